@@ -1,0 +1,111 @@
+# Checks of settings. Each returns its argument in the form that the engine takes.
+
+#' Stop because an argument is not what it must be
+#' @param value The argument's value, of any type.
+#' @param expected String that completes "must be".
+#' @param arg String: the argument's name.
+#' @noRd
+abort_argument <- function(value, expected, arg) {
+  abort("{.arg {arg}} must be {expected}, not {describe(value)}.")
+}
+
+#' Check whole numbers within limits
+#' @param value The argument's value, of any type.
+#' @param min,max Numbers: the inclusive limits.
+#' @param lengths Integer vector of the lengths allowed.
+#' @param arg String: the argument's name.
+#' @noRd
+check_count <- function(value, min = 1, max = .Machine$integer.max, lengths = 1L,
+                        arg = rlang::caller_arg(value)) {
+  whole <- is.numeric(value) && length(value) %in% lengths && !anyNA(value) &&
+    all(value >= min & value <= max & abs(value - round(value)) <= 1e-12 * abs(value))
+  if (!whole) {
+    what <- if (identical(lengths, 1L)) {
+      "a whole number"
+    } else {
+      paste(lengths[1], "to", lengths[length(lengths)], "whole numbers")
+    }
+    abort_argument(value, paste(what, "from", big(min), "to", big(max)), arg)
+  }
+  as.integer(round(value))
+}
+
+#' Check one number above zero
+#' @param value The argument's value, of any type.
+#' @param below Number: an exclusive upper limit, or `NULL` to allow `Inf`.
+#' @param arg String: the argument's name.
+#' @noRd
+check_positive <- function(value, below = Inf, arg = rlang::caller_arg(value)) {
+  if (!is.numeric(value) || length(value) != 1 || !isTRUE(value > 0 && all(value < below))) {
+    limit <- if (isTRUE(is.finite(below))) paste(" and below", big(below))
+    abort_argument(value, paste0("one ", if (!is.null(below)) "finite ", "number above 0", limit),
+                   arg)
+  }
+  as.double(value)
+}
+
+#' Check `TRUE` or `FALSE`
+#' @param value The argument's value, of any type.
+#' @param arg String: the argument's name.
+#' @noRd
+check_flag <- function(value, arg = rlang::caller_arg(value)) {
+  if (!rlang::is_bool(value)) abort_argument(value, "TRUE or FALSE", arg)
+  value
+}
+
+#' Check one of several strings, which may be abbreviated; the whole set stands for its first
+#' @param value The argument's value, of any type.
+#' @param choices Character vector.
+#' @param arg String: the argument's name.
+#' @noRd
+check_choice <- function(value, choices, arg = rlang::caller_arg(value)) {
+  if (identical(value, choices)) {
+    return(choices[1])
+  }
+  choice <- if (rlang::is_string(value)) choices[pmatch(value, choices)] else NA
+  if (is.na(choice)) abort_argument(value, paste("one of", toString(dQuote(choices, FALSE))), arg)
+  choice
+}
+
+#' Check an object's class
+#' @param value The argument's value, of any type.
+#' @param class String.
+#' @param expected String that completes "must be".
+#' @param arg String: the argument's name.
+#' @noRd
+check_class <- function(value, class, expected, arg = rlang::caller_arg(value)) {
+  if (missing(value)) abort("{.arg {arg}} is missing. It must be {expected}.")
+  if (!inherits(value, class)) abort_argument(value, expected, arg)
+  value
+}
+
+#' Refuse arguments that would vanish into the dots
+#' @param ... The caller's dots, of any type.
+#' @noRd
+check_dots_empty <- function(...) {
+  if (...length() == 0) {
+    return(invisible())
+  }
+  given <- rlang::names2(rlang::enexprs(...))
+  given[given == ""] <- "(unnamed)"
+  known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
+  abort(c(
+    "Unknown argument{?s} {.arg {given}}.",
+    i = paste0("The arguments are ", toString(paste0("`", known, "`")), ".")
+  ))
+}
+
+#' Refuse a result too large to hold, before it is allocated
+#' @param rows,columns Numbers: its size.
+#' @param arg String: the argument that sets the size.
+#' @noRd
+check_size <- function(rows, columns, arg) {
+  limit <- 1e9
+  if (as.double(rows) * columns > limit) {
+    abort(c(
+      "{.arg {arg}} asks for {big(rows)} rows of {big(columns)}, over the limit of {big(limit)}
+       values.",
+      i = "Ask for fewer at a time."
+    ))
+  }
+}

@@ -1,0 +1,67 @@
+# An estimator knows nothing of data unlike its simulations. A fit records their range, column by
+# column and for each column given the others, so that such an observation can be flagged.
+
+#' The range of the simulated data
+#' @param x Matrix of simulated data.
+#' @param warps Matrix: the fit's `context_warps`.
+#' @noRd
+data_range <- function(x, warps) {
+  warped <- engine_warp(warps, thin_rows(x, max(2000, 2e5 / ncol(x))))
+  range <- list(margins = plausible_limits(warped))
+  spread <- apply(warped, 2, stats::sd)
+  varying <- which(spread > 0)
+  if (length(varying) %in% 2:100 && nrow(warped) >= 50 * length(varying)) {
+    precision <- solve(stats::cor(warped[, varying]) + diag(1e-3, length(varying)))
+    range$contrasts <- matrix(0, ncol(x), ncol(x))
+    range$contrasts[varying, varying] <- t(precision / diag(precision)) / spread[varying]
+    # The slack lets rounded data through where one column is a function of others.
+    range$residuals <- plausible_limits(warped %*% range$contrasts) + c(-0.05, 0.05)
+  }
+  range
+}
+
+#' Limits that a new row passes in every column, all but once in a thousand times
+#'
+#' Beyond the extremes, each tail is taken as exponential, with the scale of its outermost values.
+#' @param table Matrix.
+#' @return A matrix of two rows: lower and upper limits.
+#' @noRd
+plausible_limits <- function(table) {
+  n <- nrow(table)
+  outer <- max(1, min(20, n %/% 4))
+  reach <- max(2, outer * ((2000 * ncol(table) / n)^(1 / outer) - 1))
+  upper_limit <- function(values) {
+    top <- sort(values, partial = n - outer)[(n - outer):n]
+    max(top) + reach * mean(top[-1] - top[1]) + 1e-6
+  }
+  apply(table, 2, function(values) c(-upper_limit(-values), upper_limit(values)))
+}
+
+#' Warn of observations that are unlike the simulations
+#' @param fit A fit.
+#' @param x Matrix of observations.
+#' @param arg String: how messages name them.
+#' @noRd
+warn_if_unusual <- function(fit, x, arg) {
+  warps <- fit$de$transforms$context_warps
+  range <- fit$x_range
+  warped <- engine_warp(warps, x)
+  beyond <- function(values, limits) t(values) < limits[1, ] | t(values) > limits[2, ]
+  moved <- abs(t(x) - warps[, "center"]) > 1e-6 * abs(warps[, "center"])
+  unusual <- beyond(warped, range$margins) | (is.infinite(warps[, "scale"]) & moved)
+  problem <- "outside the range of the simulations"
+  if (!any(unusual) && !is.null(range$contrasts)) {
+    unusual <- beyond(warped %*% range$contrasts, range$residuals)
+    problem <- "a combination of values that the simulations never gave"
+  }
+  if (any(unusual)) {
+    rows <- as.character(which(colSums(unusual) > 0))
+    warn(c(
+      "{.arg {arg}} is {problem}, in {cli::qty(sum(rowSums(unusual) > 0))}column{?s}
+       {column_labels(fit$x_names, which(rowSums(unusual) > 0))}.",
+      i = if (nrow(x) > 1) "This concerns row{?s} {rows}.",
+      i = "The posterior cannot be trusted there. Check the units and the order of the columns, or
+           widen the prior."
+    ), "nsbi_unusual_observation")
+  }
+}

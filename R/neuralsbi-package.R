@@ -1,0 +1,32 @@
+#' neuralsbi: fast neural simulation-based inference
+#'
+#' Give [npe()] a [prior][priors] and a simulator. [posterior()] conditions the fit on an
+#' observation, and [sample()] draws from it.
+#'
+#' @section Options:
+#' * `neuralsbi.threads`: the default number of threads, 2. Results do not depend on it.
+#' * `neuralsbi.progress`: `"auto"` (the default) shows progress bars in interactive use, `TRUE`
+#'   always and `FALSE` never. Handlers set with [progressr::handlers()] replace the built-in bar,
+#'   unless the option is `"builtin"`.
+#' * `neuralsbi.simd`: `FALSE` forces the portable kernels on a processor that has AVX2. The two
+#'   sets round differently, so a seed reproduces a fit exactly only on the same set.
+#'
+#' @section Conditions:
+#' Every error has class `nsbi_error`, and one of:
+#' * `nsbi_input_error`: an argument is wrong.
+#' * `nsbi_sim_error`: the simulator failed, or returned something unusable.
+#' * `nsbi_fit_error`: training diverged, or a saved fit is damaged or from a later release.
+#' * `nsbi_sampling_error`: too few draws fall where the prior has density.
+#'
+#' Every warning has class `nsbi_warning`, and one of `nsbi_unusual_observation`,
+#' `nsbi_dropped_simulations`, `nsbi_constant_columns`, `nsbi_prior_mismatch`,
+#' `nsbi_simulator_warning` and `nsbi_ignored_argument`.
+#'
+#' @useDynLib neuralsbi, .registration = TRUE
+#' @importFrom Rcpp sourceCpp
+#' @importFrom rlang %||%
+#' @keywords internal
+"_PACKAGE"
+
+# State of the R session. Nothing here affects a result.
+the <- new.env(parent = emptyenv())

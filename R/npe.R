@@ -1,0 +1,112 @@
+#' Neural posterior estimation
+#'
+#' Learns the posterior for all data that the model can produce, from simulated pairs of parameters
+#' and data (Papamakarios and Murray, 2016). [posterior()] then conditions the fit on any
+#' observation, with no more training.
+#'
+#' Parameters are modelled without their constraints, so no draw leaves the prior's support. Each
+#' column is made roughly Gaussian, in whatever units it comes, and training starts from the best
+#' linear-Gaussian posterior. The fit keeps a running average of the weights, from the epoch with
+#' the best validation loss.
+#'
+#' @inheritSection simulate_for_sbi The simulator
+#' @section Limits:
+#' A fit takes up to 200 parameters, 20,000 outputs (4,000 for `"linear_gaussian"`), 50 million
+#' weights, and 256 values of a discrete parameter.
+#'
+#' @inheritParams simulate_for_sbi
+#' @param n_simulations Whole number of simulations to run.
+#' @param theta,x Numeric matrices or [data frames][data-input] of simulations made earlier, one a
+#'   row, to use without running `simulator`. `theta` must be drawn from `prior`. Rows that are not
+#'   finite are dropped.
+#' @param density_estimator String:
+#' * `"maf"`: a masked autoregressive flow, with one spline for each parameter.
+#' * `"mdn"`: a mixture of Gaussians with full covariances. It is the quickest network.
+#' * `"nsf"`: an autoregressive flow with splines in every step, for intricate shapes.
+#' * `"linear_gaussian"`: least squares, with no network. It is exact when the unconstrained
+#'   parameters and the data are jointly Gaussian.
+#' @param n_components Whole number of mixture components, for `"mdn"`.
+#' @param n_transforms Whole number of steps in a flow. `NULL` means 4 for `"maf"`, and 3 for
+#'   `"nsf"` or a single parameter.
+#' @param hidden Whole numbers: the widths of the hidden layers. `NULL` means two layers of 48
+#'   units, or of 4 for each parameter if that is more.
+#' @param n_bins Whole number of bins in a spline.
+#' @param tail_bound Positive number: splines act within this many standard deviations.
+#' @param embedding_net `NULL`, or an [embedding_mlp()] that summarises the data.
+#' @param max_epochs Whole number: the most passes over the data. The learning rate falls to zero
+#'   over them. `NULL` allows about `80 * sqrt(n)` batches for `n` simulations.
+#' @param batch_size Whole number: the most simulations in a batch.
+#' @param lr Positive number: the highest learning rate.
+#' @param validation_fraction Number between 0 and 1: the share of simulations held out.
+#' @param patience Whole number of epochs without a better validation loss before training stops.
+#'   `NULL` means about `10 * sqrt(n)` batches.
+#' @param n_restarts Whole number of networks to train. The one that validates best is kept.
+#' @param clip_grad_norm Positive number: the largest norm of a gradient. `Inf` turns clipping off.
+#' @param standardize Flag: rescale the columns? Turn it off only for data near unit scale.
+#' @param device String. The engine runs on the `"cpu"`, which `"gpu"` and `"auto"` fall back to.
+#' @param simulations List from [simulate_for_sbi()], in place of `theta` and `x`.
+#' @param threads Whole number of threads, capped at the number of cores. The result does not
+#'   depend on it.
+#' @return A list of class `nsbi_npe`. It holds no pointer, so [saveRDS()] keeps it whole.
+#' * `prior`, `sim_args`, `density_estimator`, `device`: as used.
+#' * `dim_theta`, `dim_x`, `param_names`, `x_names`: the numbers of parameters and outputs, and
+#'   their names or `NULL`.
+#' * `n_simulations`, `n_dropped`: the numbers of simulations kept and failed.
+#' * `de`: the estimator. For a network, `de$history` is a data frame of `epoch`, `train_loss` and
+#'   `val_loss`, and `de$best_val_loss` is the loss of the weights kept. Losses are mean negative
+#'   log-densities in the parameters' own units.
+#' * `x_range`: the range of the simulated data, against which observations are checked.
+#' * `format_version`: the version of this layout.
+#' @references Papamakarios, G. and Murray, I. (2016). Fast epsilon-free inference of simulation
+#'   models with Bayesian conditional density estimation. *NeurIPS* 29.
+#' @examples
+#' prior <- prior_independent(mu = prior_normal(0, 2), sigma = prior_lognormal(0, 0.5))
+#' simulator <- function(mu, sigma) {
+#'   y <- rnorm(20, mu, sigma)
+#'   c(mean = mean(y), sd = sd(y))
+#' }
+#' fit <- npe(prior, simulator, n_simulations = 2000, seed = 1)
+#' summary(posterior(fit, x_obs = c(mean = 1, sd = 0.8)))
+#' @export
+npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
+                x = NULL, density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
+                n_components = 10L, n_transforms = NULL, hidden = NULL, n_bins = 8L,
+                tail_bound = 4, embedding_net = NULL, max_epochs = NULL, batch_size = 200L,
+                lr = 3e-3, validation_fraction = 0.1, patience = NULL, n_restarts = 1L,
+                clip_grad_norm = 5, standardize = TRUE, device = "cpu", seed = NULL,
+                verbose = FALSE, simulations = NULL,
+                threads = getOption("neuralsbi.threads", 2)) {
+  check_prior(prior)
+  if (prior$dim > max_parameters) {
+    abort("{.arg prior} has {prior$dim} parameters, over the limit of {max_parameters}. Draw the
+           ones that you do not need inside the simulator.")
+  }
+  model <- model_settings(
+    density_estimator, n_components, n_transforms, hidden, n_bins, tail_bound, embedding_net,
+    prior$dim
+  )
+  training <- training_settings(
+    max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
+    standardize
+  )
+  device <- check_device(device)
+  check_flag(verbose)
+  options <- engine_options(threads)
+  domain <- check_domain(prior_domain(prior), model)
+  simulations <- given_simulations(prior, simulator, sim_args, theta, x, simulations)
+
+  learn <- function(data) {
+    covered <- cover_parameters(domain, data$theta)
+    de <- fit_density(covered, data$theta, data$x, model, training, options, verbose)
+    new_fit("nsbi_npe", prior, data, de, device)
+  }
+  with_seed(seed, if (is.null(simulations)) {
+    n_simulations <- check_count(n_simulations)
+    check_size(n_simulations, prior$dim, "n_simulations")
+    check_data_size(model, n_simulations, prior$dim, 1)
+    simulations <- simulate_for_sbi(simulator, prior, n_simulations, sim_args, verbose = verbose)
+    keeping(simulations, learn(simulations))
+  } else {
+    learn(simulations)
+  })
+}

@@ -1,0 +1,44 @@
+#' Simulate data from a posterior
+#'
+#' Runs the simulator once on each of `n` posterior draws. If the model suits the data, the
+#' observation looks like one of the rows.
+#'
+#' @param post A [posterior()].
+#' @param n Whole number of draws.
+#' @param sim_args Named list of further arguments for the simulator. The fit's own fill in any that
+#'   are not given here.
+#' @inheritParams log_prob
+#' @inheritParams simulate_for_sbi
+#' @return A matrix with a column for each output, and a row for each run that did not fail.
+#' @examples
+#' simulator <- function(theta) c(y = rnorm(1, theta))
+#' fit <- npe(prior_normal(0), simulator, max_epochs = 20)
+#' quantile(posterior_predictive(posterior(fit, x_obs = 1), simulator))
+#' @export
+posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args = list(),
+                                 x_obs = NULL, seed = NULL,
+                                 threads = getOption("neuralsbi.threads", 2)) {
+  check_posterior(post)
+  check_simulator(simulator, sim_args)
+  n <- check_count(n)
+  options <- engine_options(threads)
+  fit <- post$fit
+  observation <- observation_of(post, x = x, x_obs = x_obs)
+  check_size(n, fit$dim_theta, "n")
+  with_seed(seed, {
+    theta <- draw_posterior(fit, observation, n, options)
+    theta <- name_columns(theta[, , drop = FALSE], fit$param_names)
+    run_simulator(simulator, theta, inherit_sim_args(sim_args, fit, simulator))$x
+  })
+}
+
+#' Add those of a fit's `sim_args` that are not given, and that the simulator takes
+#' @param sim_args Named list.
+#' @param fit A fit.
+#' @param simulator Function.
+#' @noRd
+inherit_sim_args <- function(sim_args, fit, simulator) {
+  formals <- formal_names(simulator)
+  names <- setdiff(names(fit$sim_args), names(sim_args))
+  c(sim_args, fit$sim_args[names["..." %in% formals | !is.na(pmatch(names, formals))]])
+}

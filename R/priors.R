@@ -1,0 +1,119 @@
+#' Priors with independent margins
+#'
+#' Each argument has one value for all parameters, or one for each. Parameters take their names
+#' from the first argument that names them all, and other named arguments are matched to those.
+#'
+#' @param low,high Numeric vectors: finite bounds, positive for `prior_loguniform()`.
+#' @param mean,meanlog,location Numeric vectors: centres. `meanlog` is that of the logarithm.
+#' @param sd,sdlog,scale Positive numeric vectors: spreads. `sdlog` is that of the logarithm.
+#' @param rate,shape,shape1,shape2,df Positive numeric vectors, as in [stats::Distributions].
+#' @return A list of class `nsbi_prior`:
+#' * `dim`: the number of parameters.
+#' * `param_names`: their names, or `NULL`.
+#' * `lower`, `upper`: their bounds, or `NULL` where that side has none.
+#' * `type`: the constructor's suffix, such as `"half_normal"`.
+#' * `params`: the constructor's arguments.
+#' * `sample(n)`, `log_prob(theta)`: functions, as in [sample_prior()].
+#' * `blocks`: the distribution in the form that the package reads.
+#' @seealso [prior_mvnormal()], [prior_dirichlet()], [prior_categorical()] and [prior_custom()] for
+#'   other priors; [prior_independent()] and [prior_truncated()] to combine and bound them.
+#' @examples
+#' prior_uniform(low = c(a = -1, b = 0), high = c(a = 1, b = 10))
+#' prior_lognormal(meanlog = log(c(beta = 2, gamma = 0.5)), sdlog = 0.5)
+#' @name priors
+NULL
+
+#' @rdname priors
+#' @export
+prior_uniform <- function(low, high) {
+  margins_prior("uniform", read_bounds(low, high))
+}
+
+#' @rdname priors
+#' @export
+prior_loguniform <- function(low, high) {
+  margins_prior("loguniform", read_bounds(low, high, positive = c("low", "high")))
+}
+
+#' @rdname priors
+#' @export
+prior_normal <- function(mean, sd = 1) {
+  margins_prior("normal", read_margins(mean = mean, sd = sd, positive = "sd"))
+}
+
+#' @rdname priors
+#' @export
+prior_lognormal <- function(meanlog = 0, sdlog = 1) {
+  margins <- read_margins(meanlog = meanlog, sdlog = sdlog, positive = "sdlog")
+  margins_prior("lognormal", margins, lower = 0)
+}
+
+#' @rdname priors
+#' @export
+prior_exponential <- function(rate = 1) {
+  margins_prior("exponential", read_margins(rate = rate, positive = "rate"), lower = 0)
+}
+
+#' @rdname priors
+#' @export
+prior_gamma <- function(shape, rate = 1) {
+  margins <- read_margins(shape = shape, rate = rate, positive = c("shape", "rate"))
+  margins_prior("gamma", margins, lower = 0)
+}
+
+#' @rdname priors
+#' @export
+prior_beta <- function(shape1, shape2) {
+  margins <- read_margins(shape1 = shape1, shape2 = shape2, positive = c("shape1", "shape2"))
+  margins_prior("beta", margins, lower = 0, upper = 1)
+}
+
+#' @rdname priors
+#' @export
+prior_student_t <- function(df, location = 0, scale = 1) {
+  margins <- read_margins(df = df, location = location, scale = scale, positive = c("df", "scale"))
+  margins_prior("student_t", margins)
+}
+
+#' @rdname priors
+#' @export
+prior_cauchy <- function(location = 0, scale = 1) {
+  margins_prior("cauchy", read_margins(location = location, scale = scale, positive = "scale"))
+}
+
+#' @rdname priors
+#' @export
+prior_half_normal <- function(sd = 1) {
+  half_prior("normal", read_margins(sd = sd, positive = "sd"))
+}
+
+#' @rdname priors
+#' @export
+prior_half_cauchy <- function(scale = 1) {
+  half_prior("cauchy", read_margins(scale = scale, positive = "scale"))
+}
+
+#' A prior with one block for each parameter
+#' @param family String.
+#' @param margins List from `read_margins()`.
+#' @param lower,upper Numbers: the family's support, unless `low` and `high` set it.
+#' @noRd
+margins_prior <- function(family, margins, lower = -Inf, upper = Inf) {
+  blocks <- lapply(seq_along(margins$params[[1]]), function(j) {
+    args <- lapply(margins$params, `[[`, j)
+    if (family == "uniform") {
+      return(new_block(family, list(min = args$low, max = args$high), args$low, args$high))
+    }
+    new_block(family, args, args[["low"]] %||% lower, args[["high"]] %||% upper)
+  })
+  new_prior(family, margins$params, blocks, margins$names)
+}
+
+#' The positive half of a family centred on zero
+#' @param family String.
+#' @param margins List from `read_margins()`.
+#' @noRd
+half_prior <- function(family, margins) {
+  blocks <- lapply(margins_prior(family, margins)$blocks, truncate_block, lower = 0, upper = Inf)
+  new_prior(paste0("half_", family), margins$params, blocks, margins$names)
+}

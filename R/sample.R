@@ -1,0 +1,165 @@
+#' Draw from a posterior
+#'
+#' `sample()` is generic, and hands any other object to [base::sample()] unchanged.
+#' `sample_posterior()` does the same for posteriors, without the masking.
+#'
+#' Draws are independent, and always within the prior's support. Where a [prior_custom()] has no
+#' density they are rejected and replaced.
+#'
+#' @param x,post A [posterior()]. For `sample()`, also anything that [base::sample()] takes.
+#' @param size,n Whole number of draws, under either name.
+#' @param obs,x_obs An [observation][data-input], under either name, to use in place of the
+#'   posterior's own.
+#' @param max_sampling_batches Whole number: the most batches to draw before an error, when draws
+#'   are being rejected.
+#' @param ... For `sample_posterior()` and the default method, arguments to pass on.
+#' @inheritParams npe
+#' @return A matrix of class [`nsbi_samples`][summary.nsbi_samples], with exactly `n` rows and a
+#'   column for each parameter. Its attribute `acceptance_rate` is the share of draws not rejected.
+#' @examples
+#' fit <- npe(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), max_epochs = 20)
+#' draws <- sample(posterior(fit, x_obs = 1), 1000)
+#' mean(draws[, "mu"] > 0)
+#' @export
+sample <- function(x, ...) {
+  UseMethod("sample")
+}
+
+#' @export
+sample.default <- function(x, ...) {
+  base::sample(x, ...)
+}
+
+# base::sample() would shuffle the fields of these lists.
+
+#' @export
+sample.nsbi_npe <- function(x, ...) {
+  abort("{.arg x} is a fit. Draw from {.code posterior(fit, x_obs)}.")
+}
+
+#' @export
+sample.nsbi_prior <- function(x, ...) {
+  abort("{.arg x} is a prior. Draw from it with {.fn sample_prior}.")
+}
+
+#' @rdname sample
+#' @export
+sample.nsbi_posterior <- function(x, size = 1000, n = size, obs = NULL, max_sampling_batches = 100L,
+                                  ..., x_obs = NULL, seed = NULL,
+                                  threads = getOption("neuralsbi.threads", 2)) {
+  check_dots_empty(...)
+  n <- check_count(n, arg = if (missing(n)) "size" else "n")
+  max_batches <- check_count(max_sampling_batches)
+  options <- engine_options(threads)
+  observation <- observation_of(x, obs = obs, x_obs = x_obs)
+  check_size(n, x$fit$dim_theta, "n")
+  draws <- with_seed(seed, draw_posterior(x$fit, observation, n, options, max_batches))
+  new_samples(draws, x$fit$param_names)
+}
+
+#' @rdname sample
+#' @export
+sample_posterior <- function(post, n = 1000, obs = NULL, ...) {
+  sample(check_posterior(post), n = n, obs = obs, ...)
+}
+
+#' Draw from the posteriors of many data sets
+#'
+#' @inheritParams posterior
+#' @param x_obs The data sets: the rows of a numeric matrix or [data frame][data-input], or the
+#'   elements of a list.
+#' @param n Whole number of draws for each.
+#' @inheritParams npe
+#' @return An array of data set by draw by parameter. Its first dimension has the names of the list
+#'   or the rows, and its last has the parameters'.
+#' @examples
+#' fit <- npe(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), max_epochs = 20)
+#' draws <- sample_batch(fit, list(low = -1, middle = 0, high = 2), n = 500)
+#' apply(draws, c(1, 3), mean)
+#' @export
+sample_batch <- function(fit, x_obs, n = 1000, seed = NULL,
+                         threads = getOption("neuralsbi.threads", 2)) {
+  check_fit(fit)
+  n <- check_count(n)
+  options <- engine_options(threads)
+  sets <- as_data_sets(x_obs, fit)
+  check_size(as.double(n) * nrow(sets), fit$dim_theta, "n")
+  warn_if_unusual(fit, sets, "x_obs")
+
+  with_seed(seed, {
+    draws <- engine_draw(fit$de, sets, n, options)
+    rejected <- which(!is_acceptable(fit, draws))
+    for (rows in split(rejected, (rejected - 1) %% nrow(sets))) {
+      set <- sets[(rows[1] - 1) %% nrow(sets) + 1, , drop = FALSE]
+      draws[rows, ] <- draw_posterior(fit, set, length(rows), options)
+    }
+  })
+  dim(draws) <- c(nrow(sets), n, fit$dim_theta)
+  dimnames(draws) <- list(rownames(sets), NULL, fit$param_names)
+  draws
+}
+
+#' Read several data sets as the named rows of a matrix
+#' @param x_obs A table, or a list of observations.
+#' @param fit A fit.
+#' @noRd
+as_data_sets <- function(x_obs, fit) {
+  read <- function(value, arg) as_table(value, arg, fit$dim_x, fit$x_names)
+  is_list_of_sets <- !missing(x_obs) && rlang::is_bare_list(x_obs) && length(x_obs) > 0 &&
+    !(all(lengths(x_obs) == 1) && (fit$dim_x > 1 || any(names(x_obs) %in% fit$x_names)))
+  if (!is_list_of_sets) {
+    sets <- read(x_obs, "x_obs")
+    labels <- if (is.data.frame(x_obs)) attr(x_obs, "row.names") else rownames(x_obs)
+  } else {
+    rows <- Map(read, x_obs, sprintf("x_obs[[%d]]", seq_along(x_obs)))
+    tall <- which(vapply(rows, nrow, integer(1)) > 1)[1]
+    if (!is.na(tall)) as_observation(rows[[tall]], fit, sprintf("x_obs[[%d]]", tall))
+    sets <- do.call(rbind, unname(rows))
+    labels <- names(x_obs)
+  }
+  if (is.character(labels) && length(labels) == nrow(sets)) rownames(sets) <- labels
+  sets
+}
+
+#' Which of the engine's draws to keep
+#' @param fit A fit.
+#' @param draws Matrix.
+#' @noRd
+is_acceptable <- function(fit, draws) {
+  if (needs_rejection(fit$prior)) has_support(fit$prior, draws) else finite_rows(draws)
+}
+
+#' Exactly `n` draws at one observation
+#' @param fit A fit.
+#' @param observation Matrix of one row.
+#' @param n,max_batches Integers.
+#' @param options List from `engine_options()`.
+#' @return A matrix with the attribute `acceptance_rate`.
+#' @noRd
+draw_posterior <- function(fit, observation, n, options, max_batches = 100L) {
+  batches <- drawn <- accepted <- 0
+  draws <- draw_until(n, function(needed) {
+    if (batches == max_batches) abort_rejection(accepted, drawn)
+    expected <- ceiling(1.2 * needed * (drawn + 1) / (accepted + 1))
+    size <- if (batches == 0) n else min(expected, max(n, 20000))
+    batch <- engine_draw(fit$de, observation, size, options)
+    kept <- is_acceptable(fit, batch)
+    batches <<- batches + 1
+    drawn <<- drawn + size
+    accepted <<- accepted + sum(kept)
+    if (all(kept)) batch else batch[kept, , drop = FALSE]
+  })
+  attr(draws, "acceptance_rate") <- accepted / drawn
+  draws
+}
+
+#' Stop because the estimator puts its mass where the prior has none
+#' @param accepted,drawn Numbers of draws.
+#' @noRd
+abort_rejection <- function(accepted, drawn) {
+  abort(c(
+    "Only {big(accepted)} of {big(drawn)} draws fell where the prior has density.",
+    i = "Check that the observation is like the simulations, and give {.fn prior_custom} its bounds.
+         If some draws were accepted, raise {.arg max_sampling_batches}."
+  ), "nsbi_sampling_error")
+}

@@ -1,0 +1,57 @@
+#' Save and load a fit
+#'
+#' A fit is a plain list, so [saveRDS()] and [readRDS()] serve too. These also check the fit, and
+#' replace an existing file only once the new one is whole. Every later release opens a saved fit.
+#'
+#' A [prior_custom()] is saved with its functions, but not with the global variables that they use.
+#'
+#' @param fit A fit from [npe()].
+#' @param path String: the RDS file.
+#' @return `save_npe()` returns `path` invisibly, and `load_npe()` the fit.
+#' @examples
+#' fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
+#' path <- save_npe(fit, tempfile(fileext = ".rds"))
+#' load_npe(path)
+#' @export
+save_npe <- function(fit, path) {
+  check_fit(fit)
+  check_path(path)
+  target <- normalizePath(path, mustWork = FALSE) # write through a link, not over it
+  draft <- tempfile(basename(target), dirname(target))
+  on.exit(unlink(draft))
+  with_file_errors("write", path, {
+    saveRDS(fit, draft)
+    if (file.exists(target)) Sys.chmod(draft, file.mode(target), use_umask = FALSE)
+    file.rename(draft, target)
+  })
+  invisible(path)
+}
+
+#' @rdname save_npe
+#' @export
+load_npe <- function(path) {
+  check_path(path)
+  check_fit(with_file_errors("read", path, readRDS(path)), "readRDS(path)")
+}
+
+#' Check a file's path
+#' @param path The argument's value, of any type.
+#' @noRd
+check_path <- function(path) {
+  check_class(path, "character", "one file name")
+  if (!rlang::is_string(path) || !nzchar(path)) abort_argument(path, "one file name", "path")
+}
+
+#' Turn R's warnings and errors about a file into one error
+#' @param verb String: what was tried.
+#' @param path String.
+#' @param code An expression.
+#' @noRd
+with_file_errors <- function(verb, path, code) {
+  result <- tryCatch(code, warning = identity, error = identity)
+  if (inherits(result, "condition")) {
+    abort("Cannot {verb} a fit at {.arg path}, {.file {path}}. Check the name and the folder.",
+          parent = result)
+  }
+  result
+}

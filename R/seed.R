@@ -1,0 +1,25 @@
+#' Evaluate code from a seed, and leave the caller's random stream and generator as they were
+#' @param seed A whole number, or `NULL` to use the caller's stream.
+#' @param code An expression.
+#' @param ... Strings for [set.seed()] that choose a generator.
+#' @noRd
+with_seed <- function(seed, code, ...) {
+  if (is.null(seed)) {
+    return(code)
+  }
+  seed <- check_count(seed, min = -.Machine$integer.max)
+  global <- globalenv()
+  # The state also records the generator's kind, so there must be one to put back.
+  if (is.null(global$.Random.seed)) stats::runif(1)
+  state <- global$.Random.seed
+  on.exit(global[[".Random.seed"]] <- state)
+  set.seed(seed, ...)
+  code
+}
+
+#' Evaluate code whose random draws are only a means of calculation, the same way every time
+#' @param code An expression.
+#' @noRd
+with_fixed_stream <- function(code) {
+  with_seed(20260917, code, kind = "Mersenne-Twister", normal.kind = "Inversion")
+}

@@ -1,0 +1,90 @@
+max_units <- 4096
+max_parameters <- 200
+max_outputs <- 20000
+max_linear_outputs <- 4000
+max_weights <- 5e7
+
+#' Check the description of a density estimator
+#' @inheritParams npe
+#' @param dim Integer: the columns of its target.
+#' @noRd
+model_settings <- function(density_estimator, n_components, n_transforms, hidden, n_bins,
+                           tail_bound, embedding_net, dim) {
+  type <- check_choice(density_estimator, c("maf", "mdn", "nsf", "linear_gaussian"))
+  if (!is.null(embedding_net)) {
+    check_class(embedding_net, "nsbi_embedding", "NULL or the result of `embedding_mlp()`")
+  }
+  model <- list(
+    type = type,
+    n_components = check_count(n_components, max = 1000),
+    n_transforms = check_count(n_transforms %||% if (type == "maf" && dim > 1) 4 else 3,
+                               max = 64, arg = "n_transforms"),
+    hidden = check_count(hidden %||% rep(max(48, 4 * dim), 2),
+                         max = max_units, lengths = 1:16, arg = "hidden"),
+    n_bins = check_count(n_bins, min = 2, max = 64),
+    tail_bound = check_positive(tail_bound, below = 1000),
+    embedding = as.integer(c(embedding_net$hidden, embedding_net$output_dim))
+  )
+  if (type != "linear_gaussian") {
+    return(check_model_size(model, dim))
+  }
+  if (!is.null(embedding_net)) {
+    warn("{.val linear_gaussian} has no network, so {.arg embedding_net} is ignored.",
+         "nsbi_ignored_argument")
+  }
+  list(type = type)
+}
+
+#' Refuse a network too large to train, before it is allocated
+#' @param model List from `model_settings()`.
+#' @param dim Integer: the columns of its target.
+#' @noRd
+check_model_size <- function(model, dim) {
+  width <- as.double(max(model$hidden))
+  weights <- if (model$type == "mdn") {
+    width * (sum(model$hidden) + model$n_components * (dim + 1) * (dim + 2) / 2)
+  } else {
+    per_column <- if (model$type == "nsf") 3 * model$n_bins + 2 else 3
+    (model$n_transforms + 1) * width * (sum(model$hidden) + dim * per_column)
+  }
+  if (weights > max_weights) {
+    abort(c(
+      "The network would have about {big(signif(weights, 2))} weights, over the limit of
+       {big(max_weights)}.",
+      i = "Lower {.arg hidden}, {.arg n_transforms} or {.arg n_components}."
+    ))
+  }
+  model
+}
+
+#' Check the settings of the trainer
+#' @inheritParams npe
+#' @noRd
+training_settings <- function(max_epochs, batch_size, lr, validation_fraction, patience,
+                              n_restarts, clip_grad_norm, standardize) {
+  list(
+    max_epochs = if (!is.null(max_epochs)) check_count(max_epochs),
+    batch_size = check_count(batch_size),
+    lr = check_positive(lr),
+    validation_fraction = check_positive(validation_fraction, below = 1),
+    patience = if (!is.null(patience)) {
+      check_count(if (identical(patience, Inf)) .Machine$integer.max else patience, arg = "patience")
+    },
+    n_restarts = check_count(n_restarts, max = 1000),
+    clip_grad_norm = check_positive(clip_grad_norm, below = NULL),
+    standardize = check_flag(standardize)
+  )
+}
+
+#' Fill in the settings that depend on the number of simulations
+#' @param training List from `training_settings()`.
+#' @param n Integer: the number of simulations.
+#' @noRd
+plan_training <- function(training, n) {
+  training$n_validation <- min(max(1, round(n * training$validation_fraction)), n - 2)
+  batches <- ceiling((n - training$n_validation) / training$batch_size)
+  steps <- as.numeric(Sys.getenv("STEPS", 80)) * sqrt(n)
+  training$max_epochs <- training$max_epochs %||% max(10, ceiling(steps / batches))
+  training$patience <- training$patience %||% max(3, ceiling(steps / as.numeric(Sys.getenv("PAT", 8)) / batches))
+  training
+}

@@ -1,0 +1,209 @@
+# The one reader of numbers from users: observations, parameters, draws and simulator output.
+
+#' Read data as a double matrix with one case a row
+#' @param value A numeric or logical vector, matrix, table, time series or data frame, or a named
+#'   list of scalars.
+#' @param arg String: how messages name it.
+#' @param width Integer: the number of columns expected. With `NULL`, a vector is one column.
+#' @param names Character vector of the column names expected, or `NULL`.
+#' @param finite Flag: refuse `NA` and infinite values?
+#' @return A matrix with no row names, and with the column names that `value` had.
+#' @noRd
+as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE) {
+  if (missing(value)) abort("{.arg {arg}} is missing. Give it as a vector, matrix or data frame.")
+  table <- as_rectangle(value, arg, width, names)
+  if (any(dim(table) == 0)) abort("{.arg {arg}} is empty. It needs at least one row of values.")
+  table <- drop_row_numbers(table, arg, width, names)
+
+  columns <- match_names(colnames(table), names, arg)
+  if (!is.null(columns) && !identical(columns, seq_len(ncol(table)))) {
+    table <- table[, columns, drop = FALSE]
+  }
+  table <- as_double_matrix(table, arg)
+  if (!is.null(width) && ncol(table) != width) {
+    if (!identical(dim(table), as.integer(c(width, 1)))) abort_width(table, arg, width, names)
+    return(as_table(t(table), arg, width, names, finite))
+  }
+  if (finite) check_finite(table, arg)
+  if (!is.null(rownames(table))) rownames(table) <- NULL
+  table
+}
+
+#' Give any accepted input rows and columns
+#' @inheritParams as_table
+#' @noRd
+as_rectangle <- function(value, arg, width, names) {
+  if (is.data.frame(value)) {
+    return(as.data.frame(value))
+  }
+  if (is.list(value) && rlang::is_named(value) && all(lengths(value) == 1)) {
+    return(list2DF(as.list(value)))
+  }
+  if (!is_number_like(value) || length(dim(value)) > 2) {
+    expected <- "a numeric vector, matrix or data frame, or a named list of single numbers"
+    abort_argument(value, expected, arg)
+  }
+  if (length(dim(value)) == 2) {
+    return(value)
+  }
+  labels <- base::names(value)
+  picks_by_name <- length(names) > 0 && sum(labels %in% names) == 1
+  if (is.null(width) || (width == 1 && !picks_by_name)) {
+    matrix(as.double(value), ncol = 1)
+  } else {
+    matrix(as.double(value), nrow = 1, dimnames = list(NULL, labels))
+  }
+}
+
+#' Whether a vector holds numbers
+#' @param value Any object.
+#' @noRd
+is_number_like <- function(value) {
+  is.numeric(value) || is.logical(value)
+}
+
+#' Leave out the row numbers that `write.csv()` saves as a first column
+#' @param table Matrix or data frame.
+#' @inheritParams as_table
+#' @noRd
+drop_row_numbers <- function(table, arg, width, names) {
+  first <- colnames(table)[1]
+  if (!is.data.frame(table) || !first %in% setdiff(c("X", "...1"), names) || ncol(table) == 1) {
+    return(table)
+  }
+  numbers <- table[[1]]
+  counts_up <- rlang::is_integerish(numbers, finite = TRUE) && !is.unsorted(numbers, strictly = TRUE)
+  is_spare <- if (is.null(width)) nrow(table) > 2 else ncol(table) > width
+  if (!counts_up || !is_spare) {
+    return(table)
+  }
+  inform("Column {.code {first}} of {.arg {arg}} holds row numbers, and is left out.")
+  table[-1]
+}
+
+#' Find the expected names among those given
+#' @param given,expected Character vectors or `NULL`.
+#' @param arg String: how messages name the data.
+#' @return The positions in `given` of `expected`, or `NULL` to go by position.
+#' @noRd
+match_names <- function(given, expected, arg) {
+  if (is.null(given) || is.null(expected) || anyDuplicated(expected)) {
+    return(NULL)
+  }
+  # Spreadsheets and read.csv() change case, spacing and punctuation.
+  loose <- function(names) tolower(make.names(trimws(names)))
+  key <- if (all(expected %in% given) || anyDuplicated(loose(expected))) identity else loose
+  positions <- match(key(expected), key(given))
+  if (all(is.na(positions))) {
+    return(NULL)
+  }
+  if (anyNA(positions)) {
+    abort(c(
+      "{.arg {arg}} has {.code {given[stats::na.omit(positions)]}} but lacks
+       {.code {expected[is.na(positions)]}}.",
+      i = "Name all of {.code {expected}}, or use {.fn unname} to go by position."
+    ))
+  }
+  extra <- setdiff(seq_along(given), positions)
+  repeated <- given[extra][key(given[extra]) %in% key(expected)]
+  if (length(repeated) > 0) {
+    abort("{.arg {arg}} has {.code {unique(repeated)}} more than once. Give each name once.")
+  }
+  if (length(extra) > 0) {
+    inform("Left out of {.arg {arg}}, as not needed: column{?s} {column_labels(given, extra)}.")
+  }
+  positions
+}
+
+#' Convert to a plain double matrix, without copying one that is already
+#' @param table Matrix or data frame.
+#' @param arg String: how messages name it.
+#' @noRd
+as_double_matrix <- function(table, arg) {
+  if (is.data.frame(table)) {
+    for (j in which(!vapply(table, is_number_like, logical(1)))) abort_text_column(table, j, arg)
+    # as.double() knows classes such as integer64, which as.matrix() would misread.
+    table[] <- lapply(table, function(column) if (is.matrix(column)) column else as.double(column))
+    table <- as.matrix(table)
+  }
+  if (is.double(table) && all(names(attributes(table)) %in% c("dim", "dimnames"))) {
+    return(table)
+  }
+  matrix(as.double(table), nrow(table), dimnames = unname(dimnames(table)))
+}
+
+#' Stop at a column that does not hold numbers, and say why it may not
+#' @param table Data frame.
+#' @param j Integer: the column.
+#' @param arg String: how messages name the data.
+#' @noRd
+abort_text_column <- function(table, j, arg) {
+  text <- as.character(table[[j]])
+  row <- c(which(!is.na(text) & is.na(suppressWarnings(as.numeric(text)))), 1)[1]
+  remedy <- if (grepl("[;\t]|^ *-?[0-9.]+,[0-9]+ *$", text[row], useBytes = TRUE)) {
+    "If it comes from a file, check the separator and the decimal mark: see {.fn read.csv2}."
+  } else {
+    "Convert the column to numbers, or leave it out."
+  }
+  abort(c(
+    "Column {column_labels(names(table), j)} of {.arg {arg}} must be numeric, not
+     {class(table[[j]])[1]}: row {row} holds {.val {text[row]}}.",
+    i = remedy
+  ))
+}
+
+#' Stop at data of the wrong width
+#' @param table Matrix.
+#' @inheritParams as_table
+#' @noRd
+abort_width <- function(table, arg, width, names) {
+  abort(c(
+    "{.arg {arg}} must have {width} value{?s} in a row, not {ncol(table)}.",
+    i = if (!is.null(names)) "The columns are {.code {names}}.",
+    i = "Give one case as a vector, or several as the rows of a matrix or data frame."
+  ))
+}
+
+#' Stop at the first value that is not finite
+#' @param table Matrix.
+#' @param arg String: how messages name it.
+#' @noRd
+check_finite <- function(table, arg) {
+  row <- which(!finite_rows(table))[1]
+  if (is.na(row)) {
+    return(invisible())
+  }
+  column <- which(!is.finite(table[row, ]))[1]
+  abort(c(
+    "{.arg {arg}} must be finite, but column {column_labels(colnames(table), column)} holds
+     {table[row, column]} in row {row}.",
+    i = "Correct that value, or leave out the row."
+  ))
+}
+
+#' Which rows are wholly finite, with no temporary as large as the table
+#' @param table Double matrix.
+#' @noRd
+finite_rows <- function(table) {
+  finite <- is.finite(rowSums(table))
+  suspect <- which(!finite) # a sum can overflow
+  finite[suspect] <- rowSums(!is.finite(table[suspect, , drop = FALSE])) == 0
+  finite
+}
+
+#' Names, if every element has one
+#' @param names Character vector or `NULL`.
+#' @noRd
+complete_names <- function(names) {
+  if (!anyNA(names) && all(nzchar(names))) names
+}
+
+#' Set column names, leaving no empty dimnames behind
+#' @param table Matrix.
+#' @param names Character vector or `NULL`.
+#' @noRd
+name_columns <- function(table, names) {
+  dimnames <- if (!is.null(names)) list(NULL, names)
+  if (!identical(dimnames(table), dimnames)) dimnames(table) <- dimnames
+  table
+}

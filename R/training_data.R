@@ -1,0 +1,117 @@
+#' Check where the training data come from, and read them if they are given
+#' @param prior A prior.
+#' @param simulator Function or `NULL`.
+#' @param sim_args Named list.
+#' @param theta,x Tables or `NULL`.
+#' @param simulations List like that of `simulate_for_sbi()`, or `NULL`.
+#' @return Such a list, or `NULL` if the simulator has to run.
+#' @noRd
+given_simulations <- function(prior, simulator, sim_args, theta, x, simulations) {
+  if (!is.null(simulator)) check_simulator(simulator, sim_args)
+  if (is.null(simulations) && is.null(theta) && is.null(x)) {
+    if (is.null(simulator)) {
+      abort("There is nothing to learn from. Give {.arg simulator}, or {.arg simulations}, or both
+             {.arg theta} and {.arg x}.")
+    }
+    return(NULL)
+  }
+  if (is.null(simulations)) {
+    return(read_simulations(prior, list(theta = theta, x = x), sim_args))
+  }
+  if (!is.null(theta) || !is.null(x)) {
+    abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
+  }
+  if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
+    abort_argument(simulations, "a list of `theta` and `x` from `simulate_for_sbi()`", "simulations")
+  }
+  read_simulations(prior, simulations, attr(simulations, "sim_args") %||% sim_args)
+}
+
+#' Read simulations that were made earlier
+#' @param prior A prior.
+#' @param given List of `theta`, `x` and perhaps `failed_theta`.
+#' @param sim_args Named list.
+#' @noRd
+read_simulations <- function(prior, given, sim_args) {
+  if (is.null(given[["theta"]]) || is.null(given[["x"]])) {
+    abort("Only one of {.arg theta} and {.arg x} is given. Give both, or neither.")
+  }
+  read_theta <- function(value) as_table(value, "theta", prior$dim, prior$param_names, FALSE)
+  theta <- read_theta(given[["theta"]])
+  x <- as_table(given[["x"]], "x", finite = FALSE)
+  if (nrow(theta) != nrow(x)) {
+    abort("{.arg theta} has {nrow(theta)} row{?s} and {.arg x} has {nrow(x)}. Each needs one for
+           every simulation.")
+  }
+  simulations <- new_simulations(theta, x, sim_args)
+  if (nrow(simulations$x) == 0) {
+    check_finite(theta, "theta")
+    check_finite(x, "x")
+  }
+  warn_dropped(simulations$n_dropped, nrow(simulations$x))
+  if (NROW(given[["failed_theta"]]) > 0) {
+    simulations$failed_theta <- rbind(simulations$failed_theta, read_theta(given[["failed_theta"]]))
+    simulations$n_dropped <- nrow(simulations$failed_theta)
+  }
+  check_from_prior(prior, simulations)
+  simulations
+}
+
+#' Check that parameters were drawn from the prior: whatever they came from acts as the prior
+#' @param prior A prior.
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @noRd
+check_from_prior <- function(prior, simulations) {
+  theta <- simulations$theta
+  names <- colnames(theta) %||% prior$param_names
+  inside <- map_blocks(prior, theta, block_contains)
+  block <- Position(Negate(all), inside)
+  if (!is.na(block)) {
+    columns <- block_columns(prior)[[block]]
+    outside <- which(!inside[[block]])
+    abort(c(
+      "{.arg theta} is outside the prior's support in {length(outside)} row{?s}. The first has
+       {describe(signif(theta[outside[1], columns], 6))} for {column_labels(names, columns)}.",
+      i = "Give the prior that these parameters were drawn from."
+    ))
+  }
+
+  # The failed runs were drawn from the prior too, so they count in proportion.
+  failed <- simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
+  share <- min(1, 5000 / (nrow(theta) + nrow(failed)))
+  drawn <- rbind(thin_rows(theta, share * nrow(theta)), thin_rows(failed, share * nrow(failed)))
+  reference <- with_fixed_stream(sample_prior(prior, 5000))
+  distance <- vapply(seq_len(prior$dim), function(j) ks_distance(drawn[, j], reference[, j]), 0)
+  # Kolmogorov's bound, for one false alarm in 10,000 fits
+  limit <- sqrt(log(2e4 * prior$dim) / 2 * (1 / nrow(drawn) + 1 / nrow(reference)))
+  if (any(distance > limit)) {
+    warn(c(
+      "{.arg theta} does not follow the prior in column{?s}
+       {column_labels(names, which(distance > limit))}.",
+      i = "The posterior will be for the distribution that {.arg theta} was drawn from. Give that
+           as the prior, or simulate again."
+    ), "nsbi_prior_mismatch")
+  }
+}
+
+#' The largest gap between two samples' distribution functions
+#' @param a,b Numeric vectors.
+#' @noRd
+ks_distance <- function(a, b) {
+  a <- sort(a)
+  b <- sort(b)
+  at <- c(a, b)
+  max(abs(findInterval(at, a) / length(a) - findInterval(at, b) / length(b)))
+}
+
+#' At most `n` rows, spread over the table
+#' @param table Matrix.
+#' @param n Number.
+#' @noRd
+thin_rows <- function(table, n) {
+  if (nrow(table) <= n) {
+    return(table)
+  }
+  # At random, because a stride could fall in step with a design.
+  table[with_fixed_stream(sample.int(nrow(table), ceiling(n))), , drop = FALSE]
+}

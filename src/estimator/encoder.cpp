@@ -1,0 +1,132 @@
+#include "estimator/encoder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/buffer.h"
+#include "core/require.h"
+
+namespace nsbi {
+namespace {
+
+// In standard deviations. It keeps float32 finite for an observation in the wrong units.
+constexpr double kMaxInput = 100;
+
+// The regression costs the cube of its width, so a network's start uses at most this many columns.
+constexpr Index kMaxStartColumns = 1024;
+
+constexpr Index kBlockRows = 512;
+
+std::vector<Warp> choose_warps(const MatrixView& columns, Scaling scaling, Team& team) {
+  std::vector<Warp> warps(columns.cols());
+  if (scaling == Scaling::kNone) return warps;
+  team.run(columns.cols(), [&](Index j, int /*worker*/) {
+    const double* column = columns.col(j).data();
+    warps[j] = choose_warp({column, column + columns.rows()}, scaling == Scaling::kCurved);
+  });
+  return warps;
+}
+
+// Of every `step`-th warped context column and the warped `real` targets, over `rows`.
+Moments moments_of(const Encoder& encoder, const Matrix& real, const MatrixView& context,
+                   Index step, std::vector<int> rows, Team& team) {
+  constexpr Index kParts = 4;  // fixed, so that the sums do not depend on the threads
+  std::sort(rows.begin(), rows.end());
+  const auto count = static_cast<Index>(rows.size());
+  std::vector<Moments> parts(kParts, Moments(divide_up(context.cols(), step), real.cols()));
+  team.run(kParts, [&](Index part, int /*worker*/) {
+    for (Index first = part * kBlockRows; first < count; first += kParts * kBlockRows) {
+      team.check_interrupt();
+      const Index size = std::min(kBlockRows, count - first);
+      Matrix features(size, parts[part].features());
+      for (Index j = 0; j < features.cols(); ++j) {
+        const Warp& warp = encoder.context_warps[j * step];
+        for (Index i = 0; i < size; ++i) features(i, j) = warp(context(rows[first + i], j * step));
+      }
+      parts[part].add(features, take_rows(real, rows.data() + first, size));
+    }
+  });
+  for (Index part = 1; part < kParts; ++part) parts[0].add(parts[part]);
+  return parts[0];
+}
+
+}  // namespace
+
+void Encoder::check() const {
+  const Index d = domain.real_dim();
+  require(static_cast<Index>(target_warps.size()) == d && linear.intercept.size() == d &&
+              linear.cholesky.rows() == d && linear.cholesky.cols() == d &&
+              linear.coefficients.rows() == context_dim() && linear.coefficients.cols() == d,
+          "the transforms differ in size");
+}
+
+EncodedContext Encoder::encode_context(Matrix context) const {
+  apply_warps(context_warps, context);
+  context = context.cwiseMin(1e100).cwiseMax(-1e100);
+  EncodedContext encoded{linear.predict(context), Matrix(context.rows(), input_width())};
+  encoded.inputs.leftCols(context.cols()) = context;
+  encoded.inputs.rightCols(domain.real_dim()) = encoded.location * tune("LOC", 1);
+  encoded.inputs = encoded.inputs.cwiseMin(kMaxInput).cwiseMax(-kMaxInput);
+  return encoded;
+}
+
+Unconstrained Encoder::encode_targets(const MatrixView& targets, const Matrix& location) const {
+  Unconstrained free = domain.unconstrain(targets);
+  for (Index j = 0; j < free.real.cols(); ++j) {
+    const Warp& warp = target_warps[j];
+    if (!warp.curved) {
+      free.log_jacobian.array() += warp.log_slope(0);
+      continue;
+    }
+    free.log_jacobian += free.real.col(j).unaryExpr([&](double u) { return warp.log_slope(u); });
+  }
+  apply_warps(target_warps, free.real);
+  free.real = linear.whiten(free.real - location);
+  free.log_jacobian.array() += linear.log_determinant();
+  return free;
+}
+
+Matrix Encoder::decode_targets(const Matrix& white, const Matrix& one_hot,
+                               const Matrix& location) const {
+  Matrix real = linear.colour(white) + location;
+  for (Index j = 0; j < real.cols(); ++j) {
+    for (Index i = 0; i < real.rows(); ++i) real(i, j) = target_warps[j].inverse(real(i, j));
+  }
+  return domain.constrain(real, one_hot);
+}
+
+Encoder fit_encoder(Domain domain, const MatrixView& targets, const MatrixView& context,
+                    const Split& split, Scaling scaling, Team& team) {
+  Encoder encoder;
+  encoder.domain = std::move(domain);
+  encoder.domain.set_edges(targets);
+  encoder.context_warps = choose_warps(context, scaling, team);
+  encoder.linear.coefficients = Matrix::Zero(context.cols(), encoder.domain.real_dim());
+  if (encoder.domain.real_dim() == 0) return encoder;
+
+  Matrix real(targets.rows(), encoder.domain.real_dim());
+  team.run(divide_up(targets.rows(), kBlockRows), [&](Index block, int /*worker*/) {
+    const Index first = block * kBlockRows;
+    const Index size = std::min(kBlockRows, targets.rows() - first);
+    real.middleRows(first, size) = encoder.domain.unconstrain(targets.middleRows(first, size)).real;
+  });
+  encoder.target_warps = choose_warps(real, scaling, team);
+  apply_warps(encoder.target_warps, real);
+
+  if (split.validation.empty()) {
+    encoder.linear = least_squares(moments_of(encoder, real, context, 1, split.training, team));
+    return encoder;
+  }
+  const Index step = divide_up(context.cols(), kMaxStartColumns);
+  LinearGaussian start =
+      shrunken_regression(moments_of(encoder, real, context, step, split.training, team),
+                          moments_of(encoder, real, context, step, split.validation, team));
+  for (Index j = 0; j < start.coefficients.rows(); ++j) {
+    encoder.linear.coefficients.row(j * step) = start.coefficients.row(j);
+  }
+  encoder.linear.intercept = std::move(start.intercept);
+  encoder.linear.cholesky = std::move(start.cholesky);
+  return encoder;
+}
+
+}  // namespace nsbi

@@ -1,0 +1,124 @@
+#include "estimator/query.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "core/require.h"
+#include "native/conditioned.h"
+
+namespace nsbi {
+namespace {
+
+// Few enough that a tile's buffers stay in cache. Each tile has its own random stream.
+constexpr Index kTileRows = 96;
+
+// One thread's view of the estimator, at one tile of rows that are grouped by context.
+class Tile {
+ public:
+  Tile(const Estimator& estimator, const MatrixView& contexts, Index group, Index capacity,
+       const Kernels& kernels)
+      : encoder_(estimator.encoder), contexts_(contexts), group_(group), capacity_(capacity) {
+    if (estimator.network) network_.emplace(*estimator.network, capacity, kernels);
+  }
+
+  void move_to(Index first_row, Index rows) {
+    rows_ = rows;
+    const Index first = first_row / group_;
+    const Index count = (first_row + rows - 1) / group_ - first + 1;
+    if (count == 1 && first == sole_context_) return;
+    sole_context_ = count == 1 ? first : -1;
+
+    std::vector<int> context_of(capacity_);
+    for (Index i = 0; i < rows; ++i) context_of[i] = static_cast<int>((first_row + i) / group_ - first);
+    const EncodedContext encoded = encoder_.encode_context(contexts_.middleRows(first, count));
+    location_ = take_rows(encoded.location, context_of.data(), capacity_);
+    if (network_) network_->condition(encoded.inputs, context_of);
+  }
+
+  Vector log_density(const MatrixView& targets) {
+    const Unconstrained free = encoder_.encode_targets(targets, location_.topRows(rows_));
+    Vector result = free.log_jacobian;
+    if (network_) {
+      Matrix both(rows_, free.one_hot.cols() + free.real.cols());
+      both.leftCols(free.one_hot.cols()) = free.one_hot;
+      both.rightCols(free.real.cols()) = free.real.cwiseMin(1e30).cwiseMax(-1e30);
+      result += network_->log_density(both);
+    } else {
+      result.array() -= 0.5 * (free.real.array().square() + kLogTwoPi).rowwise().sum();
+    }
+    // Only a target absurdly far out overflows.
+    return (result.array() < kInfinity).select(result, -kInfinity);
+  }
+
+  Matrix draw(Random random) {
+    const Index levels = encoder_.domain.one_hot_width();
+    const Index reals = encoder_.domain.real_dim();
+    Matrix draws = network_ ? network_->draw(static_cast<int>(rows_), random)
+                            : Matrix::Ones(rows_, levels + reals);
+    for (Index j = levels; j < levels + reals; ++j) {
+      for (Index i = 0; i < rows_; ++i) {
+        // A float32 draw is spread over its rounding interval, or large samples would have ties.
+        draws(i, j) *= network_ ? 1 + (random.uniform() - 0.5) * 0x1p-23 : random.normal();
+      }
+    }
+    return encoder_.decode_targets(draws.rightCols(reals), draws.leftCols(levels),
+                                   location_.topRows(rows_));
+  }
+
+ private:
+  const Encoder& encoder_;
+  const MatrixView& contexts_;
+  Index group_;
+  Index capacity_;
+  std::optional<Conditioned> network_;
+  Index sole_context_ = -1;  // the context of all rows, if they share one
+  Index rows_ = 0;
+  Matrix location_;
+};
+
+void for_each_tile(const Estimator& estimator, const MatrixView& contexts, Index rows,
+                   Runtime runtime, const std::function<void(Tile&, Index, Index)>& work) {
+  require(contexts.cols() == estimator.encoder.context_dim() && contexts.rows() > 0 &&
+              rows % contexts.rows() == 0,
+          "the contexts do not match the estimator");
+  std::vector<std::unique_ptr<Tile>> tiles(runtime.team.size());
+  runtime.team.run(divide_up(rows, kTileRows), [&](Index number, int worker) {
+    if (!tiles[worker]) {
+      tiles[worker] = std::make_unique<Tile>(estimator, contexts, rows / contexts.rows(),
+                                             std::min(rows, kTileRows), runtime.kernels);
+    }
+    const Index first = number * kTileRows;
+    const Index size = std::min(kTileRows, rows - first);
+    tiles[worker]->move_to(first, size);
+    work(*tiles[worker], first, size);
+  });
+}
+
+}  // namespace
+
+void log_density(const Estimator& estimator, const MatrixView& targets, const MatrixView& contexts,
+                 Runtime runtime, Eigen::Ref<Vector> result) {
+  require(targets.cols() == estimator.encoder.domain.dim() && targets.rows() == result.size(),
+          "the targets do not match the estimator");
+  for_each_tile(estimator, contexts, targets.rows(), runtime,
+                [&](Tile& tile, Index first, Index size) {
+                  result.segment(first, size) = tile.log_density(targets.middleRows(first, size));
+                });
+}
+
+void draw(const Estimator& estimator, const MatrixView& contexts, Random random, Runtime runtime,
+          Eigen::Ref<Matrix> draws) {
+  require(draws.cols() == estimator.encoder.domain.dim(), "the draws do not match the estimator");
+  for_each_tile(estimator, contexts, draws.rows(), runtime,
+                [&](Tile& tile, Index first, Index size) {
+                  const Matrix values = tile.draw(random.fork(first));
+                  const Index group = draws.rows() / contexts.rows();
+                  for (Index i = 0; i < size; ++i) {
+                    const Index row = first + i;
+                    draws.row(row / group + row % group * contexts.rows()) = values.row(i);
+                  }
+                });
+}
+
+}  // namespace nsbi

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "estimator/estimator.h"
+
+namespace nsbi {
+
+// log q(targets | context), with -Inf outside the domain. The targets' rows fall into equal
+// consecutive groups, one for each row of `contexts`.
+void log_density(const Estimator& estimator, const MatrixView& targets, const MatrixView& contexts,
+                 Runtime runtime, Eigen::Ref<Vector> result);
+
+// Fills `draws`, whose row c + k * contexts.rows() is draw k for context c. That is the layout of
+// an array of context by draw by target.
+void draw(const Estimator& estimator, const MatrixView& contexts, Random random, Runtime runtime,
+          Eigen::Ref<Matrix> draws);
+
+}  // namespace nsbi

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/buffer.h"
+#include "graph/op.h"
+
+namespace nsbi {
+
+// A value is a matrix of one row a case. Values are numbered as their nodes are added.
+using ValueId = int;
+constexpr ValueId kNoValue = -1;
+
+struct Node {
+  Op op = Op::kInput;
+  ValueId x = kNoValue;
+  ValueId p = kNoValue;
+  std::string name;
+  // Linear: output j sees the first index[j] inputs, which never decreases with j. So a mask is a
+  // staircase that the kernels can skip. Permute: the source of each column.
+  std::vector<int> index;
+  Activation activation = Activation::kIdentity;
+  int count = 0;    // Input: columns. Spline: bins. Mixture: components.
+  float bound = 0;  // Affine and Mixture: limit of a log-scale. Spline: half its interval.
+
+  // Set by Graph::add.
+  ValueId y = kNoValue;
+  ValueId log_det = kNoValue;
+  std::size_t weight_offset = 0;
+};
+
+// A static computation, with each node after those that it reads.
+class Graph {
+ public:
+  // Throws std::invalid_argument unless the shapes agree, so any Graph is safe to execute.
+  const Node& add(Node node);
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+  int value_count() const { return static_cast<int>(widths_.size()); }
+  int width(ValueId value) const;
+
+  const std::vector<ValueId>& inputs() const { return inputs_; }
+  ValueId output() const { return nodes_.back().y; }
+
+  // A Linear node's weights without its biases. Masked entries count.
+  std::size_t matrix_size(const Node& linear) const;
+  // Floats in a buffer for all weights: whole vectors, with room to spare at the end.
+  std::size_t weight_buffer_size() const;
+
+ private:
+  int output_width(const Node& node) const;
+
+  std::vector<Node> nodes_;
+  std::vector<int> widths_;
+  std::vector<ValueId> inputs_;
+  std::size_t weight_count_ = 0;
+};
+
+struct Network {
+  Graph graph;
+  Floats weights;
+};
+
+}  // namespace nsbi

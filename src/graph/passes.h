@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace nsbi {
+
+// The nodes, in order, that compute `wanted` from `given` and the graph's inputs.
+std::vector<const Node*> nodes_between(const Graph& graph, const std::vector<ValueId>& given,
+                                       const std::vector<ValueId>& wanted);
+
+// The values that depend on `input` alone and feed the rest of the graph. Computed once for an
+// observation, they serve all of its draws.
+std::vector<ValueId> frontier(const Graph& graph, ValueId input);
+
+// Runs a node forward or backward on columns [first, last).
+struct InverseStep {
+  const Node* node;
+  bool is_inverse;
+  int first;
+  int last;
+};
+
+// The steps that draw the `unknown` inputs from the density that the graph computes, once `given`
+// is known. Each column of each node is computed once, so an autoregressive transform is inverted
+// for the arithmetic of one forward pass.
+std::vector<InverseStep> inversion_schedule(const Graph& graph, const std::vector<ValueId>& given,
+                                            const std::vector<ValueId>& unknown);
+
+}  // namespace nsbi

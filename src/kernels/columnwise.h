@@ -1,0 +1,63 @@
+#pragma once
+
+// Ops that add or move whole columns.
+
+#include "kernels/simd.h"
+
+namespace nsbi {
+namespace {
+
+inline void copy_column(const float* from, float* to, int rows) {
+  for (int r = 0; r < rows; r += kLanes) store(to + r, load(from + r));
+}
+
+inline void add_columns(const float* a, const float* b, float* to, int rows) {
+  for (int r = 0; r < rows; r += kLanes) store(to + r, load(a + r) + load(b + r));
+}
+
+// Hands dy on to a term of the sum y, unless the two share a buffer.
+inline void pass_gradient(const Operands& op, float* to, bool is_unset) {
+  if (to == op.dy) return;
+  for (int j = 0; j < op.y_width; ++j) {
+    const std::ptrdiff_t at = j * op.stride;
+    if (is_unset) {
+      copy_column(op.dy + at, to + at, op.rows);
+    } else {
+      add_columns(op.dy + at, to + at, to + at, op.rows);
+    }
+  }
+}
+
+inline void add_forward(const Operands& op) {
+  for (int j = op.first; j < op.last; ++j) {
+    const std::ptrdiff_t at = j * op.stride;
+    add_columns(op.x + at, op.p + at, op.y + at, op.rows);
+  }
+}
+
+inline void add_backward(const Operands& op) {
+  pass_gradient(op, op.dx, op.dx_is_unset);
+  pass_gradient(op, op.dp, op.dp_is_unset);
+}
+
+inline void permute_forward(const Operands& op) {
+  for (int j = 0; j < op.y_width; ++j) {
+    copy_column(op.x + op.index[j] * op.stride, op.y + j * op.stride, op.rows);
+  }
+}
+
+inline void permute_backward(const Operands& op) {
+  for (int j = 0; j < op.y_width; ++j) {
+    float* dx = op.dx + op.index[j] * op.stride;
+    add_columns(op.dy + j * op.stride, dx, dx, op.rows);
+  }
+}
+
+inline void permute_inverse(const Operands& op) {
+  for (int j = 0; j < op.y_width; ++j) {
+    copy_column(op.y + j * op.stride, op.x + op.index[j] * op.stride, op.rows);
+  }
+}
+
+}  // namespace
+}  // namespace nsbi

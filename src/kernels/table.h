@@ -1,0 +1,35 @@
+#pragma once
+
+// Included once for each vector width. The including file first defines kLanes, Vec, Quad (four
+// floats), max, min, sqrt and sum_each (the lane sums of four vectors).
+
+#include "kernels/adam.h"
+#include "kernels/affine.h"
+#include "kernels/columnwise.h"
+#include "kernels/densities.h"
+#include "kernels/linear.h"
+#include "kernels/mixture.h"
+#include "kernels/spline.h"
+
+namespace nsbi {
+namespace {
+
+constexpr Kernels kernel_table(const char* name) {
+  return {name,
+          {{nullptr, nullptr, nullptr},
+           {linear_forward, linear_backward, nullptr},
+           {add_forward, add_backward, nullptr},
+           {permute_forward, permute_backward, permute_inverse},
+           {affine_forward, affine_backward, affine_inverse},
+           {spline_forward, spline_backward, spline_inverse},
+           {normal_forward, normal_backward, normal_inverse},
+           {mixture_forward, mixture_backward, mixture_inverse},
+           {categorical_forward, categorical_backward, categorical_inverse},
+           {bernoulli_forward, bernoulli_backward, nullptr}},
+          adam,
+          add_to,
+          sum_squares};
+}
+
+}  // namespace
+}  // namespace nsbi

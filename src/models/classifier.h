@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/builder.h"
+
+namespace nsbi {
+
+struct Classifier {
+  Network network;  // inputs: features, then a 0/1 label; output: the label's log-probability
+  ValueId logit;
+};
+
+// A plain ReLU perceptron, with weights and biases uniform within sqrt(6 / (fan in + fan out)).
+Classifier relu_classifier(int features, const std::vector<int>& hidden, Random random);
+
+}  // namespace nsbi

@@ -1,0 +1,48 @@
+#include "models/made.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "models/mlp.h"
+
+namespace nsbi {
+namespace {
+
+// Degrees 0 to dim - 1 in equal runs.
+std::vector<int> spread_degrees(int units, int dim) {
+  std::vector<int> degrees(units);
+  for (int i = 0; i < units; ++i) degrees[i] = static_cast<int>(std::int64_t{i} * dim / units);
+  return degrees;
+}
+
+// For each output, the number of inputs whose degree is no higher.
+std::vector<int> reach_of(const std::vector<int>& outputs, const std::vector<int>& inputs) {
+  std::vector<int> reach(outputs.size());
+  std::transform(outputs.begin(), outputs.end(), reach.begin(), [&](int degree) {
+    return static_cast<int>(std::upper_bound(inputs.begin(), inputs.end(), degree) - inputs.begin());
+  });
+  return reach;
+}
+
+}  // namespace
+
+Made::Made(Builder& net, const std::string& name, ValueId x, ValueId context,
+           const std::vector<int>& widths)
+    : net_(net), dim_(net.width(x)), degrees_(spread_degrees(widths.front(), dim_)) {
+  const ValueId offsets = net.linear(name + ".context", context, {net.dense(context, widths[0])});
+  hidden_ = net.linear(name + ".layer1", x, {degrees_, Activation::kSilu, offsets});
+  for (std::size_t k = 1; k < widths.size(); ++k) {
+    const std::vector<int> degrees = spread_degrees(widths[k], dim_);
+    const ValueId y = net.linear(name + ".layer" + std::to_string(k + 1), hidden_,
+                                 {reach_of(degrees, degrees_), Activation::kSilu});
+    hidden_ = widths[k] == widths[k - 1] ? net.add(hidden_, y) : y;
+    degrees_ = degrees;
+  }
+}
+
+ValueId Made::parameters(const std::string& name, int per_column) const {
+  const std::vector<int> reach = reach_of(spread_degrees(dim_ * per_column, dim_), degrees_);
+  return net_.linear(name, hidden_, {reach, Activation::kIdentity, kNoValue, kHeadGain});
+}
+
+}  // namespace nsbi

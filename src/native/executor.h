@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "core/random.h"
+#include "graph/passes.h"
+#include "kernels/kernels.h"
+#include "native/plan.h"
+
+namespace nsbi {
+
+// Runs part of a graph on up to `capacity` rows at a time, without allocating. One thread each.
+// Rows are independent, so those that pad the last vector may hold anything in a forward pass; in a
+// backward pass they need finite inputs and a seed of zero.
+class Executor {
+ public:
+  // `graph` must outlive the executor.
+  Executor(const Graph& graph, const Program& program, int capacity, const Kernels& kernels);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  const Graph& graph() const { return graph_; }
+  // A value's first column. The next lies stride() floats on.
+  float* value(ValueId id) { return at(plan_.values[id]); }
+  // The seed of wanted[0], to fill before each backward(), or an input's gradient after it.
+  float* gradient(ValueId id) { return at(plan_.gradients[id]); }
+  std::ptrdiff_t stride() const { return stride_; }
+
+  void forward(const float* weights, int rows);
+  // Adds the seeded gradient of the last forward() to `dweights`.
+  void backward(float* dweights);
+  // Fills the schedule's unknown inputs with draws.
+  void invert(const std::vector<InverseStep>& schedule, const float* weights, int rows,
+              Random& random);
+
+ private:
+  float* at(Slot slot) { return slot == kNoSlot ? nullptr : arena_.data() + slot * stride_; }
+  Operands bind(const NodePlan& plan);
+  const OpKernels& kernels_of(const Node& node) const;
+
+  const Graph& graph_;
+  const Kernels& kernels_;
+  BufferPlan plan_;
+  std::ptrdiff_t stride_;
+  Floats arena_;
+  std::vector<std::vector<int>> first_readers_;
+  std::vector<Operands> operands_;  // by the node's y
+};
+
+}  // namespace nsbi

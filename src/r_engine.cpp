@@ -1,0 +1,115 @@
+// The engine's entry points. R has validated every argument but the fit.
+
+#include <string>
+
+#include "core/require.h"
+#include "diagnostics/c2st.h"
+#include "estimator/query.h"
+#include "r_format.h"
+
+using Rcpp::_;
+using Rcpp::as;
+
+namespace {
+
+nsbi::FitSettings settings_from_r(const Rcpp::List& model, const Rcpp::List& training) {
+  const auto family = as<std::string>(model["type"]);
+  nsbi::FitSettings settings;
+  if (family == "nsf") settings.model.family = nsbi::Family::kNsf;
+  if (family == "mdn") settings.model.family = nsbi::Family::kMdn;
+  settings.model.hidden = as<std::vector<int>>(model["hidden"]);
+  settings.model.transforms = model["n_transforms"];
+  settings.model.components = model["n_components"];
+  settings.model.bins = model["n_bins"];
+  settings.model.tail_bound = model["tail_bound"];
+  settings.model.embedding = as<std::vector<int>>(model["embedding"]);
+  settings.training = {training["max_epochs"], training["batch_size"], training["lr"],
+                       training["patience"], training["clip_grad_norm"]};
+  settings.validation_rows = training["n_validation"];
+  settings.restarts = training["n_restarts"];
+  settings.standardize = training["standardize"];
+  return settings;
+}
+
+}  // namespace
+
+// [[Rcpp::export]]
+Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets,
+                             const Rcpp::NumericMatrix& context, const Rcpp::List& model,
+                             const Rcpp::List& training, const Rcpp::Function& on_epoch,
+                             const Rcpp::List& options) {
+  nsbi::Call call(options);
+  const nsbi::Fit fit =
+      nsbi::fit_neural(nsbi::domain_from_r(domain), nsbi::view_of(targets), nsbi::view_of(context),
+                       settings_from_r(model, training), nsbi::random_from_r(), call.runtime(),
+                       [&](int epoch, double loss) { on_epoch(epoch, loss); });
+  return Rcpp::List::create(_["estimator"] = nsbi::estimator_to_r(fit.estimator),
+                            _["train_loss"] = fit.history.training_loss,
+                            _["val_loss"] = fit.history.validation_loss,
+                            _["best_val_loss"] = fit.history.best_validation_loss);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List engine_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets,
+                             const Rcpp::NumericMatrix& context, const Rcpp::List& options) {
+  nsbi::Call call(options);
+  return nsbi::estimator_to_r(nsbi::fit_linear_gaussian(nsbi::domain_from_r(domain),
+                                                        nsbi::view_of(targets),
+                                                        nsbi::view_of(context), call.runtime().team));
+}
+
+// [[Rcpp::export(rng = false)]]
+void engine_check(const Rcpp::List& estimator) { nsbi::estimator_from_r(estimator); }
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector engine_log_density(const Rcpp::List& estimator,
+                                       const Rcpp::NumericMatrix& targets,
+                                       const Rcpp::NumericMatrix& contexts,
+                                       const Rcpp::List& options) {
+  Rcpp::NumericVector result(targets.nrow());
+  auto result_view = nsbi::Vector::Map(result.begin(), result.size());
+  nsbi::Call call(options);
+  nsbi::log_density(nsbi::estimator_from_r(estimator), nsbi::view_of(targets),
+                    nsbi::view_of(contexts), call.runtime(), result_view);
+  return result;
+}
+
+// [[Rcpp::export]]
+Rcpp::NumericMatrix engine_draw(const Rcpp::List& estimator, const Rcpp::NumericMatrix& contexts,
+                                int n, const Rcpp::List& options) {
+  const nsbi::Estimator parsed = nsbi::estimator_from_r(estimator);
+  Rcpp::NumericMatrix draws(
+      Rcpp::no_init(contexts.nrow() * n, static_cast<int>(parsed.encoder.domain.dim())));
+  auto draws_view = nsbi::Matrix::Map(draws.begin(), draws.nrow(), draws.ncol());
+  nsbi::Call call(options);
+  nsbi::draw(parsed, nsbi::view_of(contexts), nsbi::random_from_r(), call.runtime(), draws_view);
+  return draws;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix engine_warp(const Rcpp::NumericMatrix& warps, const Rcpp::NumericMatrix& x) {
+  nsbi::require(warps.nrow() == x.ncol(), "the data do not match the transforms");
+  nsbi::Matrix warped = nsbi::view_of(x);
+  nsbi::apply_warps(nsbi::warps_from_r(warps), warped);
+  return nsbi::matrix_to_r(warped);
+}
+
+// [[Rcpp::export]]
+Rcpp::List engine_c2st(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& y, int n_folds,
+                       const std::vector<int>& hidden, int max_epochs, const Rcpp::List& options) {
+  nsbi::Call call(options);
+  std::vector<double> accuracy;
+  std::vector<double> auc;
+  for (const nsbi::FoldScore& fold :
+       nsbi::c2st(nsbi::view_of(x), nsbi::view_of(y), {n_folds, hidden, max_epochs},
+                  nsbi::random_from_r(), call.runtime())) {
+    accuracy.push_back(fold.accuracy);
+    auc.push_back(fold.auc);
+  }
+  return Rcpp::List::create(_["accuracy"] = accuracy, _["auc"] = auc);
+}
+
+// [[Rcpp::export(rng = false)]]
+std::string engine_kernels(const Rcpp::List& options) {
+  return nsbi::Call(options).runtime().kernels.name;
+}

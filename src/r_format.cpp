@@ -1,0 +1,160 @@
+#include "r_format.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "core/require.h"
+
+namespace nsbi {
+namespace {
+
+using Rcpp::_;
+using Rcpp::as;
+using Rcpp::List;
+
+// In the order of their enums.
+constexpr std::array<const char*, kOpCount> kOpNames{
+    "input",  "linear", "add",     "permute",     "affine",
+    "spline", "normal", "mixture", "categorical", "bernoulli"};
+constexpr std::array<const char*, 3> kActivationNames{"identity", "relu", "silu"};
+
+template <class Enum, std::size_t kCount>
+Enum parse(const std::array<const char*, kCount>& names, const std::string& name) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  require(found != names.end(), "a node has an unknown op or activation");
+  return static_cast<Enum>(found - names.begin());
+}
+
+List graph_to_r(const Graph& graph) {
+  List nodes;
+  for (const Node& node : graph.nodes()) {
+    nodes.push_back(List::create(
+        _["op"] = kOpNames[static_cast<int>(node.op)], _["name"] = node.name, _["x"] = node.x,
+        _["p"] = node.p, _["index"] = node.index,
+        _["activation"] = kActivationNames[static_cast<int>(node.activation)],
+        _["count"] = node.count, _["bound"] = node.bound));
+  }
+  return nodes;
+}
+
+// A layer is one matrix with a column for each output: its weights, then its bias.
+List weights_to_r(const Network& network) {
+  List layers;
+  for (const Node& node : network.graph.nodes()) {
+    if (node.op != Op::kLinear) continue;
+    const Index inputs = network.graph.width(node.x);
+    const Index outputs = network.graph.width(node.y);
+    const float* weights = network.weights.data() + node.weight_offset;
+    Matrix layer(inputs + 1, outputs);
+    layer << Eigen::MatrixXf::Map(weights, inputs, outputs).cast<double>(),
+        Eigen::MatrixXf::Map(weights + inputs * outputs, 1, outputs).cast<double>();
+    layers.push_back(matrix_to_r(layer), node.name);
+  }
+  return layers;
+}
+
+Network network_from_r(const List& nodes, const List& layers) {
+  Network network;
+  for (const List fields : nodes) {
+    Node node;
+    node.op = parse<Op>(kOpNames, fields["op"]);
+    node.name = as<std::string>(fields["name"]);
+    node.x = fields["x"];
+    node.p = fields["p"];
+    node.index = as<std::vector<int>>(fields["index"]);
+    node.activation = parse<Activation>(kActivationNames, fields["activation"]);
+    node.count = fields["count"];
+    node.bound = fields["bound"];
+    const Node& added = network.graph.add(std::move(node));
+    if (added.op != Op::kLinear) continue;
+
+    const Rcpp::NumericMatrix stored = layers[added.name];
+    const Eigen::Map<const Matrix> layer = view_of(stored);
+    const Index inputs = network.graph.width(added.x);
+    const Index outputs = network.graph.width(added.y);
+    require(layer.rows() == inputs + 1 && layer.cols() == outputs && layer.allFinite(),
+            "a layer's weights have the wrong size or are not finite");
+    network.weights.resize(network.graph.weight_buffer_size());
+    float* weights = network.weights.data() + added.weight_offset;
+    Eigen::MatrixXf::Map(weights, inputs, outputs) = layer.topRows(inputs).cast<float>();
+    Eigen::MatrixXf::Map(weights + inputs * outputs, 1, outputs) = layer.row(inputs).cast<float>();
+  }
+  return network;
+}
+
+List domain_to_r(const Domain& domain) {
+  List margins;
+  for (const auto& [interval, levels, simplex] : domain.margins()) {
+    margins.push_back(List::create(_["lower"] = interval.lower, _["upper"] = interval.upper,
+                                   _["on_log_scale"] = interval.on_log_scale,
+                                   _["edge"] = interval.edge, _["levels"] = levels,
+                                   _["simplex"] = simplex));
+  }
+  return margins;
+}
+
+Rcpp::NumericMatrix warps_to_r(const std::vector<Warp>& warps) {
+  Matrix fields(warps.size(), 5);
+  for (Index j = 0; j < fields.rows(); ++j) {
+    const Warp& warp = warps[j];
+    fields.row(j) << warp.center, warp.scale, warp.curved ? 1 : 0, warp.mean, warp.sd;
+  }
+  Rcpp::NumericMatrix matrix = matrix_to_r(fields);
+  Rcpp::colnames(matrix) = Rcpp::CharacterVector{"center", "scale", "curved", "mean", "sd"};
+  return matrix;
+}
+
+}  // namespace
+
+Domain domain_from_r(const List& margins) {
+  std::vector<Margin> parsed;
+  for (const List margin : margins) {
+    parsed.push_back({{margin["lower"], margin["upper"], margin["on_log_scale"], margin["edge"]},
+                      as<std::vector<double>>(margin["levels"]),
+                      margin["simplex"]});
+  }
+  return Domain(std::move(parsed));
+}
+
+std::vector<Warp> warps_from_r(const Rcpp::NumericMatrix& matrix) {
+  require(matrix.ncol() == 5, "a warp does not have five fields");
+  std::vector<Warp> warps(matrix.nrow());
+  for (int j = 0; j < matrix.nrow(); ++j) {
+    warps[j] = {matrix(j, 0), matrix(j, 1), matrix(j, 2) != 0, matrix(j, 3), matrix(j, 4)};
+  }
+  return warps;
+}
+
+List estimator_to_r(const Estimator& estimator) {
+  const Encoder& encoder = estimator.encoder;
+  const List transforms =
+      List::create(_["domain"] = domain_to_r(encoder.domain),
+                   _["target_warps"] = warps_to_r(encoder.target_warps),
+                   _["context_warps"] = warps_to_r(encoder.context_warps),
+                   _["coefficients"] = matrix_to_r(encoder.linear.coefficients),
+                   _["intercept"] = matrix_to_r(encoder.linear.intercept),
+                   _["cholesky"] = matrix_to_r(encoder.linear.cholesky));
+  const std::optional<Network>& network = estimator.network;
+  return List::create(_["transforms"] = transforms,
+                      _["graph"] = network ? graph_to_r(network->graph) : List(),
+                      _["weights"] = network ? weights_to_r(*network) : List());
+}
+
+Estimator estimator_from_r(const List& list) {
+  const List transforms = list["transforms"];
+  const auto matrix = [&](const char* name) -> Matrix { return view_of(transforms[name]); };
+  const Matrix intercept = matrix("intercept");
+  Estimator estimator{{domain_from_r(transforms["domain"]),
+                       warps_from_r(transforms["target_warps"]),
+                       warps_from_r(transforms["context_warps"]),
+                       {matrix("coefficients"), Vector::Map(intercept.data(), intercept.size()),
+                        matrix("cholesky")}},
+                      std::nullopt};
+  const List nodes = list["graph"];
+  if (nodes.size() > 0) estimator.network = network_from_r(nodes, list["weights"]);
+  estimator.check();
+  return estimator;
+}
+
+}  // namespace nsbi

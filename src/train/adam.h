@@ -1,0 +1,36 @@
+#pragma once
+
+#include "graph/graph.h"
+#include "kernels/kernels.h"
+
+namespace nsbi {
+
+// The settings of one update. Penalties spare the biases.
+struct AdamRates {
+  double learning_rate = 0;
+  double gradient_scale = 1;
+  double l2 = 0;            // this times a weight is added to its gradient
+  double weight_decay = 0;  // decoupled, as in AdamW
+  double average_rate = 0;  // the share of the new weights in their running average
+};
+
+// Adam (Kingma and Ba, 2015), with epsilon outside the bias correction as in scikit-learn.
+class Adam {
+ public:
+  Adam(const Graph& graph, const Kernels& kernels, double beta2);
+
+  // Updates `weights` and, if given, their `average`. Returns the sum of squares of the weights
+  // before the update, without the biases.
+  double step(const Floats& gradient, const AdamRates& rates, Floats& weights,
+              Floats* average = nullptr);
+
+ private:
+  const Kernels& kernels_;
+  double beta2_;
+  double steps_ = 0;
+  Floats mean_;
+  Floats mean_square_;
+  Floats penalised_;
+};
+
+}  // namespace nsbi

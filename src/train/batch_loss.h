@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/runtime.h"
+#include "train/table.h"
+
+namespace nsbi {
+
+// The mean over a table's rows of minus a graph's output, and its gradient.
+//
+// A batch is cut into shards by its size alone, and the shards are summed in order, so the result
+// does not depend on the number of threads.
+class BatchLoss {
+ public:
+  // `tile_rows` is the most rows to run at once, and a multiple of kRowMultiple.
+  BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime);
+
+  double loss(const Floats& weights, const int* rows, int count);
+  // Leaves the loss's gradient in gradient().
+  double loss_and_gradient(const Floats& weights, const int* rows, int count);
+  Floats& gradient() { return shard_gradients_.front(); }
+
+ private:
+  double run(const Floats& weights, const int* rows, int count, bool with_gradient);
+  Executor& executor_of(int worker);
+
+  const Graph& graph_;
+  const Table& table_;
+  int tile_rows_;
+  Runtime runtime_;
+  std::vector<std::unique_ptr<Executor>> executors_;
+  std::vector<Floats> shard_gradients_;
+};
+
+}  // namespace nsbi

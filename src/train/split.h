@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace nsbi {
+
+// The row numbers to learn from, and those held out.
+struct Split {
+  std::vector<int> training;
+  std::vector<int> validation;
+};
+
+// Holds out positions [first, last) of `order`.
+inline Split hold_out(const std::vector<int>& order, std::ptrdiff_t first, std::ptrdiff_t last) {
+  Split split{order, {order.begin() + first, order.begin() + last}};
+  split.training.erase(split.training.begin() + first, split.training.begin() + last);
+  return split;
+}
+
+}  // namespace nsbi

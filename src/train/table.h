@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+#include "native/executor.h"
+
+namespace nsbi {
+
+// Training cases in float32. A row holds the columns of all a graph's inputs, in order, and rows
+// are contiguous because batches pick them at random.
+class Table {
+ public:
+  Table(std::size_t rows, std::size_t width) : width_(width), values_(rows * width) {}
+
+  std::size_t width() const { return width_; }
+  float* row(std::size_t number) { return values_.data() + number * width_; }
+
+  // Copies `count` rows to the executor's inputs, and pads with the last to whole vectors.
+  void load(const int* rows, int count, Executor& executor) const;
+
+ private:
+  std::size_t width_;
+  Floats values_;
+};
+
+}  // namespace nsbi

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <vector>
+
+#include "core/runtime.h"
+#include "train/split.h"
+#include "train/table.h"
+
+namespace nsbi {
+
+struct TrainSettings {
+  int max_epochs = 0;
+  int batch_size = 0;
+  double learning_rate = 0;
+  int patience = 0;  // epochs without a better validation loss before training stops
+  double clip_norm = std::numeric_limits<double>::infinity();
+};
+
+struct History {
+  std::vector<double> training_loss;  // by epoch
+  std::vector<double> validation_loss;
+  double best_validation_loss = std::numeric_limits<double>::infinity();
+};
+
+// Called on the calling thread after each epoch.
+using EpochCallback = std::function<void(int epoch, double validation_loss)>;
+
+// Maximises the network's mean output over the training rows. Leaves it with the running average
+// of its weights from the epoch that validated best.
+History train(Network& network, const Table& table, const Split& split,
+              const TrainSettings& settings, Random random, Runtime runtime,
+              const EpochCallback& on_epoch = {});
+
+}  // namespace nsbi

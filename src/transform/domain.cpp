@@ -1,0 +1,101 @@
+#include "transform/domain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace nsbi {
+
+Domain::Domain(std::vector<Margin> margins) : margins_(std::move(margins)) {
+  for (Index j = 0; j < dim(); ++j) {
+    const Margin& margin = margins_[j];
+    if (margin.simplex > 0) {
+      if (j == 0 || margins_[j - 1].simplex != margin.simplex) {
+        simplices_.push_back({j, 1, real_dim_});
+      } else {
+        ++simplices_.back().size;
+        ++real_dim_;
+      }
+    } else if (margin.levels.empty()) {
+      intervals_.push_back({j, 1, real_dim_++});
+    } else {
+      level_counts_.push_back(static_cast<int>(margin.levels.size()));
+      discrete_.push_back({j, level_counts_.back(), one_hot_width_});
+      one_hot_width_ += level_counts_.back();
+    }
+  }
+}
+
+void Domain::set_edges(const MatrixView& targets) {
+  for (Index j = 0; j < dim(); ++j) {
+    Interval& interval = margins_[j].interval;
+    double nearest = kInfinity;
+    for (Index i = 0; i < targets.rows(); ++i) {
+      const double gap = std::min(targets(i, j) - interval.lower, interval.upper - targets(i, j));
+      if (gap > 0) nearest = std::min(nearest, gap);
+    }
+    if (std::isfinite(nearest)) interval.edge = std::max(nearest / 2, interval.edge);
+  }
+}
+
+Unconstrained Domain::unconstrain(const MatrixView& targets) const {
+  const Index rows = targets.rows();
+  Unconstrained free{Matrix(rows, real_dim_), Matrix::Zero(rows, one_hot_width_),
+                     Vector::Zero(rows)};
+  for (const auto& [column, size, start] : intervals_) {
+    for (Index i = 0; i < rows; ++i) {
+      const Interval::Image image = margins_[column].interval.to_real(targets(i, column));
+      free.real(i, start) = image.value;
+      free.log_jacobian[i] += image.log_slope;
+    }
+  }
+  // Logarithms of ratios to the last share. The density is that of all shares but the last.
+  for (const auto& [column, size, start] : simplices_) {
+    for (Index i = 0; i < rows; ++i) {
+      double last = 0;
+      for (Index k = size - 1; k >= 0; --k) {
+        const Interval positive{0, kInfinity, false, margins_[column + k].interval.edge};
+        const Interval::Image image = positive.to_real(targets(i, column + k));
+        free.log_jacobian[i] += image.log_slope;
+        (k == size - 1 ? last : free.real(i, start + k)) = image.value - last;
+      }
+    }
+  }
+  for (const auto& [column, size, start] : discrete_) {
+    const std::vector<double>& levels = margins_[column].levels;
+    for (Index i = 0; i < rows; ++i) {
+      const auto level = std::lower_bound(levels.begin(), levels.end(), targets(i, column));
+      if (level != levels.end() && *level == targets(i, column)) {
+        free.one_hot(i, start + (level - levels.begin())) = 1;
+      } else {
+        free.log_jacobian[i] = -kInfinity;
+      }
+    }
+  }
+  return free;
+}
+
+Matrix Domain::constrain(const Matrix& real, const Matrix& one_hot) const {
+  const Index rows = real.rows();
+  Matrix targets(rows, dim());
+  for (const auto& [column, size, start] : intervals_) {
+    for (Index i = 0; i < rows; ++i) {
+      targets(i, column) = margins_[column].interval.from_real(real(i, start));
+    }
+  }
+  for (const auto& [column, size, start] : simplices_) {
+    auto shares = targets.middleCols(column, size).array();
+    shares.leftCols(size - 1) = real.middleCols(start, size - 1).array().min(1e300).max(-1e300);
+    shares.col(size - 1) = 0;
+    shares.colwise() -= shares.rowwise().maxCoeff().eval();
+    shares = shares.exp();
+    shares.colwise() /= shares.rowwise().sum().eval();
+  }
+  for (const auto& [column, size, start] : discrete_) {
+    const Eigen::Map<const Vector> levels(margins_[column].levels.data(), size);
+    targets.col(column) = one_hot.middleCols(start, size).lazyProduct(levels);
+  }
+  return targets;
+}
+
+}  // namespace nsbi

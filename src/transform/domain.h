@@ -1,0 +1,61 @@
+#pragma once
+
+#include <vector>
+
+#include "core/matrix.h"
+#include "transform/interval.h"
+
+namespace nsbi {
+
+// The values that one column of a target can take.
+struct Margin {
+  Interval interval;
+  std::vector<double> levels;  // sorted; makes the column discrete
+  int simplex = 0;             // adjacent columns that share a positive number here sum to one
+};
+
+// A target in coordinates without constraints.
+struct Unconstrained {
+  Matrix real;          // the continuous columns, less the last of each simplex
+  Matrix one_hot;       // the discrete columns, side by side
+  Vector log_jacobian;  // of the map to `real`; -Inf outside the domain
+};
+
+// The set that a target lies in. Densities are modelled in its free coordinates, so that no mass
+// leaks out of it.
+class Domain {
+ public:
+  Domain() = default;
+  explicit Domain(std::vector<Margin> margins);
+
+  const std::vector<Margin>& margins() const { return margins_; }
+  Index dim() const { return static_cast<Index>(margins_.size()); }
+  int real_dim() const { return real_dim_; }
+  const std::vector<int>& level_counts() const { return level_counts_; }
+  int one_hot_width() const { return one_hot_width_; }
+
+  // Places values that lie on a bound just beyond the nearest of `targets` that does not. At their
+  // true image, infinity, a few rounded values would outweigh all others.
+  void set_edges(const MatrixView& targets);
+
+  Unconstrained unconstrain(const MatrixView& targets) const;
+  Matrix constrain(const Matrix& real, const Matrix& one_hot) const;
+
+ private:
+  // A discrete column, an interval or a whole simplex.
+  struct Block {
+    Index column;
+    Index size;
+    Index start;  // in `real` or `one_hot`
+  };
+
+  std::vector<Margin> margins_;
+  std::vector<Block> discrete_;
+  std::vector<Block> intervals_;
+  std::vector<Block> simplices_;
+  std::vector<int> level_counts_;
+  int real_dim_ = 0;
+  int one_hot_width_ = 0;
+};
+
+}  // namespace nsbi

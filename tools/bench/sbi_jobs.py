@@ -1,0 +1,93 @@
+"""Python sbi's side of speed.R: run one job and print its figures as JSON.
+
+Usage: python sbi_jobs.py FOLDER THREADS JOB [ESTIMATOR [UNITS]]
+
+FOLDER holds the slcp simulations and samples that speed.R wrote.
+"""
+
+import contextlib
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from sbi.inference import NPE
+from sbi.neural_nets import posterior_nn
+from sbi.utils import BoxUniform
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
+
+Figures = dict[str, float]
+TIMED_EPOCHS = 8
+
+
+def read(name: str) -> torch.Tensor:
+    values = np.loadtxt(name + ".csv", delimiter=",", skiprows=1, dtype=np.float32)
+    return torch.from_numpy(values)
+
+
+def trainer(estimator: str = "maf", units: str = "50") -> NPE:
+    prior = BoxUniform(torch.full((5,), -3.0), torch.full((5,), 3.0))
+    network = posterior_nn(estimator, hidden_features=int(units))
+    inference = NPE(prior, network, show_progress_bars=False)
+    return inference.append_simulations(read("theta"), read("x"))
+
+
+def epoch(estimator: str, units: str) -> Figures:
+    """Median seconds an epoch, by sbi's own clock, which leaves out its set-up."""
+    inference = trainer(estimator, units)
+    network = inference.train(max_num_epochs=TIMED_EPOCHS, training_batch_size=200)
+    return {
+        "seconds": float(np.median(inference.summary["epoch_durations_sec"][1:])),
+        "weights": sum(weights.numel() for weights in network.parameters()),
+    }
+
+
+def converge() -> Figures:
+    """Train with the defaults, then time 100,000 draws and save draws to score."""
+    inference = trainer()
+    start = time.perf_counter()
+    inference.train()
+    seconds = time.perf_counter() - start
+
+    posterior = inference.build_posterior()
+    draw_seconds = []
+    for number, observation in enumerate(read("observations"), start=1):
+        start = time.perf_counter()
+        draws = posterior.sample((100_000,), x=observation, show_progress_bars=False)
+        draw_seconds.append(time.perf_counter() - start)
+        np.savetxt(f"sbi_draws_{number}.csv", draws[:10_000].numpy(), delimiter=",")
+    return {"seconds": seconds, "draw_seconds": float(np.median(draw_seconds))}
+
+
+def c2st() -> Figures:
+    """The sbibm protocol on scikit-learn."""
+    reference, other = read("c2st_x"), read("c2st_y")
+    start = time.perf_counter()
+    pooled = (torch.cat([reference, other]) - reference.mean(0)) / reference.std(0)
+    labels = np.repeat([0, 1], [len(reference), len(other)])
+    width = 10 * reference.shape[1]
+    classifier = MLPClassifier((width, width), max_iter=10_000, random_state=1)
+    folds = KFold(5, shuffle=True, random_state=1)
+    scores = cross_val_score(classifier, pooled.numpy(), labels, cv=folds)
+    return {"seconds": time.perf_counter() - start, "score": float(scores.mean())}
+
+
+def main(folder: str, threads: str, job: str, *arguments: str) -> None:
+    torch.manual_seed(1)
+    torch.set_num_threads(int(threads))
+    run = {"epoch": epoch, "converge": converge, "c2st": c2st}[job]
+    with (
+        contextlib.chdir(Path(folder)),
+        contextlib.redirect_stdout(sys.stderr),
+        threadpool_limits(int(threads)),
+    ):
+        figures = run(*arguments)
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
