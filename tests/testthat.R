@@ -1,0 +1,4 @@
+library(testthat)
+library(neuralsbi)
+
+test_check("neuralsbi")

@@ -1,0 +1,40 @@
+neural_estimators <- c("maf", "mdn", "nsf")
+all_estimators <- c(neural_estimators, "linear_gaussian")
+
+# With a standard normal prior, the posterior at x is N(x / 2, 1 / 2).
+add_noise <- vectorized(function(theta) theta + rnorm(length(theta)))
+
+# Parameters a and b, and outputs u and v. The posterior is N(x / 2, 1 / 2) in each.
+named_prior <- prior_normal(c(a = 0, b = 0))
+named_simulator <- function(a, b) c(u = rnorm(1, a), v = rnorm(1, b))
+named_fit <- npe(
+  named_prior, named_simulator, 4000,
+  density_estimator = "linear_gaussian", seed = 1
+)
+
+# A network that has barely trained, for tests that do not depend on its accuracy.
+quick_fit <- function(prior = named_prior, simulator = named_simulator, n = 300, seed = 1, ...) {
+  npe(prior, simulator, n, max_epochs = 5, seed = seed, ...)
+}
+
+draws_at <- function(fit, x_obs, n = 20000) {
+  sample(posterior(fit, x_obs), n, seed = 1)
+}
+
+# Means within 0.15 sd and sds within 15%, in each column.
+expect_moments <- function(draws, mean, sd) {
+  draws <- cbind(draws)
+  expect_lt(max(abs(colMeans(draws) - mean) / sd), 0.15)
+  expect_lt(max(abs(apply(draws, 2, stats::sd) / sd - 1)), 0.15)
+}
+
+expect_near <- function(actual, expected, within) {
+  expect_lt(max(abs(actual - expected)), within)
+}
+
+expect_input_error <- function(code, regexp) {
+  expect_error(code, regexp, class = "nsbi_input_error")
+}
+
+never_called <- function(...) stop("The simulator ran before the arguments were checked.")
+

@@ -1,0 +1,79 @@
+evaluate <- function(fit) {
+  post <- neuralsbi::posterior(fit, c(0.5, 1))
+  draws <- neuralsbi::sample(post, 200, seed = 1)
+  list(draws, neuralsbi::log_prob(post, draws), fit$prior$log_prob(draws))
+}
+
+test_that("every estimator reloads in a new process with identical draws and densities", {
+  fits <- lapply(all_estimators, function(estimator) quick_fit(density_estimator = estimator))
+  paths <- withr::local_tempfile(fileext = paste0(all_estimators, ".rds"))
+  Map(save_npe, fits, paths)
+  reloaded <- callr::r(
+    function(paths, evaluate) lapply(lapply(paths, neuralsbi::load_npe), evaluate),
+    list(paths, rlang::set_env(evaluate, globalenv()))
+  )
+  expect_identical(reloaded, lapply(fits, evaluate))
+  expect_identical(evaluate(readRDS(paths[1])), reloaded[[1]])
+})
+
+test_that("forked workers can fit and draw after a threaded fit", {
+  skip_on_os("windows")
+  work <- function(seed) evaluate(quick_fit(seed = seed, threads = 2))
+  expected <- lapply(1:2, work)
+  expect_identical(parallel::mclapply(1:2, work, mc.cores = 2), expected)
+})
+
+test_that("fits saved in each format version give the densities that they gave then", {
+  for (path in list.files(test_path("fixtures"), "^format-.*rds$", full.names = TRUE)) {
+    for (saved in readRDS(path)) {
+      post <- posterior(saved$fit, saved$x_obs)
+      expect_near(log_prob(post, saved$theta), saved$log_prob, 1e-3)
+      expect_equal(saved$fit$prior$log_prob(saved$theta), saved$prior_log_prob)
+      expect_true(all(within_support(saved$fit$prior, sample(post, 10))))
+    }
+  }
+  expect_true(file.exists(test_path("fixtures", sprintf("format-%d.rds", format_version))))
+})
+
+test_that("a foreign, newer or damaged fit is refused", {
+  fit <- quick_fit()
+  refuses <- function(change, regexp) {
+    eval(substitute(change))
+    expect_error(posterior(fit), regexp, class = "nsbi_fit_error")
+  }
+  refuses(fit$format_version <- NULL, "no format version")
+  refuses(fit$format_version <- 99L, "Update neuralsbi")
+  refuses(fit$de$weights[[2]] <- NULL, "damaged")
+  refuses(fit$de$weights[[2]][1] <- NaN, "damaged")
+  refuses(fit$de$weights[[1]] <- diag(2), "damaged")
+  refuses(fit$de$transforms$cholesky <- diag(5), "damaged")
+  refuses(fit$de$graph <- fit$de$graph[1:3], "damaged")
+})
+
+test_that("no damage to a graph crashes R", {
+  withr::local_seed(1)
+  fit <- quick_fit(hidden = 4)
+  outcomes <- replicate(400, {
+    node <- sample(length(fit$de$graph), 1)
+    field <- sample(c("x", "p", "count", "index", "bound", "op"), 1)
+    values <- if (field == "op") c("add", "input", "normal", "permute", "affine") else c(-2:40, NA)
+    fit$de$graph[[node]][[field]] <- sample(values, 1)
+    tryCatch(class(sample(posterior(fit, 0:1), 20, max_sampling_batches = 1))[1], error = function(e) "error")
+  })
+  expect_setequal(outcomes, c("nsbi_samples", "error"))
+})
+
+test_that("a file that cannot be read or written is named, and nothing is left behind", {
+  folder <- withr::local_tempdir()
+  path <- file.path(folder, "fit.rds")
+  expect_input_error(load_npe(path), "Cannot read")
+  expect_input_error(save_npe(named_fit, file.path(path, "below")), "Cannot write")
+  expect_identical(expect_invisible(save_npe(named_fit, path)), path)
+  expect_input_error(save_npe(path, named_fit), "`fit` must be a fit")
+  expect_identical(list.files(folder), "fit.rds")
+
+  writeBin(readBin(path, "raw", 200), path)
+  expect_input_error(load_npe(path), "Cannot read")
+  saveRDS(1:3, path)
+  expect_input_error(load_npe(path), "must be a fit")
+})

@@ -1,0 +1,136 @@
+simulate <- function(simulator, n = 20, prior = named_prior, ...) {
+  simulate_for_sbi(simulator, prior, n, seed = 1, ...)
+}
+
+# A simulator that gives each result in turn, and then the last for ever.
+in_turn <- function(...) {
+  results <- list(...)
+  calls <- 0
+  function(theta) {
+    calls <<- calls + 1
+    results[[min(calls, length(results))]]
+  }
+}
+
+test_that("parameters arrive by name, as a named vector or as a matrix", {
+  by_name <- simulate(function(b, a, k) c(gap = a - k * b), sim_args = list(k = 2))
+  expect_named(by_name, c("theta", "x", "n_dropped", "failed_theta"))
+  expect_identical(by_name$x, cbind(gap = by_name$theta[, "a"] - 2 * by_name$theta[, "b"]))
+  expect_identical(simulate(function(theta) theta)$x, by_name$theta)
+  expect_identical(simulate(vectorized(function(theta) theta))$x, by_name$theta)
+  expect_identical(simulate(function(theta) theta["a"], prior = prior_normal(c(a = 0)))$x[1], c(by_name$theta[1]))
+  expect_warning(simulate(function(a, k) sum(a)), "none for `b`", class = "nsbi_simulator_warning")
+})
+
+test_that("a vectorized simulator is called in blocks, even with a last block of one row", {
+  result <- simulate(vectorized(function(theta) theta[, c(2, 1, 1)]), 10001)
+  expect_equal(result$x, result$theta[, c(2, 1, 1)])
+  expect_error(simulate(vectorized(function(theta) 1:3)), "one row for each", class = "nsbi_sim_error")
+})
+
+test_that("sim_args are passed as they are, and checked first", {
+  result <- simulate(function(theta, code) is.symbol(code), sim_args = list(code = quote(oops)))
+  expect_identical(result$x, matrix(1, 20))
+  expect_input_error(simulate(never_called, sim_args = list(1)), "`sim_args` must be a list")
+  expect_input_error(simulate(named_simulator, sim_args = list(k = 1)), "`sim_args` has `k`")
+  expect_input_error(simulate(named_simulator, sim_args = list(a = 1)), "prior also draws")
+  expect_input_error(simulate_for_sbi(named_prior, named_simulator, 5), "`simulator` must be")
+})
+
+test_that("output may take any form that is one row of numbers", {
+  forms <- list(
+    c(u = 1L, v = 2L), list(u = TRUE, v = 2), data.frame(u = 1, v = 2), cbind(u = 1, v = 2),
+    tibble::tibble(u = 1, v = 2), table(c("u", "v", "v")), rbind(u = 1, v = 2)
+  )
+  for (form in forms) {
+    expect_identical(simulate(function(theta) form, 2)$x, cbind(u = c(1, 1), v = 2))
+  }
+  expect_identical(simulate(function(theta) ts(1:3), 2)$x, rbind(c(1, 2, 3), 1:3))
+  expect_identical(simulate(function(theta) c(u = 1, 2), 1)$x, cbind(1, 2))
+})
+
+test_that("outputs that change order are matched by name, unless the names are the parameters'", {
+  expect_identical(simulate(in_turn(c(u = 1, v = 2), c(v = 2, u = 1)), 2)$x[, "u"], c(1, 1))
+  sorted <- simulate(function(theta) sort(theta))$x
+  expect_true(all(sorted[, 1] < sorted[, 2]))
+  expect_null(colnames(sorted))
+})
+
+test_that("output that is not one row of numbers is an error that gives its index", {
+  forms <- list(
+    NULL, numeric(), "1", factor(1:2), list(1, 2), list(u = 1:2), matrix(1, 2, 2),
+    array(1, c(1, 1, 2)), data.frame(u = 1, v = "a")
+  )
+  for (form in forms) {
+    expect_error(simulate(in_turn(form)), "Simulation 1 ", class = "nsbi_sim_error")
+    expect_error(simulate(in_turn(1:2, form)), "Simulation 2 ", class = "nsbi_sim_error")
+  }
+})
+
+test_that("output of another length stops the run at once", {
+  for (second in list(1:3, 1, c(u = 1, v = 2, w = 3))) {
+    simulator <- in_turn(c(u = 1, v = 2), second)
+    expect_error(simulate(simulator, 1000), "Simulation 2 ", class = "nsbi_sim_error")
+    expect_identical(environment(simulator)$calls, 2)
+  }
+  expect_error(simulate(in_turn(1, 1:2)), "Simulation 2 ", class = "nsbi_sim_error")
+})
+
+test_that("a bare NA or a value that is not finite is a failed run, even the first", {
+  simulator <- in_turn(NA, c(u = 1, v = 2), NA_real_, c(u = Inf, v = 2), c(u = 1, v = 2))
+  expect_warning(result <- simulate(simulator, 10), "3 of 10.*30%", class = "nsbi_dropped_simulations")
+  theta <- simulate(named_simulator, 10)$theta
+  expect_identical(result$n_dropped, 3L)
+  expect_identical(result$x, cbind(u = rep(1, 7), v = 2))
+  expect_identical(result$failed_theta, theta[c(1, 3, 4), ])
+  expect_identical(result$theta, theta[-c(1, 3, 4), ])
+  expect_error(simulate(function(theta) NA), "All 20 simulations", class = "nsbi_sim_error")
+})
+
+test_that("an error keeps its classes, and the runs before it", {
+  calls <- 0
+  fragile <- function(a, b) {
+    calls <<- calls + 1
+    if (calls == 990) rlang::abort("{no} glue", class = "solver_error")
+    named_simulator(a, b)
+  }
+  error <- expect_error(simulate(fragile, 1000), "Simulation 990 .*a = ", class = "nsbi_sim_error")
+  expect_s3_class(error, "solver_error")
+  expect_identical(conditionMessage(error$parent), "{no} glue")
+  expect_identical(last_simulations()$x, simulate(named_simulator, 1000)$x[1:989, ])
+})
+
+test_that("warnings become one, and a seed set in the simulator is reported", {
+  noisy <- function(theta) as.numeric(c("1", "one"))[1]
+  expect_match(capture_warnings(simulate(noisy)), "gave 20 warnings", all = TRUE)
+  reseeding <- function(theta) {
+    set.seed(1)
+    rnorm(1)
+  }
+  expect_warning(result <- simulate(reseeding), "resets the random seed")
+  expect_identical(anyDuplicated(result$theta), 0L)
+})
+
+test_that("each run has its own stream, and the caller's generator survives", {
+  withr::local_seed(5)
+  before <- .Random.seed
+  plain <- simulate(function(theta) runif(1))
+  greedy <- simulate(function(theta) runif(7)[1])
+  expect_identical(plain$x, greedy$x)
+  expect_identical(.Random.seed, before)
+
+  set.seed(1)
+  expect_identical(simulate_for_sbi(function(theta) runif(1), named_prior, 20), plain)
+  expect_identical(RNGkind()[1], "Mersenne-Twister")
+})
+
+test_that("progress reaches progressr's handlers", {
+  done <- 0
+  count <- function(progression) done <<- done + sum(progression$amount)
+  loadNamespace("progressr")
+  slow <- function(theta) is.null(Sys.sleep(0.03))
+  withCallingHandlers(simulate(slow, 10), progression = count)
+  expect_gt(done, 3)
+  withr::local_options(neuralsbi.progress = FALSE)
+  expect_condition(simulate(slow, 2), NA)
+})
