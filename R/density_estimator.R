@@ -1,26 +1,44 @@
-#' Fit the conditional density of `targets` given `context`
-#' @param domain List from `prior_domain()` that covers the targets.
-#' @param targets,context Finite double matrices of one height.
-#' @param model List from `model_settings()`.
+#' How a fit runs, as opposed to what it learns
+#' @param threads,verbose The arguments' values, of any type.
+#' @noRd
+fit_session <- function(threads, verbose) {
+  list(options = engine_options(threads), verbose = check_flag(verbose))
+}
+
+#' Choose the rows to validate on
 #' @param training List from `training_settings()`.
-#' @param options List from `engine_options()`.
-#' @param verbose Flag.
+#' @param n Integer: the number of rows.
+#' @return A logical vector.
+#' @noRd
+hold_out <- function(training, n) {
+  seq_len(n) %in% sample.int(n, validation_size(training, n))
+}
+
+#' Train a network for the conditional density of targets given a context
+#' @param domain List of margins that covers the targets.
+#' @param cases List of `targets` and `context`: finite double matrices of one height.
+#' @param held_out Logical vector: the rows to validate on.
+#' @param model List from `model_settings()`.
+#' @param training List from `plan_training()`.
+#' @param session List from `fit_session()`.
+#' @param label String that says what is being done.
+#' @param emulated List like `cases` to learn from first, or `NULL`.
 #' @return The `de` of a fit: see docs/format.md.
 #' @noRd
-fit_density <- function(domain, targets, context, model, training, options, verbose) {
-  check_data_size(model, nrow(targets), ncol(targets), ncol(context))
-  if (model$type == "linear_gaussian") {
-    return(c(list(model = model), engine_fit_linear(domain, targets, context, options)))
-  }
-  training <- plan_training(training, nrow(targets))
-  result <- with_progress_bar(training$max_epochs * training$n_restarts, "Training", function(report) {
+fit_network <- function(domain, cases, held_out, model, training, session, label, emulated = NULL) {
+  # Training on the real cases alone, after the emulated ones, is mostly short.
+  epochs <- training$max_epochs * if (is.null(emulated)) 1 else 1.2
+  emulated <- emulated %||% lapply(cases, function(table) table[0, , drop = FALSE])
+  result <- with_progress_bar(ceiling(epochs * training$n_restarts), label, function(report) {
     restart <- -1
     on_epoch <- function(epoch, loss) {
       if (epoch == 1) restart <<- restart + 1
-      report(restart * training$max_epochs + epoch)
-      if (verbose && epoch %% 10 == 1) inform("Epoch {epoch}: validation loss {round(loss, 4)}")
+      report(floor(restart * epochs + min(epoch, epochs - 1)))
+      if (session$verbose && epoch %% 10 == 1) {
+        inform("{label}, epoch {epoch}: validation loss {round(loss, 4)}")
+      }
     }
-    engine_fit_neural(domain, targets, context, model, training, on_epoch, options)
+    engine_fit_neural(domain, cases, held_out, emulated, model, training, on_epoch, session$options)
   })
   if (!is.finite(result$best_val_loss)) {
     abort(c(
@@ -28,8 +46,11 @@ fit_density <- function(domain, targets, context, model, training, options, verb
       i = "Lower {.arg lr}, and leave {.arg standardize} on."
     ), "nsbi_fit_error")
   }
-  history <- list2DF(c(list(epoch = seq_along(result$val_loss)), result[c("train_loss", "val_loss")]))
-  c(list(model = model), result$estimator, list(best_val_loss = result$best_val_loss, history = history))
+  losses <- result[c("train_loss", "val_loss")]
+  c(list(model = model), result$estimator, list(
+    best_val_loss = result$best_val_loss,
+    history = list2DF(c(list(epoch = seq_along(result$val_loss)), losses))
+  ))
 }
 
 #' Refuse data that are too few or too wide for an estimator

@@ -9,6 +9,12 @@
 #' linear-Gaussian posterior. The fit keeps a running average of the weights, from the epoch with
 #' the best validation loss.
 #'
+#' @section Emulation:
+#' By default a second network first learns to imitate the simulator, and draws `1500 * sqrt(n)`
+#' more pairs from `n` simulations. The posterior's network learns from all of them, and then from
+#' the real ones alone. Only real simulations that neither network trained on decide which weights
+#' are kept. This takes about twice as long, and usually gives a much closer posterior.
+#'
 #' @inheritSection simulate_for_sbi The simulator
 #' @section Limits:
 #' A fit takes up to 200 parameters, 20,000 outputs (4,000 for `"linear_gaussian"`), 50 million
@@ -20,26 +26,25 @@
 #'   row, to use without running `simulator`. `theta` must be drawn from `prior`. Rows that are not
 #'   finite are dropped.
 #' @param density_estimator String:
-#' * `"maf"`: a masked autoregressive flow, with one spline for each parameter.
+#' * `"maf"`: a masked autoregressive flow, with two splines, so that it can split modes.
 #' * `"mdn"`: a mixture of Gaussians with full covariances. It is the quickest network.
 #' * `"nsf"`: an autoregressive flow with splines in every step, for intricate shapes.
 #' * `"linear_gaussian"`: least squares, with no network. It is exact when the unconstrained
 #'   parameters and the data are jointly Gaussian.
 #' @param n_components Whole number of mixture components, for `"mdn"`.
-#' @param n_transforms Whole number of steps in a flow. `NULL` means 4 for `"maf"`, and 3 for
-#'   `"nsf"` or a single parameter.
-#' @param hidden Whole numbers: the widths of the hidden layers. `NULL` means two layers of 48
-#'   units, or of 4 for each parameter if that is more.
+#' @param n_transforms Whole number of steps in a flow.
+#' @param hidden Whole numbers: the widths of the hidden layers. `NULL` means two layers of 40
+#'   units, or of 3 for each parameter if that is more.
 #' @param n_bins Whole number of bins in a spline.
 #' @param tail_bound Positive number: splines act within this many standard deviations.
 #' @param embedding_net `NULL`, or an [embedding_mlp()] that summarises the data.
 #' @param max_epochs Whole number: the most passes over the data. The learning rate falls to zero
-#'   over them. `NULL` allows about `80 * sqrt(n)` batches for `n` simulations.
+#'   over them. `NULL` allows about `60 * sqrt(n)` batches for `n` simulations.
 #' @param batch_size Whole number: the most simulations in a batch.
 #' @param lr Positive number: the highest learning rate.
 #' @param validation_fraction Number between 0 and 1: the share of simulations held out.
 #' @param patience Whole number of epochs without a better validation loss before training stops.
-#'   `NULL` means about `10 * sqrt(n)` batches.
+#'   `NULL` means about an eighth of that.
 #' @param n_restarts Whole number of networks to train. The one that validates best is kept.
 #' @param clip_grad_norm Positive number: the largest norm of a gradient. `Inf` turns clipping off.
 #' @param standardize Flag: rescale the columns? Turn it off only for data near unit scale.
@@ -47,6 +52,9 @@
 #' @param simulations List from [simulate_for_sbi()], in place of `theta` and `x`.
 #' @param threads Whole number of threads, capped at the number of cores. The result does not
 #'   depend on it.
+#' @param emulate Flag: use an emulator? `NULL` does for up to 32 outputs and 100,000 simulations,
+#'   unless you bound the work with `max_epochs`. With `TRUE` that bounds each stage. None is used
+#'   if `theta` does not follow the prior.
 #' @return A list of class `nsbi_npe`. It holds no pointer, so [saveRDS()] keeps it whole.
 #' * `prior`, `sim_args`, `density_estimator`, `device`: as used.
 #' * `dim_theta`, `dim_x`, `param_names`, `x_names`: the numbers of parameters and outputs, and
@@ -54,7 +62,7 @@
 #' * `n_simulations`, `n_dropped`: the numbers of simulations kept and failed.
 #' * `de`: the estimator. For a network, `de$history` is a data frame of `epoch`, `train_loss` and
 #'   `val_loss`, and `de$best_val_loss` is the loss of the weights kept. Losses are mean negative
-#'   log-densities in the parameters' own units.
+#'   log-densities in the parameters' own units. `de$n_emulated` counts the emulated pairs.
 #' * `x_range`: the range of the simulated data, against which observations are checked.
 #' * `format_version`: the version of this layout.
 #' @references Papamakarios, G. and Murray, I. (2016). Fast epsilon-free inference of simulation
@@ -70,12 +78,12 @@
 #' @export
 npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
                 x = NULL, density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
-                n_components = 10L, n_transforms = NULL, hidden = NULL, n_bins = 8L,
+                n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, embedding_net = NULL, max_epochs = NULL, batch_size = 200L,
-                lr = 3e-3, validation_fraction = 0.1, patience = NULL, n_restarts = 1L,
+                lr = 6e-3, validation_fraction = 0.1, patience = NULL, n_restarts = 1L,
                 clip_grad_norm = 5, standardize = TRUE, device = "cpu", seed = NULL,
                 verbose = FALSE, simulations = NULL,
-                threads = getOption("neuralsbi.threads", 2)) {
+                threads = getOption("neuralsbi.threads", 2), emulate = NULL) {
   check_prior(prior)
   if (prior$dim > max_parameters) {
     abort("{.arg prior} has {prior$dim} parameters, over the limit of {max_parameters}. Draw the
@@ -90,14 +98,13 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
     standardize
   )
   device <- check_device(device)
-  check_flag(verbose)
-  options <- engine_options(threads)
+  session <- fit_session(threads, verbose)
+  if (!is.null(emulate)) check_flag(emulate)
   domain <- check_domain(prior_domain(prior), model)
   simulations <- given_simulations(prior, simulator, sim_args, theta, x, simulations)
 
   learn <- function(data) {
-    covered <- cover_parameters(domain, data$theta)
-    de <- fit_density(covered, data$theta, data$x, model, training, options, verbose)
+    de <- fit_posterior(prior, domain, data, model, training, session, emulate)
     new_fit("nsbi_npe", prior, data, de, device)
   }
   with_seed(seed, if (is.null(simulations)) {
@@ -109,4 +116,32 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
   } else {
     learn(simulations)
   })
+}
+
+#' Fit the density of the parameters given the data
+#' @param domain List from `prior_domain()`.
+#' @param model List from `model_settings()`.
+#' @param training List from `training_settings()`.
+#' @param emulate Flag or `NULL`.
+#' @inheritParams emulate_simulations
+#' @return The `de` of a fit.
+#' @noRd
+fit_posterior <- function(prior, domain, simulations, model, training, session, emulate) {
+  theta <- simulations$theta
+  x <- simulations$x
+  check_data_size(model, nrow(x), ncol(theta), ncol(x))
+  domain <- cover_parameters(domain, theta)
+  if (model$type == "linear_gaussian") {
+    return(c(list(model = model), engine_fit_linear(domain, theta, x, session$options)))
+  }
+  emulates <- should_emulate(emulate, simulations, training)
+  training <- plan_training(training, nrow(x))
+  held_out <- hold_out(training, nrow(x))
+  emulated <- if (emulates) {
+    pairs <- emulate_simulations(prior, simulations, held_out, training, session)
+    list(targets = pairs$theta, context = pairs$x)
+  }
+  cases <- list(targets = theta, context = x)
+  de <- fit_network(domain, cases, held_out, model, training, session, "Training", emulated)
+  c(de, list(n_emulated = NROW(emulated$targets)))
 }

@@ -4,8 +4,14 @@
 #' @return A list of `params`, all of one length and in one order, and the parameters' `names`.
 #' @noRd
 read_margins <- function(..., positive = character()) {
-  params <- list(...)
-  params <- Map(read_numbers, params, names(params))
+  args <- ...names()
+  params <- list()
+  for (k in seq_along(args)) {
+    value <- withCallingHandlers(...elt(k), error = function(error) {
+      abort("{.arg {args[k]}} is missing, or cannot be evaluated.", parent = error)
+    })
+    params[[args[k]]] <- read_numbers(value, args[k])
+  }
   dim <- max(lengths(params))
   labels <- lapply(params[lengths(params) == dim], function(value) complete_names(names(value)))
   names <- Find(Negate(is.null), labels)
@@ -33,6 +39,7 @@ read_bounds <- function(low, high, positive = character()) {
 #' @param finite Flag: refuse infinite values? `NA` is always refused.
 #' @noRd
 read_numbers <- function(value, arg, finite = TRUE) {
+  if (missing(value)) abort("{.arg {arg}} is missing. Give it as a numeric vector.")
   row <- as_table(value, arg, width = max(1, prod(dim(value) %||% length(value))), finite = finite)
   if (anyNA(row)) abort("{.arg {arg}} must not hold NA. Use -Inf or Inf where there is no bound.")
   stats::setNames(as.vector(row), colnames(row) %||% names(value))

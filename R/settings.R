@@ -17,9 +17,8 @@ model_settings <- function(density_estimator, n_components, n_transforms, hidden
   model <- list(
     type = type,
     n_components = check_count(n_components, max = 1000),
-    n_transforms = check_count(n_transforms %||% if (type == "maf" && dim > 1) 4 else 3,
-                               max = 64, arg = "n_transforms"),
-    hidden = check_count(hidden %||% rep(max(48, 4 * dim), 2),
+    n_transforms = check_count(n_transforms, max = 64),
+    hidden = check_count(hidden %||% rep(max(40, 3 * dim), 2),
                          max = max_units, lengths = 1:16, arg = "hidden"),
     n_bins = check_count(n_bins, min = 2, max = 64),
     tail_bound = check_positive(tail_bound, below = 1000),
@@ -42,10 +41,10 @@ model_settings <- function(density_estimator, n_components, n_transforms, hidden
 check_model_size <- function(model, dim) {
   width <- as.double(max(model$hidden))
   weights <- if (model$type == "mdn") {
-    width * (sum(model$hidden) + model$n_components * (dim + 1) * (dim + 2) / 2)
+    width * (3 * sum(model$hidden) + model$n_components * (dim + 1) * (dim + 2) / 2)
   } else {
-    per_column <- if (model$type == "nsf") 3 * model$n_bins + 2 else 3
-    (model$n_transforms + 1) * width * (sum(model$hidden) + dim * per_column)
+    per_column <- 3 * model$n_bins + 2
+    width * ((model$n_transforms + 3) * sum(model$hidden) + model$n_transforms * dim * per_column)
   }
   if (weights > max_weights) {
     abort(c(
@@ -81,10 +80,26 @@ training_settings <- function(max_epochs, batch_size, lr, validation_fraction, p
 #' @param n Integer: the number of simulations.
 #' @noRd
 plan_training <- function(training, n) {
-  training$n_validation <- min(max(1, round(n * training$validation_fraction)), n - 2)
-  batches <- ceiling((n - training$n_validation) / training$batch_size)
-  steps <- as.numeric(Sys.getenv("STEPS", 80)) * sqrt(n)
+  batches <- ceiling((n - validation_size(training, n)) / training$batch_size)
+  steps <- 60 * sqrt(n)
   training$max_epochs <- training$max_epochs %||% max(10, ceiling(steps / batches))
-  training$patience <- training$patience %||% max(3, ceiling(steps / as.numeric(Sys.getenv("PAT", 8)) / batches))
+  training$patience <- training$patience %||% max(3, ceiling(steps / 8 / batches))
   training
+}
+
+#' The number of rows to hold out
+#' @inheritParams plan_training
+#' @noRd
+validation_size <- function(training, n) {
+  min(max(1, round(n * training$validation_fraction)), n - 2)
+}
+
+#' The settings that `npe()` has by default, for the networks that serve it
+#' @param check Function: `model_settings` or `training_settings`.
+#' @param ... Named arguments of it, of any type, to set otherwise.
+#' @noRd
+default_settings <- function(check, ...) {
+  defaults <- lapply(formals(npe)[intersect(formal_names(check), formal_names(npe))], eval)
+  defaults[...names()] <- list(...)
+  do.call(check, defaults)
 }

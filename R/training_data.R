@@ -53,13 +53,13 @@ read_simulations <- function(prior, given, sim_args) {
     simulations$failed_theta <- rbind(simulations$failed_theta, read_theta(given[["failed_theta"]]))
     simulations$n_dropped <- nrow(simulations$failed_theta)
   }
-  check_from_prior(prior, simulations)
-  simulations
+  structure(simulations, off_prior = !check_from_prior(prior, simulations))
 }
 
 #' Check that parameters were drawn from the prior: whatever they came from acts as the prior
 #' @param prior A prior.
 #' @param simulations List like that of `simulate_for_sbi()`.
+#' @return Whether they seem to have been.
 #' @noRd
 check_from_prior <- function(prior, simulations) {
   theta <- simulations$theta
@@ -92,6 +92,7 @@ check_from_prior <- function(prior, simulations) {
            as the prior, or simulate again."
     ), "nsbi_prior_mismatch")
   }
+  all(distance <= limit)
 }
 
 #' The largest gap between two samples' distribution functions

@@ -13,14 +13,14 @@ npe(
   x = NULL,
   density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
   n_components = 10L,
-  n_transforms = NULL,
+  n_transforms = 3L,
   hidden = NULL,
   n_bins = 8L,
   tail_bound = 4,
   embedding_net = NULL,
   max_epochs = NULL,
   batch_size = 200L,
-  lr = 0.003,
+  lr = 0.006,
   validation_fraction = 0.1,
   patience = NULL,
   n_restarts = 1L,
@@ -30,7 +30,8 @@ npe(
   seed = NULL,
   verbose = FALSE,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 2),
+  emulate = NULL
 )
 }
 \arguments{
@@ -48,7 +49,7 @@ finite are dropped.}
 
 \item{density_estimator}{String:
 \itemize{
-\item \code{"maf"}: a masked autoregressive flow, with one spline for each parameter.
+\item \code{"maf"}: a masked autoregressive flow, with two splines, so that it can split modes.
 \item \code{"mdn"}: a mixture of Gaussians with full covariances. It is the quickest network.
 \item \code{"nsf"}: an autoregressive flow with splines in every step, for intricate shapes.
 \item \code{"linear_gaussian"}: least squares, with no network. It is exact when the unconstrained
@@ -57,11 +58,10 @@ parameters and the data are jointly Gaussian.
 
 \item{n_components}{Whole number of mixture components, for \code{"mdn"}.}
 
-\item{n_transforms}{Whole number of steps in a flow. \code{NULL} means 4 for \code{"maf"}, and 3 for
-\code{"nsf"} or a single parameter.}
+\item{n_transforms}{Whole number of steps in a flow.}
 
-\item{hidden}{Whole numbers: the widths of the hidden layers. \code{NULL} means two layers of 48
-units, or of 4 for each parameter if that is more.}
+\item{hidden}{Whole numbers: the widths of the hidden layers. \code{NULL} means two layers of 40
+units, or of 3 for each parameter if that is more.}
 
 \item{n_bins}{Whole number of bins in a spline.}
 
@@ -70,7 +70,7 @@ units, or of 4 for each parameter if that is more.}
 \item{embedding_net}{\code{NULL}, or an \code{\link[=embedding_mlp]{embedding_mlp()}} that summarises the data.}
 
 \item{max_epochs}{Whole number: the most passes over the data. The learning rate falls to zero
-over them. \code{NULL} allows about \code{80 * sqrt(n)} batches for \code{n} simulations.}
+over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations.}
 
 \item{batch_size}{Whole number: the most simulations in a batch.}
 
@@ -79,7 +79,7 @@ over them. \code{NULL} allows about \code{80 * sqrt(n)} batches for \code{n} sim
 \item{validation_fraction}{Number between 0 and 1: the share of simulations held out.}
 
 \item{patience}{Whole number of epochs without a better validation loss before training stops.
-\code{NULL} means about \code{10 * sqrt(n)} batches.}
+\code{NULL} means about an eighth of that.}
 
 \item{n_restarts}{Whole number of networks to train. The one that validates best is kept.}
 
@@ -98,6 +98,10 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
+
+\item{emulate}{Flag: use an emulator? \code{NULL} does for up to 32 outputs and 100,000 simulations,
+unless you bound the work with \code{max_epochs}. With \code{TRUE} that bounds each stage. None is used
+if \code{theta} does not follow the prior.}
 }
 \value{
 A list of class \code{nsbi_npe}. It holds no pointer, so \code{\link[=saveRDS]{saveRDS()}} keeps it whole.
@@ -108,7 +112,7 @@ their names or \code{NULL}.
 \item \code{n_simulations}, \code{n_dropped}: the numbers of simulations kept and failed.
 \item \code{de}: the estimator. For a network, \code{de$history} is a data frame of \code{epoch}, \code{train_loss} and
 \code{val_loss}, and \code{de$best_val_loss} is the loss of the weights kept. Losses are mean negative
-log-densities in the parameters' own units.
+log-densities in the parameters' own units. \code{de$n_emulated} counts the emulated pairs.
 \item \code{x_range}: the range of the simulated data, against which observations are checked.
 \item \code{format_version}: the version of this layout.
 }
@@ -124,6 +128,14 @@ column is made roughly Gaussian, in whatever units it comes, and training starts
 linear-Gaussian posterior. The fit keeps a running average of the weights, from the epoch with
 the best validation loss.
 }
+\section{Emulation}{
+
+By default a second network first learns to imitate the simulator, and draws \code{1500 * sqrt(n)}
+more pairs from \code{n} simulations. The posterior's network learns from all of them, and then from
+the real ones alone. Only real simulations that neither network trained on decide which weights
+are kept. This takes about twice as long, and usually gives a much closer posterior.
+}
+
 \section{Limits}{
 
 A fit takes up to 200 parameters, 20,000 outputs (4,000 for \code{"linear_gaussian"}), 50 million

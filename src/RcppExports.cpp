@@ -12,19 +12,20 @@ Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
 // engine_fit_neural
-Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& model, const Rcpp::List& training, const Rcpp::Function& on_epoch, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_fit_neural(SEXP domainSEXP, SEXP targetsSEXP, SEXP contextSEXP, SEXP modelSEXP, SEXP trainingSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
+Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real, const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated, const Rcpp::List& model, const Rcpp::List& training, const Rcpp::Function& on_epoch, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_fit_neural(SEXP domainSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP emulatedSEXP, SEXP modelSEXP, SEXP trainingSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::RNGScope rcpp_rngScope_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type context(contextSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type real(realSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::LogicalVector& >::type held_out(held_outSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type emulated(emulatedSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type training(trainingSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_epoch(on_epochSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_fit_neural(domain, targets, context, model, training, on_epoch, options));
+    rcpp_result_gen = Rcpp::wrap(engine_fit_neural(domain, real, held_out, emulated, model, training, on_epoch, options));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -116,7 +117,7 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_neuralsbi_engine_fit_neural", (DL_FUNC) &_neuralsbi_engine_fit_neural, 7},
+    {"_neuralsbi_engine_fit_neural", (DL_FUNC) &_neuralsbi_engine_fit_neural, 8},
     {"_neuralsbi_engine_fit_linear", (DL_FUNC) &_neuralsbi_engine_fit_linear, 4},
     {"_neuralsbi_engine_check", (DL_FUNC) &_neuralsbi_engine_check, 1},
     {"_neuralsbi_engine_log_density", (DL_FUNC) &_neuralsbi_engine_log_density, 4},

@@ -25,24 +25,36 @@ nsbi::FitSettings settings_from_r(const Rcpp::List& model, const Rcpp::List& tra
   settings.model.embedding = as<std::vector<int>>(model["embedding"]);
   settings.training = {training["max_epochs"], training["batch_size"], training["lr"],
                        training["patience"], training["clip_grad_norm"]};
-  settings.validation_rows = training["n_validation"];
   settings.restarts = training["n_restarts"];
   settings.standardize = training["standardize"];
   return settings;
 }
 
+nsbi::Cases cases_from_r(const Rcpp::List& cases) {
+  // The engine reads these in place, so they must not be converted copies.
+  const auto matrix = [&](const char* name) {
+    nsbi::require(TYPEOF(cases[name]) == REALSXP, "the data are not of type double");
+    return nsbi::view_of(cases[name]);
+  };
+  return {matrix("targets"), matrix("context")};
+}
+
 }  // namespace
 
 // [[Rcpp::export]]
-Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets,
-                             const Rcpp::NumericMatrix& context, const Rcpp::List& model,
-                             const Rcpp::List& training, const Rcpp::Function& on_epoch,
-                             const Rcpp::List& options) {
+Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
+                             const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated,
+                             const Rcpp::List& model, const Rcpp::List& training,
+                             const Rcpp::Function& on_epoch, const Rcpp::List& options) {
+  nsbi::Split split;
+  for (int row = 0; row < held_out.size(); ++row) {
+    (held_out[row] != 0 ? split.validation : split.training).push_back(row);
+  }
   nsbi::Call call(options);
-  const nsbi::Fit fit =
-      nsbi::fit_neural(nsbi::domain_from_r(domain), nsbi::view_of(targets), nsbi::view_of(context),
-                       settings_from_r(model, training), nsbi::random_from_r(), call.runtime(),
-                       [&](int epoch, double loss) { on_epoch(epoch, loss); });
+  const nsbi::Fit fit = nsbi::fit_neural(nsbi::domain_from_r(domain), cases_from_r(real), split,
+                                         cases_from_r(emulated), settings_from_r(model, training),
+                                         nsbi::random_from_r(), call.runtime(),
+                                         [&](int epoch, double loss) { on_epoch(epoch, loss); });
   return Rcpp::List::create(_["estimator"] = nsbi::estimator_to_r(fit.estimator),
                             _["train_loss"] = fit.history.training_loss,
                             _["val_loss"] = fit.history.validation_loss,
@@ -53,9 +65,9 @@ Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::NumericMatrix
 Rcpp::List engine_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets,
                              const Rcpp::NumericMatrix& context, const Rcpp::List& options) {
   nsbi::Call call(options);
-  return nsbi::estimator_to_r(nsbi::fit_linear_gaussian(nsbi::domain_from_r(domain),
-                                                        nsbi::view_of(targets),
-                                                        nsbi::view_of(context), call.runtime().team));
+  return nsbi::estimator_to_r(
+      nsbi::fit_linear_gaussian(nsbi::domain_from_r(domain), nsbi::view_of(targets),
+                                nsbi::view_of(context), call.runtime().team));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -15,7 +15,7 @@ using Rcpp::List;
 
 // In the order of their enums.
 constexpr std::array<const char*, kOpCount> kOpNames{
-    "input",  "linear", "add",     "permute",     "affine",
+    "input",  "linear", "add",     "multiply",    "permute",  "affine",
     "spline", "normal", "mixture", "categorical", "bernoulli"};
 constexpr std::array<const char*, 3> kActivationNames{"identity", "relu", "silu"};
 
@@ -29,11 +29,11 @@ Enum parse(const std::array<const char*, kCount>& names, const std::string& name
 List graph_to_r(const Graph& graph) {
   List nodes;
   for (const Node& node : graph.nodes()) {
-    nodes.push_back(List::create(
-        _["op"] = kOpNames[static_cast<int>(node.op)], _["name"] = node.name, _["x"] = node.x,
-        _["p"] = node.p, _["index"] = node.index,
-        _["activation"] = kActivationNames[static_cast<int>(node.activation)],
-        _["count"] = node.count, _["bound"] = node.bound));
+    nodes.push_back(
+        List::create(_["op"] = kOpNames[static_cast<int>(node.op)], _["name"] = node.name,
+                     _["x"] = node.x, _["p"] = node.p, _["index"] = node.index,
+                     _["activation"] = kActivationNames[static_cast<int>(node.activation)],
+                     _["count"] = node.count, _["bound"] = node.bound));
   }
   return nodes;
 }
@@ -128,13 +128,12 @@ std::vector<Warp> warps_from_r(const Rcpp::NumericMatrix& matrix) {
 
 List estimator_to_r(const Estimator& estimator) {
   const Encoder& encoder = estimator.encoder;
-  const List transforms =
-      List::create(_["domain"] = domain_to_r(encoder.domain),
-                   _["target_warps"] = warps_to_r(encoder.target_warps),
-                   _["context_warps"] = warps_to_r(encoder.context_warps),
-                   _["coefficients"] = matrix_to_r(encoder.linear.coefficients),
-                   _["intercept"] = matrix_to_r(encoder.linear.intercept),
-                   _["cholesky"] = matrix_to_r(encoder.linear.cholesky));
+  const List transforms = List::create(_["domain"] = domain_to_r(encoder.domain),
+                                       _["target_warps"] = warps_to_r(encoder.target_warps),
+                                       _["context_warps"] = warps_to_r(encoder.context_warps),
+                                       _["coefficients"] = matrix_to_r(encoder.linear.coefficients),
+                                       _["intercept"] = matrix_to_r(encoder.linear.intercept),
+                                       _["cholesky"] = matrix_to_r(encoder.linear.cholesky));
   const std::optional<Network>& network = estimator.network;
   return List::create(_["transforms"] = transforms,
                       _["graph"] = network ? graph_to_r(network->graph) : List(),

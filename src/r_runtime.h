@@ -13,7 +13,8 @@ class Call {
  public:
   explicit Call(const Rcpp::List& options)
       : team_(Rcpp::as<int>(options["threads"]), Rcpp::checkUserInterrupt),
-        kernels_(Rcpp::as<bool>(options["simd"]) ? available_kernels().back() : &kBaselineKernels) {}
+        kernels_(Rcpp::as<bool>(options["simd"]) ? available_kernels().back() : &kBaselineKernels) {
+  }
 
   Runtime runtime() { return {*kernels_, team_}; }
 

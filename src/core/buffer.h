@@ -35,6 +35,3 @@ constexpr Integer round_up(Integer n, Integer multiple) {
 }
 
 }  // namespace nsbi
-// TUNE
-#include <cstdlib>
-inline double tune(const char* n, double d) { const char* v = std::getenv(n); return v && *v ? std::atof(v) : d; }

@@ -65,7 +65,7 @@ EncodedContext Encoder::encode_context(Matrix context) const {
   context = context.cwiseMin(1e100).cwiseMax(-1e100);
   EncodedContext encoded{linear.predict(context), Matrix(context.rows(), input_width())};
   encoded.inputs.leftCols(context.cols()) = context;
-  encoded.inputs.rightCols(domain.real_dim()) = encoded.location * tune("LOC", 1);
+  encoded.inputs.rightCols(domain.real_dim()) = encoded.location;
   encoded.inputs = encoded.inputs.cwiseMin(kMaxInput).cwiseMax(-kMaxInput);
   return encoded;
 }

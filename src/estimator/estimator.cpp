@@ -9,7 +9,7 @@
 namespace nsbi {
 namespace {
 
-enum Stream : std::uint8_t { kSplitStream, kWeightStream, kOrderStream };
+enum Stream : std::uint8_t { kWeightStream, kEmulatedStream, kRealStream };
 
 struct EncodedData {
   Table table;
@@ -23,27 +23,38 @@ struct EncodedData {
 };
 
 // Block by block, so that the data are never copied whole in double.
-EncodedData encode(const Encoder& encoder, const MatrixView& targets, const MatrixView& context,
-                   Team& team) {
+void encode(const Encoder& encoder, const Cases& cases, Index offset, EncodedData& data,
+            Team& team) {
+  const MatrixView& targets = cases.targets;
   constexpr Index kBlockRows = 256;
   const Index inputs = encoder.input_width();
   const Index levels = encoder.domain.one_hot_width();
   const Index reals = encoder.domain.real_dim();
-  const Index width = inputs + levels + reals;
-  EncodedData data{Table(targets.rows(), width), Vector(targets.rows())};
   team.run(divide_up(targets.rows(), kBlockRows), [&](Index block, int /*worker*/) {
     const Index first = block * kBlockRows;
     const Index size = std::min(kBlockRows, targets.rows() - first);
-    const EncodedContext given = encoder.encode_context(context.middleRows(first, size));
+    const EncodedContext given = encoder.encode_context(cases.context.middleRows(first, size));
     const Unconstrained free =
         encoder.encode_targets(targets.middleRows(first, size), given.location);
-    Eigen::Map<Eigen::MatrixXf> cases(data.table.row(first), width, size);
-    cases.topRows(inputs) = given.inputs.transpose().cast<float>();
-    cases.middleRows(inputs, levels) = free.one_hot.transpose().cast<float>();
-    cases.bottomRows(reals) = free.real.transpose().cast<float>();
-    data.log_jacobian.segment(first, size) = free.log_jacobian;
+    Eigen::Map<Eigen::MatrixXf> rows(data.table.row(offset + first), inputs + levels + reals, size);
+    rows.topRows(inputs) = given.inputs.transpose().cast<float>();
+    rows.middleRows(inputs, levels) = free.one_hot.transpose().cast<float>();
+    rows.bottomRows(reals) = free.real.transpose().cast<float>();
+    data.log_jacobian.segment(offset + first, size) = free.log_jacobian;
   });
-  return data;
+}
+
+// Emulated cases are too many to overfit, so a stall among them is more often noise.
+TrainSettings on_emulated(TrainSettings training) {
+  training.patience = 2 * std::min(training.patience, std::numeric_limits<int>::max() / 2);
+  return training;
+}
+
+// The real cases then only correct the emulator, and would soon be memorised.
+TrainSettings after_emulated(TrainSettings training) {
+  training.learning_rate /= 10;
+  training.patience = std::max(training.patience / 2, 1);
+  return training;
 }
 
 DensityShape shape_of(const Encoder& encoder) {
@@ -69,34 +80,52 @@ void Estimator::check() const {
           "the network does not match its transforms");
 }
 
-Fit fit_neural(const Domain& domain, const MatrixView& targets, const MatrixView& context,
+Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, const Cases& emulated,
                const FitSettings& settings, Random random, Runtime runtime,
                const EpochCallback& on_epoch) {
-  const std::vector<int> order =
-      random.fork(kSplitStream).permutation(static_cast<int>(targets.rows()));
-  const Split split = hold_out(order, 0, settings.validation_rows);
-  const Scaling scaling = settings.standardize ? Scaling::kCurved : Scaling::kNone;
-
   Fit fit;
-  fit.estimator.encoder = fit_encoder(domain, targets, context, split, scaling, runtime.team);
-  const EncodedData data = encode(fit.estimator.encoder, targets, context, runtime.team);
-  const double training_shift = data.mean_log_jacobian(split.training);
-  const double validation_shift = data.mean_log_jacobian(split.validation);
+  Encoder& encoder = fit.estimator.encoder;
+  encoder = fit_encoder(domain, real.targets, real.context, split,
+                        settings.standardize ? Scaling::kCurved : Scaling::kNone, runtime.team);
+  const Index real_rows = real.targets.rows();
+  const Index rows = real_rows + emulated.targets.rows();
+  EncodedData data{Table(rows, encoder.input_width() + domain.one_hot_width() + domain.real_dim()),
+                   Vector(rows)};
+  encode(encoder, real, 0, data, runtime.team);
+  encode(encoder, emulated, real_rows, data, runtime.team);
+  Split pooled = split;
+  for (Index row = real_rows; row < rows; ++row) pooled.training.push_back(static_cast<int>(row));
 
+  const double validation_shift = data.mean_log_jacobian(split.validation);
+  const auto report = [&](int epoch, double loss) {
+    if (on_epoch) on_epoch(epoch, loss - validation_shift);
+  };
+  const auto epoch_rows = static_cast<int>(split.training.size());
   for (int restart = 0; restart < settings.restarts; ++restart) {
-    Network network = conditional_density(settings.model, shape_of(fit.estimator.encoder),
-                                          random.fork(kWeightStream).fork(restart));
-    History history = train(network, data.table, split, settings.training,
-                            random.fork(kOrderStream).fork(restart), runtime,
-                            [&](int epoch, double loss) {
-                              if (on_epoch) on_epoch(epoch, loss - validation_shift);
-                            });
+    const Random streams = random.fork(restart);
+    Network network =
+        conditional_density(settings.model, shape_of(encoder), streams.fork(kWeightStream));
+    History history;
+    const auto stage = [&](const Split& rows_of_stage, const TrainSettings& training,
+                           Stream stream) {
+      const std::size_t before = history.training_loss.size();
+      train(network, data.table, rows_of_stage, epoch_rows, training, streams.fork(stream), runtime,
+            history, report);
+      const double shift = data.mean_log_jacobian(rows_of_stage.training);
+      for (std::size_t k = before; k < history.training_loss.size(); ++k)
+        history.training_loss[k] -= shift;
+    };
+    if (rows > real_rows) {
+      stage(pooled, on_emulated(settings.training), kEmulatedStream);
+      stage(split, after_emulated(settings.training), kRealStream);
+    } else {
+      stage(split, settings.training, kRealStream);
+    }
     if (restart == 0 || history.best_validation_loss < fit.history.best_validation_loss) {
       fit.estimator.network = std::move(network);
       fit.history = std::move(history);
     }
   }
-  for (double& loss : fit.history.training_loss) loss -= training_shift;
   for (double& loss : fit.history.validation_loss) loss -= validation_shift;
   fit.history.best_validation_loss -= validation_shift;
   return fit;

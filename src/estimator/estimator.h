@@ -21,7 +21,6 @@ struct Estimator {
 struct FitSettings {
   DensitySpec model;
   TrainSettings training;
-  int validation_rows = 0;
   int restarts = 1;
   bool standardize = true;
 };
@@ -31,8 +30,15 @@ struct Fit {
   History history;  // of the restart that was kept, as -log q in the user's units
 };
 
-// All rows must be finite, and all targets within `domain`.
-Fit fit_neural(const Domain& domain, const MatrixView& targets, const MatrixView& context,
+// Paired rows, all finite and with targets within their domain.
+struct Cases {
+  MatrixView targets;
+  MatrixView context;
+};
+
+// Learns from the `real` cases. If there are `emulated` ones it first learns from both, and then
+// goes on with the real ones alone. Only real cases validate, so a poor emulator is overruled.
+Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, const Cases& emulated,
                const FitSettings& settings, Random random, Runtime runtime,
                const EpochCallback& on_epoch = {});
 

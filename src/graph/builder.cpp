@@ -68,6 +68,8 @@ ValueId Builder::add(ValueId a, ValueId b) {
   return b == kNoValue ? a : append(Op::kAdd, a, b).y;
 }
 
+ValueId Builder::multiply(ValueId a, ValueId b) { return append(Op::kMultiply, a, b).y; }
+
 ValueId Builder::reverse(ValueId x) {
   Node node = node_of(Op::kPermute, x, kNoValue);
   node.index.resize(width(x));

@@ -35,6 +35,7 @@ class Builder {
   ValueId linear(const std::string& name, ValueId x, const Layer& layer);
   // Either term may be kNoValue, which stands for zero.
   ValueId add(ValueId a, ValueId b);
+  ValueId multiply(ValueId a, ValueId b);
   ValueId reverse(ValueId x);
   Bijection affine(ValueId x, ValueId parameters);
   Bijection spline(ValueId x, ValueId parameters, int bins, double bound);

@@ -48,6 +48,7 @@ int Graph::output_width(const Node& node) const {
       return static_cast<int>(reach.size());
     }
     case Op::kAdd:
+    case Op::kMultiply:
       takes(1, x_width);
       return x_width;
     case Op::kPermute:
@@ -101,6 +102,8 @@ std::size_t Graph::matrix_size(const Node& linear) const {
   return linear.index.size() * static_cast<std::size_t>(width(linear.x));
 }
 
-std::size_t Graph::weight_buffer_size() const { return round_up<std::size_t>(weight_count_ + 4, 16); }
+std::size_t Graph::weight_buffer_size() const {
+  return round_up<std::size_t>(weight_count_ + 4, 16);
+}
 
 }  // namespace nsbi

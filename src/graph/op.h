@@ -10,6 +10,7 @@ enum class Op : std::uint8_t {
   kInput,
   kLinear,       // y = activation(W x + b + p); p is optional
   kAdd,          // y = x + p
+  kMultiply,     // y = x * p
   kPermute,      // y[j] = x[index[j]]
   kAffine,       // y = (x - shift) / scale, and its log-determinant
   kSpline,       // y = rational-quadratic spline of x, and its log-determinant
@@ -18,7 +19,7 @@ enum class Op : std::uint8_t {
   kCategorical,  // y = log-probability of the one-hot x under the logits p
   kBernoulli,    // y = log-probability of the 0/1 value x under the logit p
 };
-constexpr int kOpCount = 10;
+constexpr int kOpCount = 11;
 
 enum class Activation : std::uint8_t { kIdentity, kRelu, kSilu };
 

@@ -25,6 +25,7 @@ int reachable_columns(const Graph& graph, const Node& node, const std::vector<in
       return node.p == kNoValue ? columns : std::min(columns, known[node.p]);
     }
     case Op::kAdd:
+    case Op::kMultiply:
       return std::min(known[node.x], known[node.p]);
     case Op::kPermute:
       return complete(node.y) ? x_width : 0;
@@ -89,7 +90,8 @@ std::vector<InverseStep> inversion_schedule(const Graph& graph, const std::vecto
   for (bool progressed = true; progressed;) {
     progressed = false;
     for (const Node* node : nodes) {
-      const bool is_inverse = node->op != Op::kLinear && node->op != Op::kAdd;
+      const bool is_inverse =
+          node->op != Op::kLinear && node->op != Op::kAdd && node->op != Op::kMultiply;
       int& done = known[is_inverse ? node->x : node->y];
       const int reachable = reachable_columns(graph, *node, known);
       if (reachable <= done) continue;

@@ -31,9 +31,13 @@ inline void add_to(std::size_t size, const float* part, float* total) {
 }
 
 inline float sum_squares(std::size_t size, const float* values) {
-  Vec squares{};
-  for (std::size_t i = 0; i < size; i += kLanes) squares += load(values + i) * load(values + i);
-  return sum_lanes(squares);
+  Vec even{};
+  Vec odd{};
+  for (std::size_t i = 0; i < size; i += std::size_t{2} * kLanes) {
+    even += load(values + i) * load(values + i);
+    odd += load(values + i + kLanes) * load(values + i + kLanes);
+  }
+  return sum_lanes(even + odd);
 }
 
 }  // namespace

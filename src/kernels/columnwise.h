@@ -40,6 +40,24 @@ inline void add_backward(const Operands& op) {
   pass_gradient(op, op.dp, op.dp_is_unset);
 }
 
+inline void multiply_forward(const Operands& op) {
+  for (int j = op.first; j < op.last; ++j) {
+    for (std::ptrdiff_t at = j * op.stride; at < j * op.stride + op.rows; at += kLanes) {
+      store(op.y + at, load(op.x + at) * load(op.p + at));
+    }
+  }
+}
+
+inline void multiply_backward(const Operands& op) {
+  for (int j = 0; j < op.y_width; ++j) {
+    for (std::ptrdiff_t at = j * op.stride; at < j * op.stride + op.rows; at += kLanes) {
+      const Vec dy = load(op.dy + at);
+      accumulate(op.dx + at, dy * load(op.p + at));
+      accumulate(op.dp + at, dy * load(op.x + at));
+    }
+  }
+}
+
 inline void permute_forward(const Operands& op) {
   for (int j = 0; j < op.y_width; ++j) {
     copy_column(op.x + op.index[j] * op.stride, op.y + j * op.stride, op.rows);

@@ -79,7 +79,7 @@ struct Kernels {
   OpKernels ops[kOpCount];  // in the order of Op
   // Returns the penalised weights' sum of squares before the update.
   float (*adam)(const AdamStep&);
-  // Sizes here are multiples of kRowMultiple.
+  // Sizes here are multiples of 16, as Graph::weight_buffer_size() is.
   void (*add_to)(std::size_t size, const float* part, float* total);
   float (*sum_squares)(std::size_t size, const float* values);
 };

@@ -26,9 +26,9 @@ inline void activate(const Operands& op) {
 
 inline void linear_forward(const Operands& op) {
   const float* bias = op.weights + std::ptrdiff_t{op.x_width} * op.y_width;
-  product({op.weights, op.x_width, 1, nullptr, op.index, op.x_width, op.x, bias, op.p, op.y,
-           op.stride},
-          op.first, op.last, op.rows);
+  product(
+      {op.weights, op.x_width, 1, nullptr, op.index, op.x_width, op.x, bias, op.p, op.y, op.stride},
+      op.first, op.last, op.rows);
   if (op.activation != Activation::kIdentity) activate(op);
 }
 

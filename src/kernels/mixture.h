@@ -111,8 +111,8 @@ inline void mixture_inverse(const Operands& op) {
     Vec remaining = load(op.y + r);
     for (int k = 0; k < op.count; ++k) {
       const Component component(op, k, r);
-      const Mask chosen = pick(remaining, exp(load(op.p + component.logit) - normaliser),
-                               k + 1 == op.count);
+      const Mask chosen =
+          pick(remaining, exp(load(op.p + component.logit) - normaliser), k + 1 == op.count);
       for (int i = op.x_width - 1; i >= 0; --i) {
         const Vec noise = load(op.x + component.x(i));
         const Vec draw = load(op.p + component.mean(i)) + noise * exp(-component.a(i).value) -

@@ -7,7 +7,8 @@
 namespace nsbi {
 namespace {
 
-// out[, c] = bias[c] + addend[, c] + sum over k of weights[c * column_step + k * depth_step] in[, k]
+// out[, c] = bias[c] + addend[, c] + sum over k of weights[c * column_step + k * depth_step] in[,
+// k]
 struct Product {
   const float* weights;
   std::ptrdiff_t column_step;
@@ -55,24 +56,27 @@ NSBI_INLINE void product_tile(const Product& a, int column, int row) {
   }
 }
 
-template <int kColumns>
-NSBI_INLINE void product_columns(const Product& a, int column, int rows) {
-  int row = 0;
-  // A last tile of one vector would wait on its own latency, so four vectors go as two pairs.
-  for (; row + 3 * kLanes <= rows && row + 4 * kLanes != rows; row += 3 * kLanes) {
-    product_tile<kColumns, 3>(a, column, row);
+// One strip of rows stays in the first-level cache while all the columns read it.
+template <int kVectors>
+NSBI_INLINE void product_strip(const Product& a, int first, int last, int row) {
+  int column = first;
+  for (; column + 4 <= last && column + 5 != last && column + 6 != last; column += 4) {
+    product_tile<4, kVectors>(a, column, row);
   }
-  for (; row + 2 * kLanes <= rows; row += 2 * kLanes) product_tile<kColumns, 2>(a, column, row);
-  if (row < rows) product_tile<kColumns, 1>(a, column, row);
+  for (; column + 3 <= last; column += 3) product_tile<3, kVectors>(a, column, row);
+  if (column + 2 == last) product_tile<2, kVectors>(a, column, row);
+  if (column + 1 == last) product_tile<1, kVectors>(a, column, row);
 }
 
+// A small last tile would wait on its own latency, so the last two share what is left.
 inline void product(const Product& operands, int first, int last, int rows) {
   const Product a = operands;  // a local copy cannot alias the output
-  int column = first;
-  for (; column + 4 <= last && column + 5 != last; column += 4) product_columns<4>(a, column, rows);
-  for (; column + 3 <= last; column += 3) product_columns<3>(a, column, rows);
-  if (column + 2 == last) product_columns<2>(a, column, rows);
-  if (column + 1 == last) product_columns<1>(a, column, rows);
+  int row = 0;
+  for (; row + 3 * kLanes <= rows && row + 4 * kLanes != rows; row += 3 * kLanes) {
+    product_strip<3>(a, first, last, row);
+  }
+  for (; row + 2 * kLanes <= rows; row += 2 * kLanes) product_strip<2>(a, first, last, row);
+  if (row < rows) product_strip<1>(a, first, last, row);
 }
 
 }  // namespace

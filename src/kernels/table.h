@@ -19,6 +19,7 @@ constexpr Kernels kernel_table(const char* name) {
           {{nullptr, nullptr, nullptr},
            {linear_forward, linear_backward, nullptr},
            {add_forward, add_backward, nullptr},
+           {multiply_forward, multiply_backward, nullptr},
            {permute_forward, permute_backward, permute_inverse},
            {affine_forward, affine_backward, affine_inverse},
            {spline_forward, spline_backward, spline_inverse},

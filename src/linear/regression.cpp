@@ -63,7 +63,10 @@ class Ridge {
     const Vector size = white.colwise().squaredNorm() * (rows_ / static_cast<double>(d_));
     Vector penalties = 2 * freedom_.array() / (size.array() + 1e-300);
     if (pooled) penalties.setConstant(freedom_.sum() / (size.sum() + 1e-300));
-    return (size.array() > 0).select(penalties, kMaxPenalty).cwiseMax(kMinPenalty).cwiseMin(kMaxPenalty);
+    return (size.array() > 0)
+        .select(penalties, kMaxPenalty)
+        .cwiseMax(kMinPenalty)
+        .cwiseMin(kMaxPenalty);
   }
 
   // `spent` degrees of freedom come off the rows that estimate the covariance.
@@ -72,7 +75,8 @@ class Ridge {
     fit.coefficients =
         norms_.head(p_).cwiseInverse().asDiagonal() * slopes_ * norms_.tail(d_).asDiagonal();
     fit.intercept = mean_.tail(d_) - fit.coefficients.transpose() * mean_.head(p_);
-    fit.cholesky = norms_.tail(d_).asDiagonal() * cholesky_ / std::sqrt(std::max(rows_ - spent, 1.0));
+    fit.cholesky =
+        norms_.tail(d_).asDiagonal() * cholesky_ / std::sqrt(std::max(rows_ - spent, 1.0));
     return fit;
   }
 

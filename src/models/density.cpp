@@ -9,13 +9,6 @@
 namespace nsbi {
 namespace {
 
-std::vector<int> trunk_widths(const DensitySpec& spec) {
-  std::vector<int> widths = spec.hidden;
-  widths.insert(widths.end(), static_cast<int>(tune("TRUNK", 2)), widths.back());
-  if (tune("TRUNKW", 0) > 0) for (int& w : widths) w = static_cast<int>(tune("TRUNKW", 0));
-  return widths;
-}
-
 ValueId embed(Builder& net, ValueId context, const std::vector<int>& widths) {
   if (widths.empty()) return context;
   const ValueId hidden = mlp(net, "embedding", context, {widths.begin(), widths.end() - 1});
@@ -37,7 +30,7 @@ Network conditional_density(const DensitySpec& spec, const DensityShape& shape, 
   Builder net(random);
   const ValueId context = embed(net, net.input("context", shape.context), spec.embedding);
   // All that follows shares these features, which a draw computes once for its observation.
-  ValueId features = mlp(net, "trunk", context, trunk_widths(spec));
+  ValueId features = gated_network(net, "trunk", context, spec.hidden);
 
   ValueId log_mass = kNoValue;
   for (std::size_t k = 0; k < shape.levels.size(); ++k) {

@@ -6,8 +6,8 @@ namespace nsbi {
 
 // The log-density of `target` under an autoregressive flow onto a standard normal.
 //
-// MAF (Papamakarios et al., 2017): affine steps. NSF (Durkan et al., 2019): each affine step is
-// followed by a spline. The columns are reversed between steps.
+// MAF (Papamakarios et al., 2017): affine steps, with two splines. NSF (Durkan et al., 2019): each
+// affine step is followed by a spline. The columns are reversed between steps.
 ValueId flow(Builder& net, const DensitySpec& spec, ValueId target, ValueId features);
 
 }  // namespace nsbi

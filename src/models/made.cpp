@@ -19,7 +19,8 @@ std::vector<int> spread_degrees(int units, int dim) {
 std::vector<int> reach_of(const std::vector<int>& outputs, const std::vector<int>& inputs) {
   std::vector<int> reach(outputs.size());
   std::transform(outputs.begin(), outputs.end(), reach.begin(), [&](int degree) {
-    return static_cast<int>(std::upper_bound(inputs.begin(), inputs.end(), degree) - inputs.begin());
+    return static_cast<int>(std::upper_bound(inputs.begin(), inputs.end(), degree) -
+                            inputs.begin());
   });
   return reach;
 }

@@ -10,7 +10,7 @@ ValueId mdn(Builder& net, const DensitySpec& spec, ValueId target, ValueId featu
   const ValueId parameters = head(net, "mixture", features, spec.components * block);
 
   // Components that start alike get the same gradient and are slow to part.
-  const double kMeanSpread = tune("SPREAD", 0.3);
+  constexpr double kMeanSpread = 0.3;
   float* component = net.last_biases();
   for (int k = 0; k < spec.components; ++k, component += block) {
     for (int j = 1; j <= dim; ++j) {

@@ -5,8 +5,23 @@ namespace nsbi {
 ValueId mlp(Builder& net, const std::string& name, ValueId x, const std::vector<int>& widths) {
   for (std::size_t k = 0; k < widths.size(); ++k) {
     const ValueId y = net.linear(name + ".layer" + std::to_string(k + 1), x,
-                                 {net.dense(x, widths[k]), Activation::kSilu, kNoValue, tune("GAIN", 1)});
+                                 {net.dense(x, widths[k]), Activation::kSilu});
     x = k > 0 && widths[k] == widths[k - 1] ? net.add(x, y) : y;
+  }
+  return x;
+}
+
+ValueId gated_network(Builder& net, const std::string& name, ValueId x,
+                      const std::vector<int>& widths) {
+  x = net.linear(name + ".input", x, {net.dense(x, widths.front())});
+  for (std::size_t k = 0; k < widths.size(); ++k) {
+    const std::string block = name + ".block" + std::to_string(k + 1);
+    const ValueId gate =
+        net.linear(block + ".gate", x, {net.dense(x, widths[k]), Activation::kSilu});
+    const ValueId value = net.linear(block + ".value", x, {net.dense(x, widths[k])});
+    const ValueId gated = net.multiply(gate, value);
+    x = net.linear(block + ".output", gated,
+                   {net.dense(gated, net.width(x)), Activation::kIdentity, x});
   }
   return x;
 }

@@ -38,7 +38,7 @@ void fill_noise(Op op, const Operands& operands, int rows, Random& random) {
 
 Executor::Executor(const Graph& graph, const Program& program, int capacity, const Kernels& kernels)
     : graph_(graph),
- kernels_(kernels),
+      kernels_(kernels),
       plan_(graph, program),
       stride_(column_stride(capacity)),
       arena_(plan_.columns * stride_),

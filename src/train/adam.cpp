@@ -23,7 +23,8 @@ double Adam::step(const Floats& gradient, const AdamRates& rates, Floats& weight
                   Floats* average) {
   constexpr double kBeta1 = 0.9;
   ++steps_;
-  const double correction = std::sqrt(1 - std::pow(beta2_, steps_)) / (1 - std::pow(kBeta1, steps_));
+  const double correction =
+      std::sqrt(1 - std::pow(beta2_, steps_)) / (1 - std::pow(kBeta1, steps_));
 
   AdamStep step;
   step.size = weights.size();

@@ -44,7 +44,10 @@ double BatchLoss::run(const Floats& weights, const int* rows, int count, bool wi
   runtime_.team.run(shards, [&](std::int64_t shard, int worker) {
     Executor& executor = executor_of(worker);
     Floats& gradient = shard_gradients_[shard];
-    if (with_gradient) gradient.assign(weights.size(), 0);
+    if (with_gradient) {
+      gradient.resize(weights.size());
+      std::fill_n(gradient.data(), gradient.size(), 0.0F);
+    }
     for (std::int64_t tile = shard; tile * tile_rows < count; tile += shards) {
       const std::int64_t first = tile * tile_rows;
       const auto size = static_cast<int>(std::min<std::int64_t>(tile_rows, count - first));

@@ -23,7 +23,8 @@ Classifier train_perceptron(const Matrix& cases, const std::vector<int>& hidden,
   const auto rows = static_cast<int>(cases.rows());
   Table table(rows, cases.cols());
   Eigen::Map<Eigen::MatrixXf>(table.row(0), cases.cols(), rows) = cases.transpose().cast<float>();
-  Classifier classifier = relu_classifier(static_cast<int>(cases.cols()) - 1, hidden, random.fork(0));
+  Classifier classifier =
+      relu_classifier(static_cast<int>(cases.cols()) - 1, hidden, random.fork(0));
   Network& network = classifier.network;
   Team alone(1);
   BatchLoss objective(network.graph, table, kBatchSize, {runtime.kernels, alone});

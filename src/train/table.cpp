@@ -16,6 +16,7 @@ void Table::load(const int* rows, int count, Executor& executor) const {
     for (const ValueId input : graph.inputs()) {
       float* to = executor.value(input) + first;
       for (const std::size_t end = column + graph.width(input); column < end; ++column) {
+#pragma GCC unroll 8
         for (int i = 0; i < kRowMultiple; ++i) to[i] = sources[i][column];
         to += executor.stride();
       }

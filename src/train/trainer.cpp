@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "train/adam.h"
 #include "train/batch_loss.h"
@@ -10,70 +11,118 @@
 namespace nsbi {
 namespace {
 
-constexpr int kTileRows = 128;
+constexpr int kTileRows = 128;  // the default batch makes two shards
+constexpr double kBeta2 = 0.99;
 constexpr double kWarmUpSteps = 100;
+constexpr double kAverageSteps = 200;
+constexpr double kWeightDecay = 10;
+constexpr double kGroupLasso = 1;
 constexpr double kPi = 3.14159265358979323846;
+
+// Goes round some rows for ever, in a new random order each time.
+class RowCycle {
+ public:
+  RowCycle(std::vector<int> rows, Random random)
+      : rows_(std::move(rows)), random_(random), used_(rows_.size()) {}
+
+  const int* next(int count) {
+    if (used_ + count > rows_.size()) {
+      random_.shuffle(rows_);
+      used_ = 0;
+    }
+    used_ += count;
+    return rows_.data() + used_ - count;
+  }
+
+ private:
+  std::vector<int> rows_;
+  Random random_;
+  std::size_t used_;
+};
+
+// AdamW on a cosine schedule, with the penalties, the clipping and the running average.
+class Optimiser {
+ public:
+  // The penalties fall with the sampling noise of `rows` cases, which is what they are against.
+  Optimiser(const Network& start, const TrainSettings& settings, double rows, double planned_steps,
+            const Kernels& kernels)
+      : settings_(settings),
+        planned_steps_(planned_steps),
+        weight_decay_(kWeightDecay / std::sqrt(rows)),
+        kernels_(kernels),
+        adam_(start.graph, kernels, kBeta2),
+        lasso_(start.graph, kGroupLasso / std::sqrt(rows)),
+        weights_(start.weights),
+        average_(start.weights) {}
+
+  const Floats& weights() const { return weights_; }
+  const Floats& average() const { return average_; }
+
+  void step(Floats& gradient) {
+    lasso_.add_gradient(weights_, gradient);
+    const double norm = std::sqrt(kernels_.sum_squares(gradient.size(), gradient.data()));
+    if (!std::isfinite(norm)) return;  // one wild batch must not ruin the weights
+
+    const double decline = 0.5 + 0.5 * std::cos(kPi * steps_ / planned_steps_);
+    ++steps_;
+    AdamRates rates;
+    rates.learning_rate = settings_.learning_rate * std::min(1.0, steps_ / kWarmUpSteps) * decline;
+    rates.gradient_scale = std::min(1.0, settings_.clip_norm / norm);
+    rates.weight_decay = weight_decay_;
+    // The average spans the latest eighth of the steps, up to a limit.
+    rates.average_rate = std::max(1 / kAverageSteps, 8 / (steps_ + 7));
+    adam_.step(gradient, rates, weights_, &average_);
+  }
+
+ private:
+  const TrainSettings& settings_;
+  double planned_steps_;
+  double weight_decay_;
+  double steps_ = 0;
+  const Kernels& kernels_;
+  Adam adam_;
+  GroupLasso lasso_;
+  Floats weights_;
+  Floats average_;
+};
 
 }  // namespace
 
-History train(Network& network, const Table& table, const Split& split,
-              const TrainSettings& settings, Random random, Runtime runtime,
-              const EpochCallback& on_epoch) {
-  const Graph& graph = network.graph;
-  std::vector<int> order = split.training;
-  const auto rows = static_cast<int>(order.size());
-  const int batch_size = std::min(settings.batch_size, rows);
-  const int batches = divide_up(rows, batch_size);
-  const double planned_steps = static_cast<double>(settings.max_epochs) * batches;
+void train(Network& network, const Table& table, const Split& split, int epoch_rows,
+           const TrainSettings& settings, Random random, Runtime runtime, History& history,
+           const EpochCallback& on_epoch) {
+  const int batches = divide_up(epoch_rows, std::min(settings.batch_size, epoch_rows));
+  // Batches are of equal size, because Adam would take a full step on a last one of one row.
+  const auto edge = [&](std::int64_t batch) {
+    return static_cast<int>(batch * epoch_rows / batches);
+  };
+  RowCycle cycle(split.training, random);
+  BatchLoss objective(network.graph, table, kTileRows, runtime);
+  Optimiser optimiser(network, settings, static_cast<double>(split.training.size()),
+                      static_cast<double>(settings.max_epochs) * batches, runtime.kernels);
 
-  BatchLoss objective(graph, table, static_cast<int>(tune("TILE", kTileRows)), runtime);
-  Adam adam(graph, runtime.kernels, tune("BETA2", 0.99));
-  GroupLasso lasso(graph, tune("LASSO", 1) / std::sqrt(rows));
-  Floats weights = network.weights;
-  Floats average = weights;
-  AdamRates rates;
-  rates.weight_decay = tune("WD", 0.1) * std::pow(9000.0 / rows, tune("WDP", 0.5));
-  const double ema = tune("EMA", 0.01);
-  const double drop = tune("DROP", 1);
-  double factor = 1;
-
-  History history;
-  double step = 0;
-  for (int epoch = 0, best_epoch = -1;
-       epoch < settings.max_epochs && epoch - best_epoch <= settings.patience; ++epoch) {
-    random.shuffle(order);
+  double best_loss = std::numeric_limits<double>::infinity();
+  for (int epoch = 0, stalls = 0; epoch < settings.max_epochs && stalls < settings.patience;
+       ++epoch) {
     double total = 0;
     for (int batch = 0; batch < batches; ++batch) {
-      // Batches are of equal size, because Adam would take a full step on a last one of one row.
-      const auto edge = [&](std::int64_t k) { return static_cast<int>(k * rows / batches); };
       const int size = edge(batch + 1) - edge(batch);
-      total += size * objective.loss_and_gradient(weights, order.data() + edge(batch), size);
-      Floats& gradient = objective.gradient();
-      lasso.add_gradient(weights, gradient);
-      const double norm = std::sqrt(runtime.kernels.sum_squares(gradient.size(), gradient.data()));
-      if (!std::isfinite(norm)) continue;
-
-      const double cosine = 0.5 + 0.5 * std::cos(kPi * step / planned_steps);
-      ++step;
-      rates.learning_rate = settings.learning_rate * std::min(1.0, step / kWarmUpSteps) * cosine * factor;
-      rates.gradient_scale = std::min(1.0, settings.clip_norm / norm);
-      rates.average_rate = std::max(ema, 8 / (step + 7));
-      adam.step(gradient, rates, weights, &average);
+      total += size * objective.loss_and_gradient(optimiser.weights(), cycle.next(size), size);
+      optimiser.step(objective.gradient());
     }
+    const double loss = objective.loss(optimiser.average(), split.validation.data(),
+                                       static_cast<int>(split.validation.size()));
+    stalls = loss < best_loss ? 0 : stalls + 1;
+    best_loss = std::min(best_loss, loss);
 
-    const double loss =
-        objective.loss(average, split.validation.data(), static_cast<int>(split.validation.size()));
-    history.training_loss.push_back(total / rows);
+    history.training_loss.push_back(total / epoch_rows);
     history.validation_loss.push_back(loss);
     if (loss < history.best_validation_loss) {
       history.best_validation_loss = loss;
-      best_epoch = epoch;
-      network.weights = average;
+      network.weights = optimiser.average();
     }
-    if (epoch > best_epoch && (epoch - best_epoch) % std::max(1, settings.patience / 3) == 0) factor *= drop;
-    if (on_epoch) on_epoch(epoch + 1, loss);
+    if (on_epoch) on_epoch(static_cast<int>(history.validation_loss.size()), loss);
   }
-  return history;
 }
 
 }  // namespace nsbi

@@ -27,10 +27,11 @@ struct History {
 // Called on the calling thread after each epoch.
 using EpochCallback = std::function<void(int epoch, double validation_loss)>;
 
-// Maximises the network's mean output over the training rows. Leaves it with the running average
-// of its weights from the epoch that validated best.
-History train(Network& network, const Table& table, const Split& split,
-              const TrainSettings& settings, Random random, Runtime runtime,
-              const EpochCallback& on_epoch = {});
+// Maximises the network's mean output over the training rows, and appends each epoch to `history`.
+// Whenever the running average of the weights beats the history's best validation loss, the network
+// takes it. An epoch is `epoch_rows` rows, which go round the training rows in random order.
+void train(Network& network, const Table& table, const Split& split, int epoch_rows,
+           const TrainSettings& settings, Random random, Runtime runtime, History& history,
+           const EpochCallback& on_epoch = {});
 
 }  // namespace nsbi

@@ -21,7 +21,8 @@ std::vector<Stratum> stratify(const std::vector<double>& sorted) {
   std::vector<Stratum> strata;
   for (std::size_t first = 0; first < n;) {
     const std::size_t size = std::max<std::size_t>(1, std::min({first, n - 1 - first, n / 8}) / 8);
-    strata.push_back({sorted[first + size / 2], static_cast<double>(size) / static_cast<double>(n)});
+    strata.push_back(
+        {sorted[first + size / 2], static_cast<double>(size) / static_cast<double>(n)});
     first += size;
   }
   return strata;

@@ -42,7 +42,7 @@ test_that("an embedding learns a summary that is not linear", {
 })
 
 test_that("a fit has the documented fields, and its loss is in the parameters' units", {
-  fit <- npe(prior_normal(c(mu = 0), 100), function(mu) c(y = rnorm(1, mu, 100)), 4000, patience = 4, seed = 1)
+  fit <- npe(prior_normal(c(mu = 0), 100), function(mu) c(y = rnorm(1, mu, 100)), 4000, patience = 4, emulate = FALSE, seed = 1)
   expect_identical(
     fit[c("dim_theta", "dim_x", "param_names", "x_names", "n_simulations", "n_dropped", "device")],
     list(
@@ -70,7 +70,7 @@ test_that("a seed fixes the fit on any number of threads, and spares the caller'
   withr::local_seed(3)
   before <- .Random.seed
   for (estimator in all_estimators) {
-    fit <- function(threads) quick_fit(n = 700, density_estimator = estimator, threads = threads)
+    fit <- function(threads) quick_fit(n = 700, density_estimator = estimator, threads = threads, emulate = TRUE)
     expect_identical(fit(1)$de, fit(2)$de)
   }
   expect_identical(.Random.seed, before)
@@ -132,7 +132,7 @@ test_that("every argument is checked before a simulation is spent", {
     tail_bound = 0, embedding_net = "mlp", max_epochs = 0, batch_size = "all", lr = Inf,
     validation_fraction = 1, patience = -1, n_restarts = 1:2, clip_grad_norm = 0,
     standardize = NA, device = "cuda", seed = "one", verbose = 2, threads = 0, sim_args = 1,
-    simulations = 1
+    simulations = 1, emulate = "yes"
   )
   for (k in seq_along(wrong)) {
     expect_input_error(do.call(npe, c(list(named_prior, never_called), wrong[k])), names(wrong)[k])

@@ -128,6 +128,7 @@ test_that("progress reaches progressr's handlers", {
   done <- 0
   count <- function(progression) done <<- done + sum(progression$amount)
   loadNamespace("progressr")
+  withr::local_options(progressr.enable = TRUE)
   slow <- function(theta) is.null(Sys.sleep(0.03))
   withCallingHandlers(simulate(slow, 10), progression = count)
   expect_gt(done, 3)

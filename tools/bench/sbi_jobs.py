@@ -36,13 +36,17 @@ def trainer(estimator: str = "maf", units: str = "50") -> NPE:
     return inference.append_simulations(read("theta"), read("x"))
 
 
+def count_weights(network: torch.nn.Module) -> int:
+    return sum(weights.numel() for weights in network.parameters())
+
+
 def epoch(estimator: str, units: str) -> Figures:
     """Median seconds an epoch, by sbi's own clock, which leaves out its set-up."""
     inference = trainer(estimator, units)
     network = inference.train(max_num_epochs=TIMED_EPOCHS, training_batch_size=200)
     return {
         "seconds": float(np.median(inference.summary["epoch_durations_sec"][1:])),
-        "weights": sum(weights.numel() for weights in network.parameters()),
+        "weights": count_weights(network),
     }
 
 
@@ -50,7 +54,7 @@ def converge() -> Figures:
     """Train with the defaults, then time 100,000 draws and save draws to score."""
     inference = trainer()
     start = time.perf_counter()
-    inference.train()
+    network = inference.train()
     seconds = time.perf_counter() - start
 
     posterior = inference.build_posterior()
@@ -60,7 +64,11 @@ def converge() -> Figures:
         draws = posterior.sample((100_000,), x=observation, show_progress_bars=False)
         draw_seconds.append(time.perf_counter() - start)
         np.savetxt(f"sbi_draws_{number}.csv", draws[:10_000].numpy(), delimiter=",")
-    return {"seconds": seconds, "draw_seconds": float(np.median(draw_seconds))}
+    return {
+        "seconds": seconds,
+        "draw_seconds": float(np.median(draw_seconds)),
+        "weights": count_weights(network),
+    }
 
 
 def c2st() -> Figures:

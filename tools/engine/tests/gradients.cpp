@@ -91,9 +91,9 @@ TEST_CASE("gradient of linear, dense and masked, with each activation") {
   }
 }
 
-TEST_CASE("gradient of add, permute and normal") {
+TEST_CASE("gradient of add, multiply, permute and normal") {
   check_gradients(op_network(3, 3, [](auto& net, auto x, auto p) {
-    net.normal(net.add(net.add(net.reverse(x), p), x));
+    net.normal(net.add(net.add(net.multiply(net.reverse(x), p), p), x));
   }));
 }
 
@@ -104,16 +104,18 @@ TEST_CASE("gradient of affine") {
 
 TEST_CASE("gradient of spline, inside and outside its interval") {
   for (const int bins : {2, 5}) {
-    check_gradients(op_network(2, 2 * spline_parameters(bins), [&](auto& net, auto x, auto p) {
-      sum_both(net, net.spline(x, p, bins, 1.0));
-    }), 0.6);
+    check_gradients(
+        op_network(2, 2 * spline_parameters(bins),
+                   [&](auto& net, auto x, auto p) { sum_both(net, net.spline(x, p, bins, 1.0)); }),
+        0.6);
   }
 }
 
 TEST_CASE("gradient of mixture") {
   for (const int dim : {1, 4}) {
     check_gradients(op_network(dim, 3 * mixture_parameters(dim),
-                               [](auto& net, auto x, auto p) { net.mixture(x, p, 3); }), 0.5);
+                               [](auto& net, auto x, auto p) { net.mixture(x, p, 3); }),
+                    0.5);
   }
 }
 

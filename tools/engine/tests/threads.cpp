@@ -38,16 +38,20 @@ TEST_CASE("fits, draws, densities and C2ST scores are the same on any number of 
   const Matrix targets = normal_matrix(2600, 2, random);
   const Matrix context = targets + normal_matrix(2600, 2, random);
   const Domain domain({{}, {}});
+  const Split split = hold_out(random.permutation(2600), 0, 130);
 
   for (const int batch_size : {200, 2300}) {  // the second has more tiles than shards
-    const FitSettings settings{{Family::kNsf, {8}, 2, 1, 4, 3.0, {}}, {2, batch_size, 1e-2, 5}, 130};
+    const FitSettings settings{{Family::kNsf, {8}, 2, 1, 4, 3.0, {}}, {2, batch_size, 1e-2, 5}};
     const auto run = [&](int threads) {
       Team team(threads);
       const Runtime runtime{*available_kernels().back(), team};
-      const Fit fit = fit_neural(domain, targets, context, settings, Random(7), runtime);
+      const Fit fit =
+          fit_neural(domain, {targets, context}, split, {context.topRows(99), targets.topRows(99)},
+                     settings, Random(7), runtime);
       Matrix results(1001, 3);
       draw(fit.estimator, context.topRows(7), Random(8), runtime, results.leftCols(2));
-      log_density(fit.estimator, targets.topRows(1001), context.topRows(7), runtime, results.col(2));
+      log_density(fit.estimator, targets.topRows(1001), context.topRows(7), runtime,
+                  results.col(2));
       const auto scores =
           c2st(targets.topRows(300), context.topRows(300), {3, {6}, 5}, Random(9), runtime);
       return std::tuple(fit.estimator.network->weights, results, scores[2].auc);

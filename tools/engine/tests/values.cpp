@@ -63,7 +63,8 @@ TEST_CASE("SiLU and the Bernoulli log-probability hold far into both tails") {
     unit.weights[0] = 1;
     unit.weights[1] = 0;
     const Eigen::ArrayXd expected = x / (1 + (-x).exp());
-    CHECK(((evaluate(unit, {x}, kernels).array() - expected) / (1 + x.abs())).abs().maxCoeff() < 3e-7);
+    CHECK(((evaluate(unit, {x}, kernels).array() - expected) / (1 + x.abs())).abs().maxCoeff() <
+          3e-7);
 
     Builder coin(Random(1));
     const ValueId outcome = coin.input("outcome", 1);
@@ -123,7 +124,8 @@ TEST_CASE("Adam follows its formula, and penalises no bias") {
     Eigen::Array2d square(0, 0);
     for (int t = 1; t <= 5; ++t) {
       gradient[0] = gradient[1] = std::cos(static_cast<float>(t));
-      const double squares = adam.step(gradient, {0.1, 0.5, 0.3, 0.2, 0.25}, network.weights, &average);
+      const double squares =
+          adam.step(gradient, {0.1, 0.5, 0.3, 0.2, 0.25}, network.weights, &average);
       CHECK(squares == doctest::Approx(weights[0] * weights[0]).epsilon(1e-4));
       const Eigen::Array2d g = 0.5 * gradient[0] + 0.3 * penalised * weights;
       mean = 0.9 * mean + 0.1 * g;

@@ -1,0 +1,118 @@
+# A simulation says more about how data depend on parameters than about the reverse, and that
+# direction is usually the simpler one. So an emulator learns it first, and makes many more pairs
+# for the posterior's network to learn from.
+
+#' Whether to use an emulator
+#' @param emulate Flag, or `NULL` to use one where it repays its time.
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @param training List from `training_settings()`.
+#' @noRd
+should_emulate <- function(emulate, simulations, training) {
+  x <- simulations$x
+  if (isTRUE(emulate) && ncol(x) > max_parameters) {
+    abort("{.arg emulate} takes up to {max_parameters} outputs, not {ncol(x)}. Leave it as NULL.")
+  }
+  wanted <- emulate %||% (is.null(training$max_epochs) && ncol(x) <= 32 && nrow(x) <= 1e5)
+  # Emulated parameters come from the prior, so the real ones must too.
+  wanted && !isTRUE(attr(simulations, "off_prior")) && !all(apply(x, 2, is_constant))
+}
+
+#' Draw pairs of parameters and data from an emulator of the simulator
+#' @param prior A prior.
+#' @param simulations List like that of `simulate_for_sbi()`, with parameters from `prior`.
+#' @param held_out Logical vector: the rows that no network may train on.
+#' @param training List from `plan_training()`.
+#' @param session List from `fit_session()`.
+#' @return A list of `theta` and `x`.
+#' @noRd
+emulate_simulations <- function(prior, simulations, held_out, training, session) {
+  x <- simulations$x
+  n <- ceiling(1500 * sqrt(nrow(x)))
+  varying <- which(!apply(x, 2, is_constant))
+  atoms <- lapply(varying, function(j) find_atoms(x[, j]))
+  spread <- vapply(seq_along(varying), function(k) spread_atoms(x[, varying[k]], atoms[[k]]), x[, 1])
+
+  training$n_restarts <- 1L
+  training$max_epochs <- ceiling(training$max_epochs * 0.6)
+  model <- default_settings(model_settings, dim = length(varying), n_transforms = 2)
+  domain <- rep(list(new_margin(-Inf, Inf)), length(varying))
+  emulator <- fit_network(
+    domain, list(targets = spread, context = simulations$theta), held_out, model, training, session,
+    "Emulating"
+  )
+  theta <- surviving(sample_prior(prior, n), simulations, session)
+  drawn <- engine_draw(emulator, theta, 1L, session$options)
+
+  emulated <- matrix(x[1, ], nrow(theta), ncol(x), byrow = TRUE)
+  for (k in seq_along(varying)) emulated[, varying[k]] <- restore_atoms(drawn[, k], atoms[[k]])
+  new_simulations(theta, emulated)
+}
+
+#' Thin prior draws as the simulator's failures thinned the real ones
+#' @param theta Matrix of prior draws.
+#' @inheritParams emulate_simulations
+#' @noRd
+surviving <- function(theta, simulations, session) {
+  failed <- simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
+  if (nrow(failed) == 0) {
+    return(theta)
+  }
+  succeeded <- cbind(rep(c(1, 0), c(nrow(simulations$theta), nrow(failed))))
+  outcome <- new_margin(0, 1)
+  outcome$levels <- c(0, 1)
+  training <- plan_training(default_settings(training_settings), nrow(succeeded))
+  classifier <- fit_network(
+    list(outcome), list(targets = succeeded, context = rbind(simulations$theta, failed)),
+    hold_out(training, nrow(succeeded)), default_settings(model_settings, dim = 1), training, session, "Learning failures"
+  )
+  theta[engine_draw(classifier, theta, 1L, session$options) == 1, , drop = FALSE]
+}
+
+#' The values that a column takes repeatedly, such as counts, choices or a detection limit
+#'
+#' A flow cannot put mass on a point, so each such atom is given an interval to stand for it: the
+#' values that are nearer to it than to any other.
+#' @param values Numeric vector that is not constant.
+#' @return A list of the atoms' `value`, their intervals' `lower` and `upper` ends, and the
+#'   `limits` that outermost atoms set.
+#' @noRd
+find_atoms <- function(values) {
+  sorted <- sort(values)
+  runs <- rle(sorted)
+  distinct <- runs$values
+  last <- length(distinct)
+  middles <- distinct[-1] / 2 + distinct[-last] / 2
+  # An outermost atom reaches out as far as the same mass again reaches in.
+  n <- length(sorted)
+  reach <- abs(c(
+    sorted[min(n, 2 * runs$lengths[1])] - distinct[1],
+    sorted[max(1, n + 1 - 2 * runs$lengths[last])] - distinct[last]
+  ))
+  edges <- c(middles[1] - reach[1], middles, middles[last - 1] + reach[2])
+  tied <- which(runs$lengths > 1)
+  list(
+    value = distinct[tied], lower = edges[tied], upper = edges[tied + 1],
+    limits = ifelse(runs$lengths[c(1, last)] > 1, distinct[c(1, last)], c(-Inf, Inf))
+  )
+}
+
+#' Spread each atom evenly over its interval
+#' @param values Numeric vector.
+#' @param atoms List from `find_atoms()`.
+#' @noRd
+spread_atoms <- function(values, atoms) {
+  atom <- match(values, atoms$value)
+  tied <- which(!is.na(atom))
+  values[tied] <- stats::runif(length(tied), atoms$lower[atom[tied]], atoms$upper[atom[tied]])
+  values
+}
+
+#' Take values within an atom's interval, or beyond an outermost one, back to the atom
+#' @inheritParams spread_atoms
+#' @noRd
+restore_atoms <- function(values, atoms) {
+  atom <- findInterval(values, atoms$lower)
+  within <- which(values <= c(-Inf, atoms$upper)[atom + 1])
+  values[within] <- atoms$value[atom[within]]
+  pmin(pmax(values, atoms$limits[1]), atoms$limits[2])
+}

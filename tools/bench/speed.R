@@ -1,0 +1,109 @@
+# Speed beside Python sbi, on slcp with 10,000 simulations and equal threads.
+#
+#   SBI_PYTHON=<python with sbi> Rscript tools/bench/speed.R [threads] [pattern of jobs]
+source("tools/bench/sbibm.R")
+
+arguments <- commandArgs(TRUE)
+threads <- if (length(arguments) > 0) as.integer(arguments[1]) else 1
+pattern <- if (length(arguments) > 1) arguments[2] else ""
+options(neuralsbi.threads = threads)
+
+task <- sbibm_task("slcp")
+simulations <- simulate_for_sbi(task$simulator, task$prior, 10000, seed = 1)
+
+folder <- tempfile()
+dir.create(folder)
+
+#' Save a table where sbi_jobs.py reads it
+#' @param table Matrix.
+#' @param name String.
+share <- function(table, name) {
+  write.csv(table, file.path(folder, paste0(name, ".csv")), row.names = FALSE)
+}
+share(simulations$theta, "theta")
+share(simulations$x, "x")
+share(task$observations, "observations")
+
+#' The figures of a job in sbi_jobs.py
+#' @param ... Strings: the job and its arguments.
+python <- function(...) {
+  log <- file.path(folder, "python.log")
+  command <- c("tools/bench/sbi_jobs.py", folder, threads, ...)
+  output <- system2(Sys.getenv("SBI_PYTHON", "python"), command, stdout = TRUE, stderr = log)
+  if (!is.null(attr(output, "status"))) stop(paste(readLines(log), collapse = "\n"))
+  jsonlite::fromJSON(output)
+}
+
+#' Median seconds
+#' @param work Function of the repeat's number.
+#' @param repeats Integer.
+seconds <- function(work, repeats) {
+  median(vapply(seq_len(repeats), function(k) system.time(work(k))[["elapsed"]], numeric(1)))
+}
+
+#' Print one row of the table
+#' @param job,note Strings.
+#' @param theirs,ours Numbers of seconds.
+report <- function(job, theirs, ours, note = "") {
+  cat(sprintf("| %s | %.3g s | %.3g s | %.1fx | %s |\n", job, theirs, ours, theirs / ours, note))
+}
+
+#' Time an epoch, validation included, with at least as many weights as sbi has
+#' @param estimator String.
+#' @param units Integer: the width of sbi's layers.
+#' @param ... Numbers for `npe()` that set our network's size.
+epoch <- function(estimator, units, ...) {
+  theirs <- python("epoch", estimator, units)
+  train <- function(epochs) {
+    npe(
+      task$prior,
+      simulations = simulations, density_estimator = estimator, max_epochs = epochs,
+      patience = Inf, batch_size = 200, ...
+    )
+  }
+  weights <- sum(lengths(train(1)$de$weights))
+  stopifnot(weights >= theirs$weights)
+  epochs <- if (units > 100) 4 else 30
+  ours <- (seconds(function(k) train(epochs + 1), 5) - seconds(function(k) train(1), 5)) / epochs
+  job <- paste(toupper(estimator), "epoch,", units, "units")
+  report(job, theirs$seconds, ours, paste("weights", theirs$weights, "and", weights))
+}
+
+converge <- function() {
+  theirs <- python("converge")
+  ours <- system.time(fit <- npe(task$prior, simulations = simulations, seed = 1))[["elapsed"]]
+  draw <- function(k, n) sample(posterior(fit, task$observations[k, ]), n, seed = k)
+  scores <- rowMeans(vapply(1:5, function(k) {
+    draws <- list(read.csv(sprintf("%s/sbi_draws_%d.csv", folder, k), FALSE), draw(k, 10000))
+    vapply(draws, function(y) c2st(task$reference(k), y, seed = 1, threads = 2)$accuracy, 0)
+  }, numeric(2)))
+  report("npe(), defaults", theirs$seconds, ours, sprintf("C2ST %.3f and %.3f", scores[1], scores[2]))
+  stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
+  report("100,000 MAF draws", theirs$draw_seconds, seconds(function(k) draw(k, 1e5), 5))
+}
+
+# A reference posterior against an approximation of it
+two_samples <- function() {
+  x <- task$reference(1)
+  set.seed(1)
+  fit <- npe(task$prior, simulations = simulations, emulate = FALSE)
+  y <- sample(posterior(fit, task$observations[1, ]), 10000)
+  share(x, "c2st_x")
+  share(y, "c2st_y")
+  theirs <- python("c2st")
+  scores <- numeric()
+  ours <- seconds(function(k) scores[k] <<- c2st(x, y, seed = k)$accuracy, 3)
+  report("c2st()", theirs$seconds, ours, sprintf("scores %.4f and %.4f", theirs$score, scores[1]))
+}
+
+jobs <- list(
+  maf = function() epoch("maf", 50),
+  nsf = function() epoch("nsf", 50, hidden = c(64, 64), n_transforms = 3, n_bins = 10),
+  mdn = function() epoch("mdn", 50, hidden = c(36, 36)),
+  wide = function() epoch("maf", 256, hidden = c(256, 256), n_transforms = 3),
+  converge = converge,
+  c2st = two_samples
+)
+cat(sprintf("| Job, %d thread(s) | sbi | neuralsbi | Ratio | sbi and neuralsbi |\n", threads))
+cat("|---|---|---|---|---|\n")
+for (job in jobs[grep(pattern, names(jobs))]) job()

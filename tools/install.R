@@ -1,0 +1,26 @@
+# Installs neuralsbi from this checkout, after any packages that it lacks.
+# With --suggests, that includes the packages for the tests. Run it from the top of the checkout.
+
+fields <- c("Imports", "LinkingTo", if ("--suggests" %in% commandArgs()) "Suggests")
+needed <- tools::package_dependencies(
+  "neuralsbi",
+  db = read.dcf("DESCRIPTION", c("Package", fields)), which = fields
+)[[1]]
+
+# A first installation has no personal library yet.
+if (file.access(.libPaths()[1], 2) != 0) {
+  personal <- strsplit(Sys.getenv("R_LIBS_USER"), .Platform$path.sep)[[1]][1]
+  dir.create(personal, showWarnings = FALSE, recursive = TRUE)
+  .libPaths(personal)
+}
+if (identical(unname(getOption("repos")["CRAN"]), "@CRAN@")) {
+  options(repos = "https://cloud.r-project.org")
+}
+Sys.setenv(MAKEFLAGS = Sys.getenv("MAKEFLAGS", paste0("-j", min(4, parallel::detectCores()))))
+
+missing <- setdiff(needed, rownames(installed.packages()))
+if (length(missing) > 0) install.packages(missing)
+tryCatch(
+  install.packages(".", repos = NULL, type = "source", INSTALL_opts = c("--preclean", "--clean")),
+  warning = stop
+)
