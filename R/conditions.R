@@ -13,10 +13,10 @@ abort <- function(message, class = "nsbi_input_error", ..., env = parent.frame()
 #' Signal a classed warning
 #' @param message Character vector: a cli template.
 #' @param class String: the class to put before `nsbi_warning`.
-#' @param env Environment in which the template is evaluated.
+#' @inheritParams abort
 #' @noRd
-warn <- function(message, class, env = parent.frame()) {
-  cli::cli_warn(message, class = c(class, "nsbi_warning"), .envir = env)
+warn <- function(message, class, ..., env = parent.frame()) {
+  cli::cli_warn(message, class = c(class, "nsbi_warning"), ..., .envir = env)
 }
 
 #' Signal a classed message

@@ -49,19 +49,24 @@ warn_if_unusual <- function(fit, x, arg) {
   beyond <- function(values, limits) t(values) < limits[1, ] | t(values) > limits[2, ]
   moved <- abs(t(x) - warps[, "center"]) > 1e-6 * abs(warps[, "center"])
   unusual <- beyond(warped, range$margins) | (is.infinite(warps[, "scale"]) & moved)
-  problem <- "outside the range of the simulations"
-  if (!any(unusual) && !is.null(range$contrasts)) {
+  within_margins <- !any(unusual)
+  if (within_margins && !is.null(range$contrasts)) {
     unusual <- beyond(warped %*% range$contrasts, range$residuals)
-    problem <- "a combination of values that the simulations never gave"
   }
-  if (any(unusual)) {
-    rows <- as.character(which(colSums(unusual) > 0))
-    warn(c(
-      "{.arg {arg}} is {problem}, in {cli::qty(sum(rowSums(unusual) > 0))}column{?s}
-       {column_labels(fit$x_names, which(rowSums(unusual) > 0))}.",
-      i = if (nrow(x) > 1) "This concerns row{?s} {rows}.",
-      i = "The posterior cannot be trusted there. Check the units and the order of the columns, or
-           widen the prior."
-    ), "nsbi_unusual_observation")
+  if (!any(unusual)) {
+    return(invisible())
   }
+  rows <- unname(which(colSums(unusual) > 0))
+  columns <- unname(which(rowSums(unusual) > 0))
+  warn(c(
+    paste(
+      "{.arg {arg}} is",
+      if (within_margins) "a combination unlike any of" else "outside the range of",
+      "the simulations, in {cli::qty(length(columns))}column{?s}",
+      "{column_labels(fit$x_names, columns)}."
+    ),
+    i = if (nrow(x) > 1) "This concerns row{?s} {as.character(rows)}.",
+    i = "The posterior cannot be trusted there. Check the units and the order of the columns, or
+         widen the prior."
+  ), "nsbi_unusual_observation", rows = rows, columns = columns)
 }

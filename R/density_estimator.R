@@ -26,8 +26,8 @@ hold_out <- function(training, n) {
 #' @return The `de` of a fit: see docs/format.md.
 #' @noRd
 fit_network <- function(domain, cases, held_out, model, training, session, label, emulated = NULL) {
-  # Training on the real cases alone, after the emulated ones, is mostly short.
-  epochs <- training$max_epochs * if (is.null(emulated)) 1 else 1.2
+  # The stage on the real cases alone, after the emulated ones, is a quarter as long.
+  epochs <- training$max_epochs * if (is.null(emulated)) 1 else 1.25
   emulated <- emulated %||% lapply(cases, function(table) table[0, , drop = FALSE])
   result <- with_progress_bar(ceiling(epochs * training$n_restarts), label, function(report) {
     restart <- -1

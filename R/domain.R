@@ -27,11 +27,12 @@ prior_domain <- function(prior) {
 #' One parameter's margin
 #' @param lower,upper Numbers.
 #' @param simplex Integer that the shares of one whole have in common, or 0.
+#' @param levels Sorted numeric vector: the values of a discrete margin.
 #' @noRd
-new_margin <- function(lower, upper, simplex = 0L) {
+new_margin <- function(lower = -Inf, upper = Inf, simplex = 0L, levels = numeric()) {
   list(
     lower = lower, upper = upper, on_log_scale = FALSE, edge = .Machine$double.xmin,
-    levels = numeric(), simplex = simplex
+    levels = levels, simplex = simplex
   )
 }
 

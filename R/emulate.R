@@ -12,7 +12,9 @@ should_emulate <- function(emulate, simulations, training) {
   if (isTRUE(emulate) && ncol(x) > max_parameters) {
     abort("{.arg emulate} takes up to {max_parameters} outputs, not {ncol(x)}. Leave it as NULL.")
   }
-  wanted <- emulate %||% (is.null(training$max_epochs) && ncol(x) <= 32 && nrow(x) <= 1e5)
+  # Where the real simulations already fill the space, an emulator adds only its own error.
+  enough <- min(1000 * 2^(ncol(simulations$theta) + ncol(x)), 1e5)
+  wanted <- emulate %||% (is.null(training$max_epochs) && ncol(x) <= 32 && nrow(x) < enough)
   # Emulated parameters come from the prior, so the real ones must too.
   wanted && !isTRUE(attr(simulations, "off_prior")) && !all(apply(x, 2, is_constant))
 }
@@ -30,12 +32,15 @@ emulate_simulations <- function(prior, simulations, held_out, training, session)
   n <- ceiling(1500 * sqrt(nrow(x)))
   varying <- which(!apply(x, 2, is_constant))
   atoms <- lapply(varying, function(j) find_atoms(x[, j]))
-  spread <- vapply(seq_along(varying), function(k) spread_atoms(x[, varying[k]], atoms[[k]]), x[, 1])
+  spread <- vapply(
+    seq_along(varying), function(k) spread_atoms(x[, varying[k]], atoms[[k]]), x[, 1]
+  )
 
   training$n_restarts <- 1L
   training$max_epochs <- ceiling(training$max_epochs * 0.6)
   model <- default_settings(model_settings, dim = length(varying), n_transforms = 2)
-  domain <- rep(list(new_margin(-Inf, Inf)), length(varying))
+  model$hidden <- pmin(model$hidden, 64L)
+  domain <- rep(list(new_margin()), length(varying))
   emulator <- fit_network(
     domain, list(targets = spread, context = simulations$theta), held_out, model, training, session,
     "Emulating"
@@ -58,12 +63,12 @@ surviving <- function(theta, simulations, session) {
     return(theta)
   }
   succeeded <- cbind(rep(c(1, 0), c(nrow(simulations$theta), nrow(failed))))
-  outcome <- new_margin(0, 1)
-  outcome$levels <- c(0, 1)
+  outcome <- new_margin(levels = c(0, 1))
   training <- plan_training(default_settings(training_settings), nrow(succeeded))
   classifier <- fit_network(
     list(outcome), list(targets = succeeded, context = rbind(simulations$theta, failed)),
-    hold_out(training, nrow(succeeded)), default_settings(model_settings, dim = 1), training, session, "Learning failures"
+    hold_out(training, nrow(succeeded)), default_settings(model_settings, dim = 1), training,
+    session, "Learning failures"
   )
   theta[engine_draw(classifier, theta, 1L, session$options) == 1, , drop = FALSE]
 }
@@ -82,17 +87,16 @@ find_atoms <- function(values) {
   distinct <- runs$values
   last <- length(distinct)
   middles <- distinct[-1] / 2 + distinct[-last] / 2
-  # An outermost atom reaches out as far as the same mass again reaches in.
-  n <- length(sorted)
-  reach <- abs(c(
-    sorted[min(n, 2 * runs$lengths[1])] - distinct[1],
-    sorted[max(1, n + 1 - 2 * runs$lengths[last])] - distinct[last]
-  ))
+  # An outermost atom's interval is as wide as the gap to a neighbouring atom. Beside continuous
+  # values that gap is tiny, so it then reaches out as far as the same mass again reaches in.
+  mass <- runs$lengths[c(1, last)]
+  steps <- pmin(ifelse(runs$lengths[c(2, last - 1)] > 1, mass + 1, 2 * mass), length(sorted))
+  reach <- abs(c(sorted[steps[1]], rev(sorted)[steps[2]]) - distinct[c(1, last)])
   edges <- c(middles[1] - reach[1], middles, middles[last - 1] + reach[2])
   tied <- which(runs$lengths > 1)
   list(
     value = distinct[tied], lower = edges[tied], upper = edges[tied + 1],
-    limits = ifelse(runs$lengths[c(1, last)] > 1, distinct[c(1, last)], c(-Inf, Inf))
+    limits = ifelse(mass > 1, distinct[c(1, last)], c(-Inf, Inf))
   )
 }
 

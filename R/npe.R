@@ -52,9 +52,10 @@
 #' @param simulations List from [simulate_for_sbi()], in place of `theta` and `x`.
 #' @param threads Whole number of threads, capped at the number of cores. The result does not
 #'   depend on it.
-#' @param emulate Flag: use an emulator? `NULL` does for up to 32 outputs and 100,000 simulations,
-#'   unless you bound the work with `max_epochs`. With `TRUE` that bounds each stage. None is used
-#'   if `theta` does not follow the prior.
+#' @param emulate Flag: use an emulator? `NULL` does where simulations are scarce: fewer than
+#'   100,000, and than `1000 * 2^(parameters + outputs)`. It does not for over 32 outputs, or if you
+#'   bound the work with `max_epochs`, which with `TRUE` bounds each stage. None is used if `theta`
+#'   does not follow the prior.
 #' @return A list of class `nsbi_npe`. It holds no pointer, so [saveRDS()] keeps it whole.
 #' * `prior`, `sim_args`, `density_estimator`, `device`: as used.
 #' * `dim_theta`, `dim_x`, `param_names`, `x_names`: the numbers of parameters and outputs, and

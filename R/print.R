@@ -13,3 +13,10 @@ print_fields <- function(heading, fields) {
 format_columns <- function(n, names) {
   paste0(n, if (!is.null(names)) paste0(" (", toString(names, width = 60), ")"))
 }
+
+#' One set of parameters in a line
+#' @param theta Numeric vector, which may have names.
+#' @noRd
+format_parameters <- function(theta) {
+  toString(paste(parameter_labels(names(theta), length(theta)), "=", signif(theta, 6)), width = 200)
+}

@@ -118,7 +118,7 @@ within_support <- function(prior, theta) {
 
 #' @rdname sample_prior
 #' @export
-log_prob.nsbi_prior <- function(post, theta, x = NULL, ...) {
+log_prob.nsbi_prior <- function(post, theta, x = NULL, ...) { # nolint: object_name_linter.
   if (!is.null(x)) abort_argument(x, "NULL for a prior", "x")
   check_dots_empty(...)
   Reduce(`+`, map_blocks(post, as_parameters(theta, post), block_log_density))

@@ -42,7 +42,9 @@ student_t_family <- function() {
     log_density = function(theta, df, location, scale) {
       t$log_density((theta - location) / scale, df) - log(scale)
     },
-    log_tail = function(x, upper, df, location, scale) t$log_tail((x - location) / scale, upper, df),
+    log_tail = function(x, upper, df, location, scale) {
+      t$log_tail((x - location) / scale, upper, df)
+    },
     quantile = function(log_p, upper, df, location, scale) {
       location + scale * t$quantile(log_p, upper, df)
     }
@@ -82,8 +84,8 @@ dirichlet_family <- function() {
     draw = function(n, alpha) {
       # In logarithms, because gamma draws of a small shape can all be zero.
       shape <- rep(alpha, each = n)
-      logs <- log(stats::rgamma(length(shape), shape + 1)) + log(stats::runif(length(shape))) / shape
-      logs <- matrix(logs, n)
+      boosted <- stats::rgamma(length(shape), shape + 1)
+      logs <- matrix(log(boosted) + log(stats::runif(length(shape))) / shape, n)
       shares <- exp(logs - logs[cbind(seq_len(n), max.col(logs, "first"))])
       shares / rowSums(shares)
     },

@@ -35,14 +35,13 @@ truncate_block <- function(block, lower, upper) {
   if (all(lower <= block$lower & upper >= block$upper)) {
     return(block)
   }
-  whole <- block
   block$lower <- pmax(lower, block$lower)
   block$upper <- pmin(upper, block$upper)
   block$log_mass <- log_mass_within(block)
   least <- if (block$family %in% c("mvnormal", "dirichlet")) log(1e-3) else -Inf
   if (!isTRUE(block$log_mass > least)) {
     abort(c(
-      "{.arg lower} and {.arg upper} leave too little of {format_block(whole)}.",
+      "{.arg lower} and {.arg upper} leave too little mass in {format_block(block)}.",
       i = "Widen the bounds, or move the prior."
     ))
   }
@@ -96,7 +95,9 @@ bounded_tail <- function(block) {
   }
   upper <- log_tail(block$lower, TRUE) < log(0.5)
   ends <- log_tail(c(block$lower, block$upper), upper)
-  list(upper = upper, outer = max(ends), inner = min(ends), log_tail = function(x) log_tail(x, upper))
+  list(
+    upper = upper, outer = max(ends), inner = min(ends), log_tail = function(x) log_tail(x, upper)
+  )
 }
 
 #' Draw from a block's family, and keep the draws within its bounds

@@ -4,10 +4,7 @@
 #' @param work Function of one argument: a function to call with the number of steps done.
 #' @noRd
 with_progress_bar <- function(steps, label, work) {
-  setting <- getOption("neuralsbi.progress", "auto")
-  if (!rlang::is_bool(setting)) {
-    setting <- check_choice(setting, c("auto", "builtin"), "options(neuralsbi.progress)")
-  }
+  setting <- progress_setting()
   show <- if (setting == "auto") interactive() else !isFALSE(setting)
   # Handlers can be listening only if progressr is loaded.
   if (isFALSE(setting) || !(show || isNamespaceLoaded("progressr"))) {
@@ -26,6 +23,16 @@ with_progress_bar <- function(steps, label, work) {
     handlers = if (setting == "builtin") builtin else getOption("progressr.handlers", builtin),
     enable = TRUE, delay_stdout = FALSE, delay_conditions = character()
   )
+}
+
+#' The option `neuralsbi.progress`, checked
+#' @noRd
+progress_setting <- function() {
+  setting <- getOption("neuralsbi.progress", "auto")
+  if (rlang::is_bool(setting)) {
+    return(setting)
+  }
+  check_choice(setting, c("auto", "builtin"), "options(neuralsbi.progress)")
 }
 
 #' Signal progress at most ten times a second, because each signal takes milliseconds

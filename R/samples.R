@@ -64,7 +64,9 @@ as.data.frame.nsbi_samples <- function(x, row.names = NULL, optional = FALSE, ..
 
 #' @export
 print.nsbi_samples <- function(x, ...) {
-  cat(cli::pluralize("<nsbi_samples> {nrow(x)} draw{?s} of {ncol(x)} parameter{?s}"), "\n", sep = "")
+  cat(
+    cli::pluralize("<nsbi_samples> {nrow(x)} draw{?s} of {ncol(x)} parameter{?s}"), "\n", sep = ""
+  )
   print(summary(x, probs = c(0.025, 0.5, 0.975)), digits = 3, row.names = FALSE)
   invisible(x)
 }

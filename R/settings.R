@@ -67,7 +67,9 @@ training_settings <- function(max_epochs, batch_size, lr, validation_fraction, p
     lr = check_positive(lr),
     validation_fraction = check_positive(validation_fraction, below = 1),
     patience = if (!is.null(patience)) {
-      check_count(if (identical(patience, Inf)) .Machine$integer.max else patience, arg = "patience")
+      check_count(
+        if (identical(patience, Inf)) .Machine$integer.max else patience, arg = "patience"
+      )
     },
     n_restarts = check_count(n_restarts, max = 1000),
     clip_grad_norm = check_positive(clip_grad_norm, below = NULL),

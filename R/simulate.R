@@ -126,16 +126,15 @@ keeping <- function(simulations, code) {
 #' @noRd
 abort_simulation <- function(error, run, theta) {
   rows <- run$rows()
-  values <- paste(parameter_labels(colnames(theta), ncol(theta)), "=", signif(theta[rows[1], ], 6))
   where <- if (length(rows) == 1) {
-    paste0("Simulation ", rows, " failed, at ", toString(values, width = 200), ".")
+    "Simulation {rows} failed, at {format_parameters(theta[rows, ])}."
   } else {
-    paste0("Simulations ", rows[1], " to ", rows[length(rows)], " failed.")
+    "Simulations {rows[1]} to {rows[length(rows)]} failed."
   }
   simulations <- run$result()
   own_classes <- setdiff(class(error), c("rlang_error", "nsbi_error", "error", "condition"))
   abort(
-    c("{where}", i = rescue(simulations)), c("nsbi_sim_error", own_classes),
+    c(where, i = rescue(simulations)), c("nsbi_sim_error", own_classes),
     parent = error, index = rows[1], theta = theta[rows[1], ], simulations = simulations
   )
 }

@@ -52,7 +52,9 @@ new_run <- function(simulator, theta, sim_args) {
     execute = execute,
     rows = function() rows,
     note = function(warning) {
-      if (warnings$count == 0) warnings[c("first", "index")] <<- list(conditionMessage(warning), rows[1])
+      if (warnings$count == 0) {
+        warnings[c("first", "index")] <<- list(conditionMessage(warning), rows[1])
+      }
       warnings$count <<- warnings$count + 1
     },
     warnings = function() warnings,
@@ -81,11 +83,7 @@ read_output <- function(value, n, vectorized, layout, param_names) {
   }
   is_first <- layout$width < 0
   width <- if (!is_first) layout$width else if (n == 1) output_width(value)
-  # Arithmetic on the parameters carries their names along, and sort() would then shuffle them.
-  inherits_names <- !is.list(value) && all(c(names(value), layout$labels) %in% param_names)
-  if (!is_first && inherits_names && !identical(names(value) %||% layout$labels, layout$labels)) {
-    layout$labels <- NULL
-  }
+  if (shuffles_parameter_names(value, layout$labels, param_names)) layout$labels <- NULL
   values <- suppressMessages(as_table(value, "simulator()", width, layout$labels, finite = FALSE))
   if (nrow(values) != n || (!is_first && length(unlist(value)) != n * width)) {
     abort(c(
@@ -103,6 +101,17 @@ read_output <- function(value, n, vectorized, layout, param_names) {
     )
   }
   list(values = values, layout = layout)
+}
+
+#' Whether a result's names are only the parameters', in a new order
+#'
+#' Arithmetic carries the parameters' names along, and matching by those would undo a `sort()`.
+#' @param value What the simulator returned.
+#' @param labels,param_names Character vectors or `NULL`: the outputs' and the parameters' names.
+#' @noRd
+shuffles_parameter_names <- function(value, labels, param_names) {
+  !is.list(value) && all(c(names(value), labels) %in% param_names) &&
+    !identical(names(value) %||% labels, labels)
 }
 
 #' The number of outputs in a result of one row, or one column

@@ -53,7 +53,7 @@ simulator_caller <- function(simulator, theta, sim_args) {
   }
   extras <- lapply(names(sim_args), function(name) bquote(sim_args[[.(name)]]))
   call <- as.call(c(quote(simulator), parameters, stats::setNames(extras, names(sim_args))))
-  rlang::new_function(rlang::pairlist2(rows = ), call, environment())
+  rlang::new_function(formals(function(rows) NULL), call, environment())
 }
 
 #' Whether a simulator takes each parameter as its own argument

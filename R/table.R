@@ -72,7 +72,8 @@ drop_row_numbers <- function(table, arg, width, names) {
     return(table)
   }
   numbers <- table[[1]]
-  counts_up <- rlang::is_integerish(numbers, finite = TRUE) && !is.unsorted(numbers, strictly = TRUE)
+  counts_up <- rlang::is_integerish(numbers, finite = TRUE) &&
+    !is.unsorted(numbers, strictly = TRUE)
   is_spare <- if (is.null(width)) nrow(table) > 2 else ncol(table) > width
   if (!counts_up || !is_spare) {
     return(table)
@@ -178,7 +179,7 @@ check_finite <- function(table, arg) {
     "{.arg {arg}} must be finite, but column {column_labels(colnames(table), column)} holds
      {table[row, column]} in row {row}.",
     i = "Correct that value, or leave out the row."
-  ))
+  ), row = row, column = column)
 }
 
 #' Which rows are wholly finite, with no temporary as large as the table

@@ -22,7 +22,9 @@ given_simulations <- function(prior, simulator, sim_args, theta, x, simulations)
     abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
   }
   if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
-    abort_argument(simulations, "a list of `theta` and `x` from `simulate_for_sbi()`", "simulations")
+    abort_argument(
+      simulations, "a list of `theta` and `x` from `simulate_for_sbi()`", "simulations"
+    )
   }
   read_simulations(prior, simulations, attr(simulations, "sim_args") %||% sim_args)
 }
@@ -63,7 +65,6 @@ read_simulations <- function(prior, given, sim_args) {
 #' @noRd
 check_from_prior <- function(prior, simulations) {
   theta <- simulations$theta
-  names <- colnames(theta) %||% prior$param_names
   inside <- map_blocks(prior, theta, block_contains)
   block <- Position(Negate(all), inside)
   if (!is.na(block)) {
@@ -71,9 +72,10 @@ check_from_prior <- function(prior, simulations) {
     outside <- which(!inside[[block]])
     abort(c(
       "{.arg theta} is outside the prior's support in {length(outside)} row{?s}. The first has
-       {describe(signif(theta[outside[1], columns], 6))} for {column_labels(names, columns)}.",
+       {describe(signif(theta[outside[1], columns], 6))} for
+       {column_labels(colnames(theta) %||% prior$param_names, columns)}.",
       i = "Give the prior that these parameters were drawn from."
-    ))
+    ), rows = outside, columns = columns)
   }
 
   # The failed runs were drawn from the prior too, so they count in proportion.
@@ -87,7 +89,7 @@ check_from_prior <- function(prior, simulations) {
   if (any(distance > limit)) {
     warn(c(
       "{.arg theta} does not follow the prior in column{?s}
-       {column_labels(names, which(distance > limit))}.",
+       {column_labels(colnames(theta) %||% prior$param_names, which(distance > limit))}.",
       i = "The posterior will be for the distribution that {.arg theta} was drawn from. Give that
            as the prior, or simulate again."
     ), "nsbi_prior_mismatch")

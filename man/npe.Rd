@@ -99,9 +99,10 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
 
-\item{emulate}{Flag: use an emulator? \code{NULL} does for up to 32 outputs and 100,000 simulations,
-unless you bound the work with \code{max_epochs}. With \code{TRUE} that bounds each stage. None is used
-if \code{theta} does not follow the prior.}
+\item{emulate}{Flag: use an emulator? \code{NULL} does where simulations are scarce: fewer than
+100,000, and than \code{1000 * 2^(parameters + outputs)}. It does not for over 32 outputs, or if you
+bound the work with \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used if \code{theta}
+does not follow the prior.}
 }
 \value{
 A list of class \code{nsbi_npe}. It holds no pointer, so \code{\link[=saveRDS]{saveRDS()}} keeps it whole.

@@ -37,4 +37,3 @@ expect_input_error <- function(code, regexp) {
 }
 
 never_called <- function(...) stop("The simulator ran before the arguments were checked.")
-

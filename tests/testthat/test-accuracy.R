@@ -16,7 +16,9 @@ test_that("mass beside a bound stays inside it", {
 
 test_that("one parameter can have two modes", {
   for (estimator in neural_estimators) {
-    fit <- fit_to(prior_uniform(-2, 2), function(th) noisy(th^2, 0.1), density_estimator = estimator)
+    fit <- fit_to(
+      prior_uniform(-2, 2), function(th) noisy(th^2, 0.1), density_estimator = estimator
+    )
     draws <- draws_at(fit, 1)
     expect_near(mean(abs(draws)), 0.996, 0.015)
     expect_near(mean(draws > 0), 0.5, 0.06)
@@ -97,7 +99,9 @@ test_that("a simulator without noise gives draws at its inverse", {
     fit <- fit_to(prior_normal(0), function(th) 2 * th, 1000, density_estimator = estimator)
     expect_near(draws_at(fit, 1), 0.5, 1e-3)
   }
-  expect_near(median(draws_at(fit_to(prior_uniform(0, 1), function(th) 2 * th, 2000), 1.4)), 0.7, 0.005)
+  expect_near(
+    median(draws_at(fit_to(prior_uniform(0, 1), function(th) 2 * th, 2000), 1.4)), 0.7, 0.005
+  )
 })
 
 test_that("a discrete parameter takes its values, with the right probabilities", {
@@ -160,6 +164,11 @@ test_that("draws and densities respect a custom prior's zero density", {
 
 test_that("dropping failed simulations leaves the posterior right", {
   censored <- function(th) ifelse(runif(length(th)) < th, NA, rnorm(length(th)))
-  expect_warning(fit <- fit_to(prior_uniform(0, 1), censored), class = "nsbi_dropped_simulations")
-  expect_moments(draws_at(fit, 0), 1 / 3, sqrt(1 / 18))
+  for (emulate in c(FALSE, TRUE)) {
+    expect_warning(
+      fit <- fit_to(prior_uniform(0, 1), censored, emulate = emulate),
+      class = "nsbi_dropped_simulations"
+    )
+    expect_moments(draws_at(fit, 0), 1 / 3, sqrt(1 / 18))
+  }
 })

@@ -4,7 +4,9 @@ test_that("the score is the Bayes accuracy, with unequal sizes and a constant co
   withr::local_seed(1)
   reference <- cbind(normals(27000, 1), 7)
   for (classifier in c("mlp", "logistic")) {
-    score <- function(shift) c2st(reference, cbind(normals(3000, 1, shift), 7), classifier = classifier)
+    score <- function(shift) {
+      c2st(reference, cbind(normals(3000, 1, shift), 7), classifier = classifier)
+    }
     expect_near(score(0)$accuracy, 0.5, 0.02)
     shifted <- score(1)
     expect_near(shifted$accuracy, pnorm(0.5), 0.02)

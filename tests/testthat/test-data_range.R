@@ -3,7 +3,9 @@ test_that("an observation far from the simulations warns, and still gives draws"
   for (estimator in all_estimators) {
     fit <- quick_fit(prior_uniform(c(0, 0), 1), simulator, density_estimator = estimator)
     for (x_obs in list(c(40, 40), c(1e300, -1e300))) {
-      expect_warning(draws <- draws_at(fit, x_obs, 100), "`u` and `v`", class = "nsbi_unusual_observation")
+      expect_warning(
+        draws <- draws_at(fit, x_obs, 100), "`u` and `v`", class = "nsbi_unusual_observation"
+      )
       expect_true(all(draws >= 0 & draws <= 1))
     }
   }

@@ -24,7 +24,9 @@ test_that("every estimator finds a correlated Gaussian posterior", {
 
 test_that("an embedding learns a summary that is not linear", {
   # Twenty normal values with a gamma prior on their precision
-  simulator <- vectorized(function(theta) matrix(rnorm(20 * nrow(theta)), ncol = 20) / sqrt(theta[, 1]))
+  simulator <- vectorized(
+    function(theta) matrix(rnorm(20 * nrow(theta)), ncol = 20) / sqrt(theta[, 1])
+  )
   fit <- npe(prior_gamma(3, 3), simulator, 20000, embedding_net = embedding_mlp(4), seed = 1)
   x_obs <- withr::with_seed(1, rnorm(20, sd = 0.8))
   rate <- 3 + sum(x_obs^2) / 2
@@ -42,7 +44,10 @@ test_that("an embedding learns a summary that is not linear", {
 })
 
 test_that("a fit has the documented fields, and its loss is in the parameters' units", {
-  fit <- npe(prior_normal(c(mu = 0), 100), function(mu) c(y = rnorm(1, mu, 100)), 4000, patience = 4, emulate = FALSE, seed = 1)
+  fit <- npe(
+    prior_normal(c(mu = 0), 100), function(mu) c(y = rnorm(1, mu, 100)), 4000, patience = 4,
+    emulate = FALSE, seed = 1
+  )
   expect_identical(
     fit[c("dim_theta", "dim_x", "param_names", "x_names", "n_simulations", "n_dropped", "device")],
     list(
@@ -70,7 +75,9 @@ test_that("a seed fixes the fit on any number of threads, and spares the caller'
   withr::local_seed(3)
   before <- .Random.seed
   for (estimator in all_estimators) {
-    fit <- function(threads) quick_fit(n = 700, density_estimator = estimator, threads = threads, emulate = TRUE)
+    fit <- function(threads) {
+      quick_fit(n = 700, density_estimator = estimator, threads = threads, emulate = TRUE)
+    }
     expect_identical(fit(1)$de, fit(2)$de)
   }
   expect_identical(.Random.seed, before)
@@ -145,7 +152,9 @@ test_that("every argument is checked before a simulation is spent", {
 test_that("simulations outlive an error in training", {
   wide <- function(theta) rnorm(50)
   expect_message(
-    expect_input_error(quick_fit(simulator = wide, n = 30, density_estimator = "linear"), "at least 54"),
+    expect_input_error(
+      quick_fit(simulator = wide, n = 30, density_estimator = "linear"), "at least 54"
+    ),
     "last_simulations"
   )
   expect_identical(dim(last_simulations()$x), c(30L, 50L))

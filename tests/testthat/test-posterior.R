@@ -14,7 +14,9 @@ test_that("draws are a classed matrix, and index to plain ones", {
 
 test_that("sample() leaves other objects to base R, random stream included", {
   both <- function(...) {
-    results <- lapply(c(sample, base::sample), function(f) withr::with_seed(1, list(f(...), runif(1))))
+    results <- lapply(
+      c(sample, base::sample), function(f) withr::with_seed(1, list(f(...), runif(1)))
+    )
     expect_identical(results[[1]], results[[2]])
   }
   both(10)

@@ -58,7 +58,10 @@ test_that("no damage to a graph crashes R", {
     field <- sample(c("x", "p", "count", "index", "bound", "op"), 1)
     values <- if (field == "op") c("add", "input", "normal", "permute", "affine") else c(-2:40, NA)
     fit$de$graph[[node]][[field]] <- sample(values, 1)
-    tryCatch(class(sample(posterior(fit, 0:1), 20, max_sampling_batches = 1))[1], error = function(e) "error")
+    tryCatch(
+      class(sample(posterior(fit, 0:1), 20, max_sampling_batches = 1))[1],
+      error = function(e) "error"
+    )
   })
   expect_setequal(outcomes, c("nsbi_samples", "error"))
 })

@@ -18,14 +18,17 @@ test_that("parameters arrive by name, as a named vector or as a matrix", {
   expect_identical(by_name$x, cbind(gap = by_name$theta[, "a"] - 2 * by_name$theta[, "b"]))
   expect_identical(simulate(function(theta) theta)$x, by_name$theta)
   expect_identical(simulate(vectorized(function(theta) theta))$x, by_name$theta)
-  expect_identical(simulate(function(theta) theta["a"], prior = prior_normal(c(a = 0)))$x[1], c(by_name$theta[1]))
+  single <- simulate(function(theta) theta["a"], prior = prior_normal(c(a = 0)))
+  expect_identical(single$x, single$theta)
   expect_warning(simulate(function(a, k) sum(a)), "none for `b`", class = "nsbi_simulator_warning")
 })
 
 test_that("a vectorized simulator is called in blocks, even with a last block of one row", {
   result <- simulate(vectorized(function(theta) theta[, c(2, 1, 1)]), 10001)
   expect_equal(result$x, result$theta[, c(2, 1, 1)])
-  expect_error(simulate(vectorized(function(theta) 1:3)), "one row for each", class = "nsbi_sim_error")
+  expect_error(
+    simulate(vectorized(function(theta) 1:3)), "one row for each", class = "nsbi_sim_error"
+  )
 })
 
 test_that("sim_args are passed as they are, and checked first", {
@@ -78,7 +81,9 @@ test_that("output of another length stops the run at once", {
 
 test_that("a bare NA or a value that is not finite is a failed run, even the first", {
   simulator <- in_turn(NA, c(u = 1, v = 2), NA_real_, c(u = Inf, v = 2), c(u = 1, v = 2))
-  expect_warning(result <- simulate(simulator, 10), "3 of 10.*30%", class = "nsbi_dropped_simulations")
+  expect_warning(
+    result <- simulate(simulator, 10), "3 of 10.*30%", class = "nsbi_dropped_simulations"
+  )
   theta <- simulate(named_simulator, 10)$theta
   expect_identical(result$n_dropped, 3L)
   expect_identical(result$x, cbind(u = rep(1, 7), v = 2))

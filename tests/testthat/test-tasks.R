@@ -1,7 +1,9 @@
 runs_at <- function(task, theta, n = 4000) t(replicate(n, task$simulator(theta)))
 
 test_that("each task simulates at its stated size", {
-  for (task in list(task_gaussian_linear(3), task_two_moons(), task_slcp(), task_sir(n_points = 4))) {
+  for (task in list(
+    task_gaussian_linear(3), task_two_moons(), task_slcp(), task_sir(n_points = 4)
+  )) {
     runs <- simulate_for_sbi(task$simulator, task$prior, 5, seed = 1)
     expect_identical(c(ncol(runs$theta), ncol(runs$x)), c(task$dim_theta, task$dim_x))
     expect_output(expect_invisible(print(task)), task$name)

@@ -20,4 +20,4 @@ results <- do.call(rbind, lapply(seeds, function(seed) {
   )
 }))
 print(results, row.names = FALSE)
-cat(sum(results$close), "of", length(seeds), "have all means within 0.3 sd and all sds within 25%\n")
+cat(sum(results$close), "of", length(seeds), "have means within 0.3 sd and sds within 25%\n")

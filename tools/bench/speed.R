@@ -77,7 +77,9 @@ converge <- function() {
     draws <- list(read.csv(sprintf("%s/sbi_draws_%d.csv", folder, k), FALSE), draw(k, 10000))
     vapply(draws, function(y) c2st(task$reference(k), y, seed = 1, threads = 2)$accuracy, 0)
   }, numeric(2)))
-  report("npe(), defaults", theirs$seconds, ours, sprintf("C2ST %.3f and %.3f", scores[1], scores[2]))
+  report(
+    "npe(), defaults", theirs$seconds, ours, sprintf("C2ST %.3f and %.3f", scores[1], scores[2])
+  )
   stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
   report("100,000 MAF draws", theirs$draw_seconds, seconds(function(k) draw(k, 1e5), 5))
 }
