@@ -9,6 +9,10 @@ engine_fit_linear <- function(domain, targets, context, options) {
     .Call(`_neuralsbi_engine_fit_linear`, domain, targets, context, options)
 }
 
+engine_fit_logistic <- function(targets, context, options) {
+    .Call(`_neuralsbi_engine_fit_logistic`, targets, context, options)
+}
+
 engine_check <- function(estimator) {
     invisible(.Call(`_neuralsbi_engine_check`, estimator))
 }
@@ -21,6 +25,10 @@ engine_draw <- function(estimator, contexts, n, options) {
     .Call(`_neuralsbi_engine_draw`, estimator, contexts, n, options)
 }
 
+engine_choose_warps <- function(x, options) {
+    .Call(`_neuralsbi_engine_choose_warps`, x, options)
+}
+
 engine_warp <- function(warps, x) {
     .Call(`_neuralsbi_engine_warp`, warps, x)
 }
@@ -31,5 +39,13 @@ engine_c2st <- function(x, y, n_folds, hidden, max_epochs, options) {
 
 engine_kernels <- function(options) {
     .Call(`_neuralsbi_engine_kernels`, options)
+}
+
+engine_log_likelihood <- function(term, theta, sum_rows, options) {
+    .Call(`_neuralsbi_engine_log_likelihood`, term, theta, sum_rows, options)
+}
+
+engine_mcmc <- function(target, prior_draws, control, on_progress, options) {
+    .Call(`_neuralsbi_engine_mcmc`, target, prior_draws, control, on_progress, options)
 }
 

@@ -3,11 +3,12 @@
 
 #' The range of the simulated data
 #' @param x Matrix of simulated data.
-#' @param warps Matrix: the fit's `context_warps`.
 #' @noRd
-data_range <- function(x, warps) {
-  warped <- engine_warp(warps, thin_rows(x, max(2000, 2e5 / ncol(x))))
-  range <- list(margins = plausible_limits(warped))
+data_range <- function(x) {
+  thinned <- thin_rows(x, max(2000, 2e5 / ncol(x)))
+  warps <- engine_choose_warps(thinned, engine_options(1))
+  warped <- engine_warp(warps, thinned)
+  range <- list(warps = warps, margins = plausible_limits(warped))
   spread <- apply(warped, 2, stats::sd)
   varying <- which(spread > 0)
   if (length(varying) %in% 2:100 && nrow(warped) >= 50 * length(varying)) {
@@ -41,12 +42,19 @@ plausible_limits <- function(table) {
 #' @param fit A fit.
 #' @param x Matrix of observations.
 #' @param arg String: how messages name them.
+#' @param jointly Flag: are the rows trials of one data set?
 #' @noRd
-warn_if_unusual <- function(fit, x, arg) {
-  warps <- fit$de$transforms$context_warps
+warn_if_unusual <- function(fit, x, arg, jointly = FALSE) {
   range <- fit$x_range
+  warps <- range$warps
   warped <- engine_warp(warps, x)
-  beyond <- function(values, limits) t(values) < limits[1, ] | t(values) > limits[2, ]
+  # Among many trials a few pass the limits by chance, but not by far.
+  allowed <- if (jointly) stats::qbinom(0.995, nrow(x), 0.002) else 0
+  beyond <- function(values, limits) {
+    excess <- pmax(limits[1, ] - t(values), t(values) - limits[2, ])
+    by_chance <- sum(colSums(excess > 0) > 0) <= allowed
+    excess > if (by_chance) (limits[2, ] - limits[1, ]) / 4 else 0
+  }
   moved <- abs(t(x) - warps[, "center"]) > 1e-6 * abs(warps[, "center"])
   unusual <- beyond(warped, range$margins) | (is.infinite(warps[, "scale"]) & moved)
   within_margins <- !any(unusual)

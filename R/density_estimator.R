@@ -14,6 +14,25 @@ hold_out <- function(training, n) {
   seq_len(n) %in% sample.int(n, validation_size(training, n))
 }
 
+#' Fit any estimator of targets given a context
+#' @inheritParams fit_network
+#' @param training List from `training_settings()`.
+#' @noRd
+fit_density <- function(domain, cases, model, training, session, label = "Training") {
+  n <- nrow(cases$targets)
+  check_data_size(model, n, ncol(cases$targets), ncol(cases$context))
+  closed <- switch(model$type,
+    linear_gaussian = engine_fit_linear(domain, cases$targets, cases$context, session$options),
+    logistic = engine_fit_logistic(cases$targets, cases$context, session$options)
+  )
+  if (!is.null(closed)) {
+    return(c(list(model = model), closed))
+  }
+  fit_network(
+    domain, cases, hold_out(training, n), model, plan_training(training, n), session, label
+  )
+}
+
 #' Train a network for the conditional density of targets given a context
 #' @param domain List of margins that covers the targets.
 #' @param cases List of `targets` and `context`: finite double matrices of one height.
@@ -65,11 +84,15 @@ check_data_size <- function(model, n, dim_target, dim_context) {
     abort("{.val {model$type}} needs at least {least} simulations here, not {n}. Raise
            {.arg n_simulations}, or give more rows of {.arg theta} and {.arg x}.")
   }
-  most <- if (is_linear) max_linear_outputs else max_outputs
-  if (dim_context > most) {
-    abort("{.arg x} has {big(dim_context)} columns, over the limit of {big(most)} for
+  most <- switch(
+    model$type, linear_gaussian = max_linear_outputs, logistic = 30, linear = 1000, max_outputs
+  )
+  width <- if (model$type == "logistic") dim_target + dim_context else max(dim_target, dim_context)
+  if (width > most) {
+    abort("The simulations have {big(width)} columns, over the limit of {big(most)} for
            {.val {model$type}}. Summarise the data.")
   }
+  if (model$type == "logistic") check_size(4 * n, (width + 2)^2, "classifier")
 }
 
 #' Refuse a domain that an estimator cannot model

@@ -28,11 +28,12 @@ prior_domain <- function(prior) {
 #' @param lower,upper Numbers.
 #' @param simplex Integer that the shares of one whole have in common, or 0.
 #' @param levels Sorted numeric vector: the values of a discrete margin.
+#' @param whole Flag: does it take whole numbers only?
 #' @noRd
-new_margin <- function(lower = -Inf, upper = Inf, simplex = 0L, levels = numeric()) {
+new_margin <- function(lower = -Inf, upper = Inf, simplex = 0L, levels = numeric(), whole = FALSE) {
   list(
     lower = lower, upper = upper, on_log_scale = FALSE, edge = .Machine$double.xmin,
-    levels = levels, simplex = simplex
+    levels = levels, simplex = simplex, whole = whole
   )
 }
 

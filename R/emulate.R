@@ -45,32 +45,17 @@ emulate_simulations <- function(prior, simulations, held_out, training, session)
     domain, list(targets = spread, context = simulations$theta), held_out, model, training, session,
     "Emulating"
   )
-  theta <- surviving(sample_prior(prior, n), simulations, session)
+  theta <- sample_prior(prior, n)
+  # Failures must thin these parameters as they thinned the real ones.
+  success <- fit_success(simulations, session)
+  if (!is.null(success)) {
+    theta <- theta[engine_draw(success, theta, 1L, session$options) == 1, , drop = FALSE]
+  }
   drawn <- engine_draw(emulator, theta, 1L, session$options)
 
   emulated <- matrix(x[1, ], nrow(theta), ncol(x), byrow = TRUE)
   for (k in seq_along(varying)) emulated[, varying[k]] <- restore_atoms(drawn[, k], atoms[[k]])
   new_simulations(theta, emulated)
-}
-
-#' Thin prior draws as the simulator's failures thinned the real ones
-#' @param theta Matrix of prior draws.
-#' @inheritParams emulate_simulations
-#' @noRd
-surviving <- function(theta, simulations, session) {
-  failed <- simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
-  if (nrow(failed) == 0) {
-    return(theta)
-  }
-  succeeded <- cbind(rep(c(1, 0), c(nrow(simulations$theta), nrow(failed))))
-  outcome <- new_margin(levels = c(0, 1))
-  training <- plan_training(default_settings(training_settings), nrow(succeeded))
-  classifier <- fit_network(
-    list(outcome), list(targets = succeeded, context = rbind(simulations$theta, failed)),
-    hold_out(training, nrow(succeeded)), default_settings(model_settings, dim = 1), training,
-    session, "Learning failures"
-  )
-  theta[engine_draw(classifier, theta, 1L, session$options) == 1, , drop = FALSE]
 }
 
 #' The values that a column takes repeatedly, such as counts, choices or a detection limit

@@ -1,16 +1,19 @@
 format_version <- 1L
+fit_classes <- c("nsbi_npe", "nsbi_nle", "nsbi_nje", "nsbi_nre")
 
 #' Assemble a fit
 #' @param class String.
 #' @param prior A prior.
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @param de List from `fit_density()`.
-#' @param device String.
+#' @param ... Named fields, of any type, that only this class has.
 #' @noRd
-new_fit <- function(class, prior, simulations, de, device) {
+new_fit <- function(class, prior, simulations, de, ...) {
   x_names <- complete_names(colnames(simulations$x))
-  warps <- de$transforms$context_warps
-  constant <- which(is.infinite(warps[, "scale"]))
+  x_range <- data_range(simulations$x)
+  constant <- Filter(
+    function(j) is_constant(simulations$x[, j]), which(is.infinite(x_range$warps[, "scale"]))
+  )
   if (length(constant) > 0) {
     warn(
       "The simulated data are constant in column{?s} {column_labels(x_names, constant)}, which the
@@ -23,11 +26,13 @@ new_fit <- function(class, prior, simulations, de, device) {
   structure(
     list(
       prior = prior, sim_args = attr(simulations, "sim_args") %||% list(),
-      density_estimator = de$model$type, device = device,
+      ..., device = "cpu",
       dim_theta = prior$dim, dim_x = ncol(simulations$x),
       param_names = param_names %||% prior$param_names, x_names = x_names,
       n_simulations = nrow(simulations$x), n_dropped = simulations$n_dropped,
-      de = de, x_range = data_range(simulations$x, warps), format_version = format_version
+      de = de, x_range = x_range, theta_reference = unname(simulations$theta[1, , drop = FALSE]),
+      theta_range = vapply(seq_len(prior$dim), function(j) range(simulations$theta[, j]), c(0, 0)),
+      format_version = format_version
     ),
     class = class
   )
@@ -38,7 +43,7 @@ new_fit <- function(class, prior, simulations, de, device) {
 #' @param arg String: how messages name it.
 #' @noRd
 check_fit <- function(fit, arg = "fit") {
-  check_class(fit, "nsbi_npe", "a fit from `npe()`", arg)
+  check_class(fit, fit_classes, "a fit from `npe()`, `nle()`, `nje()` or `nre()`", arg)
   version <- if (is.list(fit)) fit[["format_version"]]
   if (!rlang::is_scalar_integerish(version, finite = TRUE)) {
     abort(c(
@@ -61,11 +66,11 @@ check_fit <- function(fit, arg = "fit") {
 
 #' Describe a fit
 #'
-#' @param x,object A fit from [npe()].
+#' @param x,object A fit from [npe()], [nle()], [nje()] or [nre()].
 #' @param ... Not used.
 #' @return `print()` returns the fit invisibly. `summary()` prints it, and invisibly returns a list:
-#' * `density_estimator`, `dim_theta`, `dim_x`, `n_simulations`: as in the fit.
-#' * `best_val_loss`, `epochs_trained`: `NA` for `"linear_gaussian"`.
+#' * `density_estimator` or `classifier`, `dim_theta`, `dim_x`, `n_simulations`: as in the fit.
+#' * `best_val_loss`, `epochs_trained`: `NA` for `"linear_gaussian"` and `"logistic"`.
 #' * `n_weights`: the network's weights and biases, counting masked entries.
 #' @examples
 #' fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
@@ -81,28 +86,51 @@ summary.nsbi_npe <- function(object, ...) {
 #' @export
 print.nsbi_npe <- function(x, ...) {
   about <- fit_summary(x)
-  print_fields("<nsbi_npe> Neural posterior estimate", c(
+  learned <- c(
+    nsbi_npe = "posterior", nsbi_nle = "likelihood", nsbi_nje = "joint", nsbi_nre = "ratio"
+  )
+  print_fields(sprintf("<%s> Neural %s estimate", class(x)[1], learned[[class(x)[1]]]), c(
     estimator = paste0(
-      x$density_estimator, if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
+      x$de$model$type, if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
     ),
     parameters = format_columns(x$dim_theta, x$param_names),
     outputs = format_columns(x$dim_x, x$x_names),
+    types = if (!is.null(x[["x_types"]])) toString(x$x_types, width = 60),
     simulations = paste0(
       big(x$n_simulations), if (x$n_dropped > 0) paste0(", and ", big(x$n_dropped), " dropped")
     ),
     emulated = if (isTRUE(x$de$n_emulated > 0)) big(x$de$n_emulated),
-    training = if (about$n_weights > 0) {
+    training = if (!is.na(about$epochs_trained)) {
       sprintf("%d epochs, best validation loss %.3f", about$epochs_trained, about$best_val_loss)
     }
   ))
   invisible(x)
 }
 
+#' @export
+print.nsbi_nle <- print.nsbi_npe
+
+#' @export
+print.nsbi_nje <- print.nsbi_npe
+
+#' @export
+print.nsbi_nre <- print.nsbi_npe
+
+#' @export
+summary.nsbi_nle <- summary.nsbi_npe
+
+#' @export
+summary.nsbi_nje <- summary.nsbi_npe
+
+#' @export
+summary.nsbi_nre <- summary.nsbi_npe
+
 #' The figures of `summary()`
 #' @param fit A fit.
 #' @noRd
 fit_summary <- function(fit) {
-  c(unclass(fit)[c("density_estimator", "dim_theta", "dim_x", "n_simulations")], list(
+  fields <- c("density_estimator", "classifier", "dim_theta", "dim_x", "n_simulations")
+  c(unclass(fit)[intersect(fields, names(fit))], list(
     best_val_loss = fit$de$best_val_loss %||% NA_real_,
     epochs_trained = nrow(fit$de$history) %||% NA_integer_,
     n_weights = sum(lengths(fit$de$weights))

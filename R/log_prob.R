@@ -1,7 +1,8 @@
 #' Evaluate a posterior's log-density
 #'
 #' The density is in the parameters' own units, integrates to one, and is `-Inf` outside the prior's
-#' bounds. For a discrete parameter it is a probability.
+#' bounds. For a discrete parameter it is a probability. A posterior that is sampled by MCMC gives
+#' the log-prior plus the log-likelihood, which is not normalised.
 #'
 #' @param post A [posterior()], or a [prior][sample_prior].
 #' @param theta Numeric vector, matrix or [data frame][data-input] of parameter values, one set a

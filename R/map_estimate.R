@@ -19,12 +19,19 @@ map_estimate <- function(post, x = NULL, n_init = 1000L, x_obs = NULL,
   options <- engine_options(threads)
   fit <- post$fit
   observation <- observation_of(post, x = x, x_obs = x_obs)
-  density <- function(theta) supported_log_density(fit, theta, observation, options)
+  by_mcmc <- inherits(post, "nsbi_mcmc_posterior")
+  domain <- if (by_mcmc) prior_domain(post$prior) else fit$de$transforms$domain
+  density <- function(theta) {
+    if (by_mcmc) {
+      return(unnormalised_log_density(post, theta, observation, options))
+    }
+    supported_log_density(fit, theta, observation, options)
+  }
 
-  draws <- with_fixed_stream(draw_posterior(fit, observation, max(n_init, 1000L), options))
+  draws <- with_fixed_stream(plain_draws(post, observation, max(n_init, 1000L), options))
   ranked <- order(density(draws[seq_len(n_init), , drop = FALSE]), decreasing = TRUE)
   peaks <- lapply(utils::head(ranked, 3), function(row) {
-    climb(density, draws[row, ], draws, fit$de$transforms$domain)
+    climb(density, draws[row, ], draws, domain)
   })
   candidates <- rbind(do.call(rbind, peaks), draws[ranked[1], ])
   stats::setNames(candidates[which.max(density(candidates)), ], fit$param_names)

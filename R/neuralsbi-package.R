@@ -1,7 +1,7 @@
 #' neuralsbi: fast neural simulation-based inference
 #'
 #' Give [npe()] a [prior][priors] and a simulator. [posterior()] conditions the fit on an
-#' observation, and [sample()] draws from it.
+#' observation, and [sample()] draws from it. For many independent trials, use [nle()] or [nre()].
 #'
 #' @section Options:
 #' * `neuralsbi.threads`: the default number of threads, 2. Results do not depend on it.
@@ -16,11 +16,11 @@
 #' * `nsbi_input_error`: an argument is wrong.
 #' * `nsbi_sim_error`: the simulator failed, or returned something unusable.
 #' * `nsbi_fit_error`: training diverged, or a saved fit is damaged or from a later release.
-#' * `nsbi_sampling_error`: too few draws fall where the prior has density.
+#' * `nsbi_sampling_error`: too few draws fall where the prior has density, or MCMC cannot start.
 #'
 #' Every warning has class `nsbi_warning`, and one of `nsbi_unusual_observation`,
 #' `nsbi_dropped_simulations`, `nsbi_constant_columns`, `nsbi_prior_mismatch`,
-#' `nsbi_simulator_warning` and `nsbi_ignored_argument`.
+#' `nsbi_simulator_warning`, `nsbi_unmixed_chains` and `nsbi_ignored_argument`.
 #'
 #' @useDynLib neuralsbi, .registration = TRUE
 #' @importFrom Rcpp sourceCpp

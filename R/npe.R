@@ -6,8 +6,8 @@
 #'
 #' Parameters are modelled without their constraints, so no draw leaves the prior's support. Each
 #' column is made roughly Gaussian, in whatever units it comes, and training starts from the best
-#' linear-Gaussian posterior. The fit keeps a running average of the weights, from the epoch with
-#' the best validation loss.
+#' linear-Gaussian posterior. The fit keeps a running average of the weights, from the last epoch
+#' whose validation loss is within noise of the best.
 #'
 #' @section Emulation:
 #' By default a second network first learns to imitate the simulator, and draws `1500 * sqrt(n)`
@@ -44,6 +44,7 @@
 #' @param lr Positive number: the highest learning rate.
 #' @param validation_fraction Number between 0 and 1: the share of simulations held out.
 #' @param patience Whole number of epochs without a better validation loss before training stops.
+#'   The learning rate falls over them.
 #'   `NULL` means about an eighth of that.
 #' @param n_restarts Whole number of networks to train. The one that validates best is kept.
 #' @param clip_grad_norm Positive number: the largest norm of a gradient. `Inf` turns clipping off.
@@ -62,9 +63,10 @@
 #'   their names or `NULL`.
 #' * `n_simulations`, `n_dropped`: the numbers of simulations kept and failed.
 #' * `de`: the estimator. For a network, `de$history` is a data frame of `epoch`, `train_loss` and
-#'   `val_loss`, and `de$best_val_loss` is the loss of the weights kept. Losses are mean negative
+#'   `val_loss`, and `de$best_val_loss` is the lowest of those. Losses are mean negative
 #'   log-densities in the parameters' own units. `de$n_emulated` counts the emulated pairs.
 #' * `x_range`: the range of the simulated data, against which observations are checked.
+#' * `theta_range`, `theta_reference`: the range of the simulated parameters, and one set of them.
 #' * `format_version`: the version of this layout.
 #' @references Papamakarios, G. and Murray, I. (2016). Fast epsilon-free inference of simulation
 #'   models with Bayesian conditional density estimation. *NeurIPS* 29.
@@ -85,37 +87,13 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 clip_grad_norm = 5, standardize = TRUE, device = "cpu", seed = NULL,
                 verbose = FALSE, simulations = NULL,
                 threads = getOption("neuralsbi.threads", 2), emulate = NULL) {
-  check_prior(prior)
-  if (prior$dim > max_parameters) {
-    abort("{.arg prior} has {prior$dim} parameters, over the limit of {max_parameters}. Draw the
-           ones that you do not need inside the simulator.")
-  }
-  model <- model_settings(
-    density_estimator, n_components, n_transforms, hidden, n_bins, tail_bound, embedding_net,
-    prior$dim
-  )
-  training <- training_settings(
-    max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
-    standardize
-  )
-  device <- check_device(device)
-  session <- fit_session(threads, verbose)
+  check_fitted_prior(environment())
+  model <- call_with(model_settings, environment(), dim = prior$dim)
   if (!is.null(emulate)) check_flag(emulate)
   domain <- check_domain(prior_domain(prior), model)
-  simulations <- given_simulations(prior, simulator, sim_args, theta, x, simulations)
-
-  learn <- function(data) {
+  run_fit(environment(), model, function(data, training, session) {
     de <- fit_posterior(prior, domain, data, model, training, session, emulate)
-    new_fit("nsbi_npe", prior, data, de, device)
-  }
-  with_seed(seed, if (is.null(simulations)) {
-    n_simulations <- check_count(n_simulations)
-    check_size(n_simulations, prior$dim, "n_simulations")
-    check_data_size(model, n_simulations, prior$dim, 1)
-    simulations <- simulate_for_sbi(simulator, prior, n_simulations, sim_args, verbose = verbose)
-    keeping(simulations, learn(simulations))
-  } else {
-    learn(simulations)
+    new_fit("nsbi_npe", prior, data, de, density_estimator = model$type)
   })
 }
 
@@ -128,21 +106,17 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
 #' @return The `de` of a fit.
 #' @noRd
 fit_posterior <- function(prior, domain, simulations, model, training, session, emulate) {
-  theta <- simulations$theta
-  x <- simulations$x
-  check_data_size(model, nrow(x), ncol(theta), ncol(x))
-  domain <- cover_parameters(domain, theta)
-  if (model$type == "linear_gaussian") {
-    return(c(list(model = model), engine_fit_linear(domain, theta, x, session$options)))
+  cases <- list(targets = simulations$theta, context = simulations$x)
+  domain <- cover_parameters(domain, cases$targets)
+  if (model$type == "linear_gaussian" || !should_emulate(emulate, simulations, training)) {
+    return(c(fit_density(domain, cases, model, training, session), list(n_emulated = 0L)))
   }
-  emulates <- should_emulate(emulate, simulations, training)
-  training <- plan_training(training, nrow(x))
-  held_out <- hold_out(training, nrow(x))
-  emulated <- if (emulates) {
-    pairs <- emulate_simulations(prior, simulations, held_out, training, session)
-    list(targets = pairs$theta, context = pairs$x)
-  }
-  cases <- list(targets = theta, context = x)
+  n <- nrow(cases$targets)
+  check_data_size(model, n, ncol(cases$targets), ncol(cases$context))
+  training <- plan_training(training, n)
+  held_out <- hold_out(training, n)
+  pairs <- emulate_simulations(prior, simulations, held_out, training, session)
+  emulated <- list(targets = pairs$theta, context = pairs$x)
   de <- fit_network(domain, cases, held_out, model, training, session, "Training", emulated)
-  c(de, list(n_emulated = NROW(emulated$targets)))
+  c(de, list(n_emulated = nrow(pairs$x)))
 }

@@ -4,7 +4,7 @@
 #' unlike the simulations gives a warning of class `nsbi_unusual_observation`, which names its
 #' columns: the fit knows nothing about such data.
 #'
-#' @param fit A fit from [npe()].
+#' @param fit A fit from [npe()]. For the others, see [posterior.nsbi_nle()].
 #' @param x_obs The observed data, as one row like the simulator's output: a numeric vector or
 #'   [another form][data-input]. With `NULL`, give it to each function that uses the posterior.
 #' @param ... Not used.
@@ -38,9 +38,16 @@ posterior.nsbi_npe <- function(fit, x_obs = NULL, ...) {
 #' @export
 print.nsbi_posterior <- function(x, ...) {
   print_fields("<nsbi_posterior>", c(
-    estimator = x$fit$density_estimator,
+    estimator = x$fit$de$model$type,
+    sampler = x[["sampler"]],
     parameters = format_columns(x$fit$dim_theta, x$fit$param_names),
-    observation = if (is.null(x$x_obs)) "none" else toString(signif(x$x_obs, 4), width = 60)
+    observation = if (is.null(x$x_obs)) {
+      "none"
+    } else if (nrow(x$x_obs) > 1) {
+      paste(big(nrow(x$x_obs)), "trials")
+    } else {
+      toString(signif(x$x_obs, 4), width = 60)
+    }
   ))
   invisible(x)
 }
@@ -59,18 +66,37 @@ check_posterior <- function(post) {
 #' @noRd
 as_observation <- function(value, fit, arg) {
   x <- as_table(value, arg, fit$dim_x, fit$x_names)
-  if (nrow(x) > 1) {
+  if (!inherits(fit, "nsbi_npe")) {
+    check_possible(x, fit, arg)
+  } else if (nrow(x) > 1) {
     abort(c(
       "{.arg {arg}} has {nrow(x)} rows, but an {.fn npe} posterior takes one row of {fit$dim_x}
        value{?s}: a whole data set, as the simulator returns it.",
       i = "For a posterior from each row, use {.fn sample_batch}.",
-      i = "For rows that are repeated trials, make the simulator return a summary of as many. A set
-           embedding, {.fn embedding_deepset}, and a likelihood, {.fn nle}, would take the rows
-           themselves, but are not in this release."
+      i = "For rows that are repeated trials, use {.fn nle}, or make the simulator return a summary
+           of as many. A set embedding, {.fn embedding_deepset}, is not in this release."
     ))
   }
-  warn_if_unusual(fit, x, arg)
+  warn_if_unusual(fit, x, arg, jointly = TRUE)
   name_columns(x, fit$x_names)
+}
+
+#' Refuse trials that a fit gives no probability
+#' @param x Matrix.
+#' @inheritParams as_observation
+#' @noRd
+check_possible <- function(x, fit, arg) {
+  domain <- output_domain(fit)
+  for (j in seq_along(domain)) {
+    row <- which(!is_possible(x[, j], domain[[j]]))[1]
+    if (!is.na(row)) {
+      abort(c(
+        "{.arg {arg}} holds {x[row, j]} in row {row} of column {column_labels(fit$x_names, j)}, a
+         {.val {fit$x_types[[j]]}} that never had such a value in the simulations.",
+        i = "Check how the data are coded, or train with other {.arg x_types}."
+      ))
+    }
+  }
 }
 
 #' The observation that a call should use

@@ -26,8 +26,7 @@ posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args 
   observation <- observation_of(post, x = x, x_obs = x_obs)
   check_size(n, fit$dim_theta, "n")
   with_seed(seed, {
-    theta <- draw_posterior(fit, observation, n, options)
-    theta <- name_columns(theta[, , drop = FALSE], fit$param_names)
+    theta <- plain_draws(post, observation, n, options)
     run_simulator(simulator, theta, inherit_sim_args(sim_args, fit, simulator))$x
   })
 }

@@ -47,6 +47,13 @@ new_block <- function(family, args, lower, upper) {
   list(family = family, args = args, lower = as.double(lower), upper = as.double(upper))
 }
 
+#' A block's arguments, with the centre of zero that a half prior leaves out
+#' @param block A block.
+#' @noRd
+full_arguments <- function(block) {
+  c(if (block$family %in% c("normal", "cauchy") && length(block$args) == 1) 0, block$args)
+}
+
 #' The columns of each block
 #' @param prior A prior.
 #' @noRd

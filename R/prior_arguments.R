@@ -50,11 +50,12 @@ read_numbers <- function(value, arg, finite = TRUE) {
 #' @param arg String: the argument's name.
 #' @param dim Integer: the number of parameters.
 #' @param names Character vector of their names, or `NULL`.
+#' @param noun String: what has a value each.
 #' @noRd
-per_parameter <- function(value, arg, dim, names) {
+per_parameter <- function(value, arg, dim, names, noun = "parameter") {
   value <- value[match_names(names(value), names, arg) %||% TRUE]
   if (!length(value) %in% c(1, dim)) {
-    abort("{.arg {arg}} must have 1 value, or 1 for each of the {dim} parameter{?s}, not
+    abort("{.arg {arg}} must have 1 value, or 1 for each {noun} ({dim}), not
            {length(value)}.")
   }
   rep_len(unname(value), dim)

@@ -3,8 +3,9 @@
 #' `sample()` is generic, and hands any other object to [base::sample()] unchanged.
 #' `sample_posterior()` does the same for posteriors, without the masking.
 #'
-#' Draws are independent, and always within the prior's support. Where a [prior_custom()] has no
-#' density they are rejected and replaced.
+#' Draws are always within the prior's support. Those from an [npe()] fit are independent, and are
+#' rejected and replaced where a [prior_custom()] has no density. Other fits are sampled
+#' [by MCMC][posterior.nsbi_nle].
 #'
 #' @param x,post A [posterior()]. For `sample()`, also anything that [base::sample()] takes.
 #' @param size,n Whole number of draws, under either name.
@@ -15,7 +16,10 @@
 #' @param ... For `sample_posterior()` and the default method, arguments to pass on.
 #' @inheritParams npe
 #' @return A matrix of class [`nsbi_samples`][summary.nsbi_samples], with exactly `n` rows and a
-#'   column for each parameter. Its attribute `acceptance_rate` is the share of draws not rejected.
+#'   column for each parameter. From [npe()], its attribute `acceptance_rate` is the share of draws
+#'   not rejected. From MCMC, its `n_chains` chains take turns row by row, and its attribute
+#'   `diagnostics` is a data frame of each parameter's `rhat` and `ess_bulk`. That carries the
+#'   number of evaluations as `n_evals`.
 #' @examples
 #' fit <- npe(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), max_epochs = 20)
 #' draws <- sample(posterior(fit, x_obs = 1), 1000)
@@ -36,6 +40,15 @@ sample.default <- function(x, ...) {
 sample.nsbi_npe <- function(x, ...) {
   abort("{.arg x} is a fit. Draw from {.code posterior(fit, x_obs)}.")
 }
+
+#' @export
+sample.nsbi_nle <- sample.nsbi_npe
+
+#' @export
+sample.nsbi_nje <- sample.nsbi_npe
+
+#' @export
+sample.nsbi_nre <- sample.nsbi_npe
 
 #' @export
 sample.nsbi_prior <- function(x, ...) {
@@ -65,7 +78,7 @@ sample_posterior <- function(post, n = 1000, obs = NULL, ...) {
 
 #' Draw from the posteriors of many data sets
 #'
-#' @inheritParams posterior
+#' @param fit A fit from [npe()].
 #' @param x_obs The data sets: the rows of a numeric matrix or [data frame][data-input], or the
 #'   elements of a list.
 #' @param n Whole number of draws for each.
@@ -79,7 +92,7 @@ sample_posterior <- function(post, n = 1000, obs = NULL, ...) {
 #' @export
 sample_batch <- function(fit, x_obs, n = 1000, seed = NULL,
                          threads = getOption("neuralsbi.threads", 2)) {
-  check_fit(fit)
+  check_fit(check_class(fit, "nsbi_npe", "a fit from `npe()`"))
   n <- check_count(n)
   options <- engine_options(threads)
   sets <- as_data_sets(x_obs, fit)
@@ -109,7 +122,7 @@ as_data_sets <- function(x_obs, fit) {
     !(all(lengths(x_obs) == 1) && (fit$dim_x > 1 || any(names(x_obs) %in% fit$x_names)))
   if (!is_list_of_sets) {
     sets <- read(x_obs, "x_obs")
-    labels <- if (is.data.frame(x_obs)) attr(x_obs, "row.names") else rownames(x_obs)
+    labels <- row_labels(x_obs)
   } else {
     rows <- Map(read, x_obs, sprintf("x_obs[[%d]]", seq_along(x_obs)))
     tall <- which(vapply(rows, nrow, integer(1)) > 1)[1]
@@ -117,7 +130,7 @@ as_data_sets <- function(x_obs, fit) {
     sets <- do.call(rbind, unname(rows))
     labels <- names(x_obs)
   }
-  if (is.character(labels) && length(labels) == nrow(sets)) rownames(sets) <- labels
+  if (length(labels) == nrow(sets)) rownames(sets) <- labels
   sets
 }
 
@@ -127,6 +140,19 @@ as_data_sets <- function(x_obs, fit) {
 #' @noRd
 is_acceptable <- function(fit, draws) {
   if (needs_rejection(fit$prior)) has_support(fit$prior, draws) else finite_rows(draws)
+}
+
+#' Exactly `n` draws from any posterior, as a plain matrix
+#' @param post A posterior.
+#' @inheritParams draw_posterior
+#' @noRd
+plain_draws <- function(post, observation, n, options) {
+  draws <- if (inherits(post, "nsbi_mcmc_posterior")) {
+    with_seed(post$control$seed, draw_mcmc(post, observation, n, options))
+  } else {
+    draw_posterior(post$fit, observation, n, options)
+  }
+  name_columns(draws[, , drop = FALSE], post$fit$param_names)
 }
 
 #' Exactly `n` draws at one observation

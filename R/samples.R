@@ -20,7 +20,8 @@ labelled_draws <- function(samples) {
 #' Draws are a numeric matrix of class `nsbi_samples`, and indexing them gives plain matrices and
 #' vectors. Parameters without names appear as `theta1`, `theta2` and so on.
 #'
-#' [posterior::as_draws()] and its relatives take them as one chain.
+#' [posterior::as_draws()] and its relatives take them too. Draws from MCMC keep their chains, less
+#' any last draws that only some chains have.
 #'
 #' @param object,x Draws from [sample()]. For `summary()`, `object` may be a [posterior()] to draw
 #'   from, and then `x` is an optional observation to use in place of its own.
@@ -78,7 +79,18 @@ t.nsbi_samples <- function(x) {
 }
 
 # The other as_draws_*() functions convert through this method.
-#' @exportS3Method posterior::as_draws
+#' @rawNamespace S3method(posterior::as_draws, nsbi_samples)
+#' @noRd
 as_draws.nsbi_samples <- function(x, ...) { # nolint: object_name_linter.
-  posterior::as_draws_matrix(labelled_draws(x), ...)
+  draws <- labelled_draws(x)
+  chains <- attr(x, "n_chains") %||% 1
+  if (chains == 1 || nrow(draws) < chains) {
+    return(posterior::as_draws_matrix(draws, ...))
+  }
+  iterations <- nrow(draws) %/% chains
+  by_turn <- array(
+    draws[seq_len(chains * iterations), ], c(chains, iterations, ncol(draws)),
+    list(NULL, NULL, colnames(draws))
+  )
+  posterior::as_draws_array(aperm(by_turn, c(2, 1, 3)), ...)
 }

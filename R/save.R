@@ -5,9 +5,9 @@
 #'
 #' A [prior_custom()] is saved with its functions, but not with the global variables that they use.
 #'
-#' @param fit A fit from [npe()].
+#' @param fit A fit of any kind: the functions are interchangeable.
 #' @param path String: the RDS file.
-#' @return `save_npe()` returns `path` invisibly, and `load_npe()` the fit.
+#' @return Saving returns `path` invisibly, and loading returns the fit.
 #' @examples
 #' fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
 #' path <- save_npe(fit, tempfile(fileext = ".rds"))
@@ -34,23 +34,41 @@ load_npe <- function(path) {
   check_fit(with_file_errors("read", path, readRDS(path)), "readRDS(path)")
 }
 
+#' @rdname save_npe
+#' @export
+save_nle <- save_npe
+
+#' @rdname save_npe
+#' @export
+load_nle <- load_npe
+
+#' @rdname save_npe
+#' @export
+save_nre <- save_npe
+
+#' @rdname save_npe
+#' @export
+load_nre <- load_npe
+
 #' Check a file's path
 #' @param path The argument's value, of any type.
+#' @param arg String: the argument's name.
 #' @noRd
-check_path <- function(path) {
-  check_class(path, "character", "one file name")
-  if (!rlang::is_string(path) || !nzchar(path)) abort_argument(path, "one file name", "path")
+check_path <- function(path, arg = "path") {
+  check_class(path, "character", "one file name", arg)
+  if (!rlang::is_string(path) || !nzchar(path)) abort_argument(path, "one file name", arg)
 }
 
 #' Turn R's warnings and errors about a file into one error
 #' @param verb String: what was tried.
 #' @param path String.
 #' @param code An expression.
+#' @param arg String: the argument's name.
 #' @noRd
-with_file_errors <- function(verb, path, code) {
+with_file_errors <- function(verb, path, code, arg = "path") {
   result <- tryCatch(code, warning = identity, error = identity)
   if (inherits(result, "condition")) {
-    abort("Cannot {verb} a fit at {.arg path}, {.file {path}}. Check the name and the folder.",
+    abort("Cannot {verb} {.arg {arg}}, {.file {path}}. Check the name and the folder.",
           parent = result)
   }
   result

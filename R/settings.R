@@ -22,16 +22,24 @@ model_settings <- function(density_estimator, n_components, n_transforms, hidden
                          max = max_units, lengths = 1:16, arg = "hidden"),
     n_bins = check_count(n_bins, min = 2, max = 64),
     tail_bound = check_positive(tail_bound, below = 1000),
-    embedding = as.integer(c(embedding_net$hidden, embedding_net$output_dim))
+    embedding = as.integer(c(embedding_net$hidden, embedding_net$output_dim)),
+    loss = "likelihood", num_atoms = 1L
   )
-  if (type != "linear_gaussian") {
-    return(check_model_size(model, dim))
-  }
+  if (type == "linear_gaussian") closed_form(type, embedding_net) else check_model_size(model, dim)
+}
+
+#' The description of an estimator that trains no network
+#' @param type String.
+#' @param embedding_net An embedding or `NULL`.
+#' @param ... Further fields, of any type.
+#' @noRd
+closed_form <- function(type, embedding_net, ...) {
   if (!is.null(embedding_net)) {
-    warn("{.val linear_gaussian} has no network, so {.arg embedding_net} is ignored.",
-         "nsbi_ignored_argument")
+    warn(
+      "{.val {type}} has no network, so {.arg embedding_net} is ignored.", "nsbi_ignored_argument"
+    )
   }
-  list(type = type)
+  list(type = type, ...)
 }
 
 #' Refuse a network too large to train, before it is allocated
@@ -93,7 +101,7 @@ plan_training <- function(training, n) {
 #' @inheritParams plan_training
 #' @noRd
 validation_size <- function(training, n) {
-  min(max(1, round(n * training$validation_fraction)), n - 2)
+  min(max(2, round(n * training$validation_fraction)), n - 2)
 }
 
 #' The settings that `npe()` has by default, for the networks that serve it

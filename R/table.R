@@ -199,6 +199,17 @@ complete_names <- function(names) {
   if (!anyNA(names) && all(nzchar(names))) names
 }
 
+#' A table's row names, unless they are only numbers
+#' @param table Any object.
+#' @noRd
+row_labels <- function(table) {
+  if (missing(table)) {
+    return(NULL)
+  }
+  labels <- if (is.data.frame(table)) attr(table, "row.names") else rownames(table)
+  if (is.character(labels)) labels
+}
+
 #' Set column names, leaving no empty dimnames behind
 #' @param table Matrix.
 #' @param names Character vector or `NULL`.

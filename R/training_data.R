@@ -90,8 +90,8 @@ check_from_prior <- function(prior, simulations) {
     warn(c(
       "{.arg theta} does not follow the prior in column{?s}
        {column_labels(colnames(theta) %||% prior$param_names, which(distance > limit))}.",
-      i = "The posterior will be for the distribution that {.arg theta} was drawn from. Give that
-           as the prior, or simulate again."
+      i = "A fit knows only the parameters that it saw, and for {.fn npe} and {.fn nje} they act as
+           the prior. Give their distribution as {.arg prior}, or simulate again."
     ), "nsbi_prior_mismatch")
   }
   all(distance <= limit)

@@ -7,7 +7,7 @@
 \title{neuralsbi: fast neural simulation-based inference}
 \description{
 Give \code{\link[=npe]{npe()}} a \link[=priors]{prior} and a simulator. \code{\link[=posterior]{posterior()}} conditions the fit on an
-observation, and \code{\link[=sample]{sample()}} draws from it.
+observation, and \code{\link[=sample]{sample()}} draws from it. For many independent trials, use \code{\link[=nle]{nle()}} or \code{\link[=nre]{nre()}}.
 }
 \section{Options}{
 
@@ -28,12 +28,12 @@ Every error has class \code{nsbi_error}, and one of:
 \item \code{nsbi_input_error}: an argument is wrong.
 \item \code{nsbi_sim_error}: the simulator failed, or returned something unusable.
 \item \code{nsbi_fit_error}: training diverged, or a saved fit is damaged or from a later release.
-\item \code{nsbi_sampling_error}: too few draws fall where the prior has density.
+\item \code{nsbi_sampling_error}: too few draws fall where the prior has density, or MCMC cannot start.
 }
 
 Every warning has class \code{nsbi_warning}, and one of \code{nsbi_unusual_observation},
 \code{nsbi_dropped_simulations}, \code{nsbi_constant_columns}, \code{nsbi_prior_mismatch},
-\code{nsbi_simulator_warning} and \code{nsbi_ignored_argument}.
+\code{nsbi_simulator_warning}, \code{nsbi_unmixed_chains} and \code{nsbi_ignored_argument}.
 }
 
 \author{

@@ -79,6 +79,7 @@ over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} sim
 \item{validation_fraction}{Number between 0 and 1: the share of simulations held out.}
 
 \item{patience}{Whole number of epochs without a better validation loss before training stops.
+The learning rate falls over them.
 \code{NULL} means about an eighth of that.}
 
 \item{n_restarts}{Whole number of networks to train. The one that validates best is kept.}
@@ -112,9 +113,10 @@ A list of class \code{nsbi_npe}. It holds no pointer, so \code{\link[=saveRDS]{s
 their names or \code{NULL}.
 \item \code{n_simulations}, \code{n_dropped}: the numbers of simulations kept and failed.
 \item \code{de}: the estimator. For a network, \code{de$history} is a data frame of \code{epoch}, \code{train_loss} and
-\code{val_loss}, and \code{de$best_val_loss} is the loss of the weights kept. Losses are mean negative
+\code{val_loss}, and \code{de$best_val_loss} is the lowest of those. Losses are mean negative
 log-densities in the parameters' own units. \code{de$n_emulated} counts the emulated pairs.
 \item \code{x_range}: the range of the simulated data, against which observations are checked.
+\item \code{theta_range}, \code{theta_reference}: the range of the simulated parameters, and one set of them.
 \item \code{format_version}: the version of this layout.
 }
 }
@@ -126,8 +128,8 @@ observation, with no more training.
 \details{
 Parameters are modelled without their constraints, so no draw leaves the prior's support. Each
 column is made roughly Gaussian, in whatever units it comes, and training starts from the best
-linear-Gaussian posterior. The fit keeps a running average of the weights, from the epoch with
-the best validation loss.
+linear-Gaussian posterior. The fit keeps a running average of the weights, from the last epoch
+whose validation loss is within noise of the best.
 }
 \section{Emulation}{
 

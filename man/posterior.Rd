@@ -7,7 +7,7 @@
 posterior(fit, x_obs = NULL, ...)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=npe]{npe()}}.}
+\item{fit}{A fit from \code{\link[=npe]{npe()}}. For the others, see \code{\link[=posterior.nsbi_nle]{posterior.nsbi_nle()}}.}
 
 \item{x_obs}{The observed data, as one row like the simulator's output: a numeric vector or
 \link[=data-input]{another form}. With \code{NULL}, give it to each function that uses the posterior.}

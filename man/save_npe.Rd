@@ -3,19 +3,31 @@
 \name{save_npe}
 \alias{save_npe}
 \alias{load_npe}
+\alias{save_nle}
+\alias{load_nle}
+\alias{save_nre}
+\alias{load_nre}
 \title{Save and load a fit}
 \usage{
 save_npe(fit, path)
 
 load_npe(path)
+
+save_nle(fit, path)
+
+load_nle(path)
+
+save_nre(fit, path)
+
+load_nre(path)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=npe]{npe()}}.}
+\item{fit}{A fit of any kind: the functions are interchangeable.}
 
 \item{path}{String: the RDS file.}
 }
 \value{
-\code{save_npe()} returns \code{path} invisibly, and \code{load_npe()} the fit.
+Saving returns \code{path} invisibly, and loading returns the fit.
 }
 \description{
 A fit is a plain list, so \code{\link[=saveRDS]{saveRDS()}} and \code{\link[=readRDS]{readRDS()}} serve too. These also check the fit, and

@@ -12,13 +12,13 @@
 \arguments{
 \item{...}{Not used.}
 
-\item{x, object}{A fit from \code{\link[=npe]{npe()}}.}
+\item{x, object}{A fit from \code{\link[=npe]{npe()}}, \code{\link[=nle]{nle()}}, \code{\link[=nje]{nje()}} or \code{\link[=nre]{nre()}}.}
 }
 \value{
 \code{print()} returns the fit invisibly. \code{summary()} prints it, and invisibly returns a list:
 \itemize{
-\item \code{density_estimator}, \code{dim_theta}, \code{dim_x}, \code{n_simulations}: as in the fit.
-\item \code{best_val_loss}, \code{epochs_trained}: \code{NA} for \code{"linear_gaussian"}.
+\item \code{density_estimator} or \code{classifier}, \code{dim_theta}, \code{dim_x}, \code{n_simulations}: as in the fit.
+\item \code{best_val_loss}, \code{epochs_trained}: \code{NA} for \code{"linear_gaussian"} and \code{"logistic"}.
 \item \code{n_weights}: the network's weights and biases, counting masked entries.
 }
 }

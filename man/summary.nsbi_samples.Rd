@@ -39,7 +39,8 @@ Draws are a numeric matrix of class \code{nsbi_samples}, and indexing them gives
 vectors. Parameters without names appear as \code{theta1}, \code{theta2} and so on.
 }
 \details{
-\code{\link[posterior:draws]{posterior::as_draws()}} and its relatives take them as one chain.
+\code{\link[posterior:draws]{posterior::as_draws()}} and its relatives take them too. Draws from MCMC keep their chains, less
+any last draws that only some chains have.
 }
 \examples{
 fit <- npe(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), max_epochs = 20)

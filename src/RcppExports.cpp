@@ -42,6 +42,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// engine_fit_logistic
+Rcpp::List engine_fit_logistic(const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_fit_logistic(SEXP targetsSEXP, SEXP contextSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type context(contextSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_fit_logistic(targets, context, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 // engine_check
 void engine_check(const Rcpp::List& estimator);
 RcppExport SEXP _neuralsbi_engine_check(SEXP estimatorSEXP) {
@@ -75,6 +88,17 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type n(nSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     rcpp_result_gen = Rcpp::wrap(engine_draw(estimator, contexts, n, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_choose_warps
+Rcpp::NumericMatrix engine_choose_warps(const Rcpp::NumericMatrix& x, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_choose_warps(SEXP xSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_choose_warps(x, options));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -115,16 +139,47 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// engine_log_likelihood
+Rcpp::NumericMatrix engine_log_likelihood(const Rcpp::List& term, const Rcpp::NumericMatrix& theta, bool sum_rows, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_log_likelihood(SEXP termSEXP, SEXP thetaSEXP, SEXP sum_rowsSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type term(termSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type theta(thetaSEXP);
+    Rcpp::traits::input_parameter< bool >::type sum_rows(sum_rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_log_likelihood(term, theta, sum_rows, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_mcmc
+Rcpp::List engine_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prior_draws, const Rcpp::List& control, const Rcpp::Function& on_progress, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_mcmc(SEXP targetSEXP, SEXP prior_drawsSEXP, SEXP controlSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type prior_draws(prior_drawsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_mcmc(target, prior_draws, control, on_progress, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_fit_neural", (DL_FUNC) &_neuralsbi_engine_fit_neural, 8},
     {"_neuralsbi_engine_fit_linear", (DL_FUNC) &_neuralsbi_engine_fit_linear, 4},
+    {"_neuralsbi_engine_fit_logistic", (DL_FUNC) &_neuralsbi_engine_fit_logistic, 3},
     {"_neuralsbi_engine_check", (DL_FUNC) &_neuralsbi_engine_check, 1},
     {"_neuralsbi_engine_log_density", (DL_FUNC) &_neuralsbi_engine_log_density, 4},
     {"_neuralsbi_engine_draw", (DL_FUNC) &_neuralsbi_engine_draw, 4},
+    {"_neuralsbi_engine_choose_warps", (DL_FUNC) &_neuralsbi_engine_choose_warps, 2},
     {"_neuralsbi_engine_warp", (DL_FUNC) &_neuralsbi_engine_warp, 2},
     {"_neuralsbi_engine_c2st", (DL_FUNC) &_neuralsbi_engine_c2st, 6},
     {"_neuralsbi_engine_kernels", (DL_FUNC) &_neuralsbi_engine_kernels, 1},
+    {"_neuralsbi_engine_log_likelihood", (DL_FUNC) &_neuralsbi_engine_log_likelihood, 4},
+    {"_neuralsbi_engine_mcmc", (DL_FUNC) &_neuralsbi_engine_mcmc, 5},
     {NULL, NULL, 0}
 };
 

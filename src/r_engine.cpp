@@ -1,30 +1,43 @@
 // The engine's entry points. R has validated every argument but the fit.
 
+#include <map>
 #include <string>
 
 #include "core/require.h"
 #include "diagnostics/c2st.h"
+#include "estimator/logistic_ratio.h"
 #include "estimator/query.h"
 #include "r_format.h"
 
-using Rcpp::_;
 using Rcpp::as;
 
 namespace {
 
 nsbi::FitSettings settings_from_r(const Rcpp::List& model, const Rcpp::List& training) {
-  const auto family = as<std::string>(model["type"]);
+  using nsbi::Family;
+  using nsbi::Loss;
+  const std::map<std::string, Family> families{
+      {"maf", Family::kMaf},        {"nsf", Family::kNsf},
+      {"mdn", Family::kMdn},        {"resnet", Family::kResidualRatio},
+      {"mlp", Family::kPlainRatio}, {"linear", Family::kQuadraticRatio}};
+  const std::map<std::string, Loss::Kind> losses{{"likelihood", Loss::kLikelihood},
+                                                 {"atomic", Loss::kAtomic},
+                                                 {"binary", Loss::kBinary},
+                                                 {"balanced", Loss::kBalanced}};
   nsbi::FitSettings settings;
-  if (family == "nsf") settings.model.family = nsbi::Family::kNsf;
-  if (family == "mdn") settings.model.family = nsbi::Family::kMdn;
+  settings.model.family = families.at(model["type"]);
   settings.model.hidden = as<std::vector<int>>(model["hidden"]);
   settings.model.transforms = model["n_transforms"];
   settings.model.components = model["n_components"];
   settings.model.bins = model["n_bins"];
   settings.model.tail_bound = model["tail_bound"];
   settings.model.embedding = as<std::vector<int>>(model["embedding"]);
-  settings.training = {training["max_epochs"], training["batch_size"], training["lr"],
-                       training["patience"], training["clip_grad_norm"]};
+  settings.training = {training["max_epochs"],
+                       training["batch_size"],
+                       training["lr"],
+                       training["patience"],
+                       training["clip_grad_norm"],
+                       {losses.at(model["loss"]), model["num_atoms"]}};
   settings.restarts = training["n_restarts"];
   settings.standardize = training["standardize"];
   return settings;
@@ -55,10 +68,10 @@ Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
                                          cases_from_r(emulated), settings_from_r(model, training),
                                          nsbi::random_from_r(), call.runtime(),
                                          [&](int epoch, double loss) { on_epoch(epoch, loss); });
-  return Rcpp::List::create(_["estimator"] = nsbi::estimator_to_r(fit.estimator),
-                            _["train_loss"] = fit.history.training_loss,
-                            _["val_loss"] = fit.history.validation_loss,
-                            _["best_val_loss"] = fit.history.best_validation_loss);
+  return Rcpp::List::create(Rcpp::_["estimator"] = nsbi::estimator_to_r(fit.estimator),
+                            Rcpp::_["train_loss"] = fit.history.training_loss,
+                            Rcpp::_["val_loss"] = fit.history.validation_loss,
+                            Rcpp::_["best_val_loss"] = fit.history.best_validation_loss);
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -68,6 +81,14 @@ Rcpp::List engine_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix
   return nsbi::estimator_to_r(
       nsbi::fit_linear_gaussian(nsbi::domain_from_r(domain), nsbi::view_of(targets),
                                 nsbi::view_of(context), call.runtime().team));
+}
+
+// [[Rcpp::export]]
+Rcpp::List engine_fit_logistic(const Rcpp::NumericMatrix& targets,
+                               const Rcpp::NumericMatrix& context, const Rcpp::List& options) {
+  nsbi::Call call(options);
+  return nsbi::estimator_to_r(nsbi::fit_logistic_ratio(
+      nsbi::view_of(targets), nsbi::view_of(context), nsbi::random_from_r(), call.runtime().team));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -99,6 +120,13 @@ Rcpp::NumericMatrix engine_draw(const Rcpp::List& estimator, const Rcpp::Numeric
 }
 
 // [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix engine_choose_warps(const Rcpp::NumericMatrix& x, const Rcpp::List& options) {
+  nsbi::Call call(options);
+  return nsbi::warps_to_r(
+      nsbi::choose_warps(nsbi::view_of(x), nsbi::Scaling::kCurved, call.runtime().team));
+}
+
+// [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix engine_warp(const Rcpp::NumericMatrix& warps, const Rcpp::NumericMatrix& x) {
   nsbi::require(warps.nrow() == x.ncol(), "the data do not match the transforms");
   nsbi::Matrix warped = nsbi::view_of(x);
@@ -118,7 +146,7 @@ Rcpp::List engine_c2st(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& 
     accuracy.push_back(fold.accuracy);
     auc.push_back(fold.auc);
   }
-  return Rcpp::List::create(_["accuracy"] = accuracy, _["auc"] = auc);
+  return Rcpp::List::create(Rcpp::_["accuracy"] = accuracy, Rcpp::_["auc"] = auc);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -15,8 +15,8 @@ using Rcpp::List;
 
 // In the order of their enums.
 constexpr std::array<const char*, kOpCount> kOpNames{
-    "input",  "linear", "add",     "multiply",    "permute",  "affine",
-    "spline", "normal", "mixture", "categorical", "bernoulli"};
+    "input",  "linear", "add",     "multiply",    "permute", "affine",
+    "spline", "normal", "mixture", "categorical", "binned",  "bernoulli"};
 constexpr std::array<const char*, 3> kActivationNames{"identity", "relu", "silu"};
 
 template <class Enum, std::size_t kCount>
@@ -85,14 +85,16 @@ Network network_from_r(const List& nodes, const List& layers) {
 
 List domain_to_r(const Domain& domain) {
   List margins;
-  for (const auto& [interval, levels, simplex] : domain.margins()) {
+  for (const auto& [interval, levels, simplex, whole] : domain.margins()) {
     margins.push_back(List::create(_["lower"] = interval.lower, _["upper"] = interval.upper,
                                    _["on_log_scale"] = interval.on_log_scale,
                                    _["edge"] = interval.edge, _["levels"] = levels,
-                                   _["simplex"] = simplex));
+                                   _["simplex"] = simplex, _["whole"] = whole));
   }
   return margins;
 }
+
+}  // namespace
 
 Rcpp::NumericMatrix warps_to_r(const std::vector<Warp>& warps) {
   Matrix fields(warps.size(), 5);
@@ -105,14 +107,13 @@ Rcpp::NumericMatrix warps_to_r(const std::vector<Warp>& warps) {
   return matrix;
 }
 
-}  // namespace
-
 Domain domain_from_r(const List& margins) {
   std::vector<Margin> parsed;
   for (const List margin : margins) {
     parsed.push_back({{margin["lower"], margin["upper"], margin["on_log_scale"], margin["edge"]},
                       as<std::vector<double>>(margin["levels"]),
-                      margin["simplex"]});
+                      margin["simplex"],
+                      margin["whole"]});
   }
   return Domain(std::move(parsed));
 }
@@ -130,6 +131,7 @@ List estimator_to_r(const Estimator& estimator) {
   const Encoder& encoder = estimator.encoder;
   const List transforms = List::create(_["domain"] = domain_to_r(encoder.domain),
                                        _["target_warps"] = warps_to_r(encoder.target_warps),
+                                       _["count_warps"] = warps_to_r(encoder.count_warps),
                                        _["context_warps"] = warps_to_r(encoder.context_warps),
                                        _["coefficients"] = matrix_to_r(encoder.linear.coefficients),
                                        _["intercept"] = matrix_to_r(encoder.linear.intercept),
@@ -146,6 +148,7 @@ Estimator estimator_from_r(const List& list) {
   const Matrix intercept = matrix("intercept");
   Estimator estimator{{domain_from_r(transforms["domain"]),
                        warps_from_r(transforms["target_warps"]),
+                       warps_from_r(transforms["count_warps"]),
                        warps_from_r(transforms["context_warps"]),
                        {matrix("coefficients"), Vector::Map(intercept.data(), intercept.size()),
                         matrix("cholesky")}},

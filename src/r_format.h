@@ -8,6 +8,7 @@
 namespace nsbi {
 
 Rcpp::List estimator_to_r(const Estimator& estimator);
+Rcpp::NumericMatrix warps_to_r(const std::vector<Warp>& warps);
 
 // These check every size, so a damaged fit gives an error and never a crash.
 Estimator estimator_from_r(const Rcpp::List& list);

@@ -18,6 +18,8 @@ if (identical(unname(getOption("repos")["CRAN"]), "@CRAN@")) {
 }
 Sys.setenv(MAKEFLAGS = Sys.getenv("MAKEFLAGS", paste0("-j", min(4, parallel::detectCores()))))
 
+# Stan takes long to build, and only the tests that CMDSTAN turns on need it.
+if (!nzchar(Sys.getenv("CMDSTAN"))) needed <- setdiff(needed, c("BH", "rstan", "rstantools"))
 missing <- setdiff(needed, rownames(installed.packages()))
 if (length(missing) > 0) install.packages(missing)
 tryCatch(

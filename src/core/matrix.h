@@ -3,6 +3,8 @@
 #include <Eigen/Core>
 #include <limits>
 
+#include "core/random.h"
+
 namespace nsbi {
 
 // Data in double: one case a row, column-major as in R.
@@ -22,5 +24,27 @@ inline Matrix take_rows(const MatrixView& from, const int* rows, Index count) {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kLogTwoPi = 1.8378770664093454836;
+
+inline Vector normal_vector(Index size, Random& random) {
+  Vector values(size);
+  for (Index i = 0; i < size; ++i) values[i] = random.normal();
+  return values;
+}
+
+// log(sum(exp(.))) of each row.
+inline Vector log_sum_exp(const Matrix& values) {
+  const Vector largest = values.rowwise().maxCoeff().cwiseMax(-1e300);
+  return largest.array() + (values.colwise() - largest).array().exp().rowwise().sum().log();
+}
+
+// The log-density of each row.
+inline Vector standard_normal(const MatrixView& values) {
+  return -0.5 * (values.array().square() + kLogTwoPi).rowwise().sum();
+}
+
+// A log-density overflows to Inf or NaN only at a point absurdly far out.
+inline Vector finite_or_impossible(const Vector& log_density) {
+  return (log_density.array() < kInfinity).select(log_density, -kInfinity);
+}
 
 }  // namespace nsbi

@@ -34,6 +34,9 @@ class Random {
     }
   }
 
+  // For accepting a move whose log-probability is above it.
+  double log_uniform() { return std::log(1 - uniform()); }
+
   void shuffle(std::vector<int>& values) {
     for (std::size_t n = values.size(); n > 1; --n) {
       std::swap(values[n - 1], values[((next() >> 32) * n) >> 32]);

@@ -57,8 +57,8 @@ std::vector<FoldScore> c2st(const MatrixView& first, const MatrixView& second,
     const Matrix test = take(split.validation);
     Vector logits;
     if (settings.hidden.empty()) {
-      logits =
-          logistic_regression(training.leftCols(dim), training.col(dim)).logits(test.leftCols(dim));
+      logits = logistic_regression(training.leftCols(dim), training.col(dim), runtime.team)
+                   .logits(test.leftCols(dim));
     } else {
       const Classifier classifier = train_perceptron(training, settings.hidden, settings.max_epochs,
                                                      random.fork(fold), runtime);

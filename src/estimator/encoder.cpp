@@ -17,14 +17,12 @@ constexpr Index kMaxStartColumns = 1024;
 
 constexpr Index kBlockRows = 512;
 
-std::vector<Warp> choose_warps(const MatrixView& columns, Scaling scaling, Team& team) {
-  std::vector<Warp> warps(columns.cols());
-  if (scaling == Scaling::kNone) return warps;
-  team.run(columns.cols(), [&](Index j, int /*worker*/) {
-    const double* column = columns.col(j).data();
-    warps[j] = choose_warp({column, column + columns.rows()}, scaling == Scaling::kCurved);
-  });
-  return warps;
+// The first and last counts take all the mass beyond them, so the probabilities sum to one.
+Eigen::RowVector3d bin_of(double count, const Warp& warp, const Interval& range) {
+  constexpr double kFar = 100;
+  const double top = count >= range.upper ? kFar : warp(count + 0.5);
+  const double bottom = count <= range.lower ? -kFar : warp(count - 0.5);
+  return {std::clamp(warp(count), -kMaxInput, kMaxInput), top, top - bottom};
 }
 
 // Of every `step`-th warped context column and the warped `real` targets, over `rows`.
@@ -53,8 +51,9 @@ Moments moments_of(const Encoder& encoder, const Matrix& real, const MatrixView&
 }  // namespace
 
 void Encoder::check() const {
-  const Index d = domain.real_dim();
-  require(static_cast<Index>(target_warps.size()) == d && linear.intercept.size() == d &&
+  const Index d = linear.intercept.size() > 0 ? domain.real_dim() : 0;
+  require(static_cast<int>(target_warps.size()) == domain.real_dim() &&
+              count_warps.size() == domain.count_columns().size() && linear.intercept.size() == d &&
               linear.cholesky.rows() == d && linear.cholesky.cols() == d &&
               linear.coefficients.rows() == context_dim() && linear.coefficients.cols() == d,
           "the transforms differ in size");
@@ -65,34 +64,64 @@ EncodedContext Encoder::encode_context(Matrix context) const {
   context = context.cwiseMin(1e100).cwiseMax(-1e100);
   EncodedContext encoded{linear.predict(context), Matrix(context.rows(), input_width())};
   encoded.inputs.leftCols(context.cols()) = context;
-  encoded.inputs.rightCols(domain.real_dim()) = encoded.location;
+  encoded.inputs.rightCols(encoded.location.cols()) = encoded.location;
   encoded.inputs = encoded.inputs.cwiseMin(kMaxInput).cwiseMax(-kMaxInput);
   return encoded;
 }
 
-Unconstrained Encoder::encode_targets(const MatrixView& targets, const Matrix& location) const {
+EncodedTargets Encoder::encode_targets(const MatrixView& targets, const Matrix& location) const {
   Unconstrained free = domain.unconstrain(targets);
   for (Index j = 0; j < free.real.cols(); ++j) {
     const Warp& warp = target_warps[j];
     if (!warp.curved) {
-      free.log_jacobian.array() += warp.log_slope(0);
+      if (std::isfinite(warp.scale)) free.log_jacobian.array() += warp.log_slope(0);
       continue;
     }
     free.log_jacobian += free.real.col(j).unaryExpr([&](double u) { return warp.log_slope(u); });
   }
   apply_warps(target_warps, free.real);
-  free.real = linear.whiten(free.real - location);
-  free.log_jacobian.array() += linear.log_determinant();
-  return free;
+  EncodedTargets encoded{Matrix(targets.rows(), target_width()),
+                         free.log_jacobian.array() + linear.log_determinant()};
+  encoded.inputs.leftCols(free.one_hot.cols()) = free.one_hot;
+  for (Index k = 0; k < free.counts.cols(); ++k) {
+    const Interval& range = domain.margins()[domain.count_columns()[k]].interval;
+    for (Index i = 0; i < targets.rows(); ++i) {
+      encoded.inputs.block<1, kBinColumns>(i, free.one_hot.cols() + k * kBinColumns) =
+          bin_of(free.counts(i, k), count_warps[k], range);
+    }
+  }
+  if (location.cols() > 0) free.real = linear.whiten(free.real - location);
+  encoded.inputs.rightCols(free.real.cols()) = free.real.cwiseMin(1e30).cwiseMax(-1e30);
+  return encoded;
 }
 
 Matrix Encoder::decode_targets(const Matrix& white, const Matrix& one_hot,
                                const Matrix& location) const {
-  Matrix real = linear.colour(white) + location;
+  Matrix real = location.cols() > 0 ? Matrix(linear.colour(white) + location) : white;
   for (Index j = 0; j < real.cols(); ++j) {
     for (Index i = 0; i < real.rows(); ++i) real(i, j) = target_warps[j].inverse(real(i, j));
   }
   return domain.constrain(real, one_hot);
+}
+
+std::vector<Warp> choose_warps(const MatrixView& columns, Scaling scaling, Team& team) {
+  std::vector<Warp> warps(columns.cols());
+  if (scaling == Scaling::kNone) return warps;
+  team.run(columns.cols(), [&](Index j, int /*worker*/) {
+    const double* column = columns.col(j).data();
+    warps[j] = choose_warp({column, column + columns.rows()}, scaling == Scaling::kCurved);
+  });
+  return warps;
+}
+
+Encoder fit_plain_encoder(const MatrixView& targets, const MatrixView& context, Scaling scaling,
+                          Team& team) {
+  const Index d = targets.cols();
+  return {Domain(std::vector<Margin>(d)),
+          choose_warps(targets, scaling, team),
+          {},
+          choose_warps(context, scaling, team),
+          {Matrix(context.cols(), 0), {}, {}}};
 }
 
 Encoder fit_encoder(Domain domain, const MatrixView& targets, const MatrixView& context,
@@ -102,6 +131,9 @@ Encoder fit_encoder(Domain domain, const MatrixView& targets, const MatrixView& 
   encoder.domain.set_edges(targets);
   encoder.context_warps = choose_warps(context, scaling, team);
   encoder.linear.coefficients = Matrix::Zero(context.cols(), encoder.domain.real_dim());
+  for (const Index j : encoder.domain.count_columns()) {
+    encoder.count_warps.push_back(choose_warps(targets.col(j), scaling, team).front());
+  }
   if (encoder.domain.real_dim() == 0) return encoder;
 
   Matrix real(targets.rows(), encoder.domain.real_dim());

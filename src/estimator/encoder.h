@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/team.h"
+#include "graph/op.h"
 #include "linear/regression.h"
 #include "train/split.h"
 #include "transform/domain.h"
@@ -15,27 +16,43 @@ struct EncodedContext {
   Matrix inputs;    // for the network: the warped context, then the location
 };
 
+struct EncodedTargets {
+  Matrix inputs;        // for the network: one-hot choices, bins of counts, then whitened reals
+  Vector log_jacobian;  // of the whole map; -Inf outside the domain
+};
+
 // The change of variables between the user's units and the network's, all in double. A target is
 // freed of its constraints and warped, and its residual from a linear prediction is whitened. So a
 // network that gives a standard normal gives the best linear-Gaussian answer.
 struct Encoder {
   Domain domain;
   std::vector<Warp> target_warps;
+  std::vector<Warp> count_warps;
   std::vector<Warp> context_warps;
-  LinearGaussian linear;
+  LinearGaussian linear;  // empty where there is no linear prediction
 
   Index context_dim() const { return static_cast<Index>(context_warps.size()); }
-  int input_width() const { return static_cast<int>(context_dim()) + domain.real_dim(); }
+  int input_width() const { return static_cast<int>(context_dim() + linear.intercept.size()); }
+  int target_width() const {
+    return domain.one_hot_width() + kBinColumns * static_cast<int>(count_warps.size()) +
+           domain.real_dim();
+  }
   // Throws std::invalid_argument unless the parts fit together.
   void check() const;
 
   EncodedContext encode_context(Matrix context) const;
-  // `location` has one row for each row of the targets. The log-Jacobian is of the whole map.
-  Unconstrained encode_targets(const MatrixView& targets, const Matrix& location) const;
+  // `location` has one row for each row of the targets.
+  EncodedTargets encode_targets(const MatrixView& targets, const Matrix& location) const;
   Matrix decode_targets(const Matrix& white, const Matrix& one_hot, const Matrix& location) const;
 };
 
 enum class Scaling : std::uint8_t { kNone, kLinear, kCurved };
+
+std::vector<Warp> choose_warps(const MatrixView& columns, Scaling scaling, Team& team);
+
+// Warps only, with no linear prediction, for a network that takes both sides as plain inputs.
+Encoder fit_plain_encoder(const MatrixView& targets, const MatrixView& context, Scaling scaling,
+                          Team& team);
 
 // Fits the linear prediction by least squares if `split` holds no rows out, and else by a shrunken
 // regression.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/require.h"
+#include "models/ratio.h"
 
 namespace nsbi {
 namespace {
@@ -28,19 +29,16 @@ void encode(const Encoder& encoder, const Cases& cases, Index offset, EncodedDat
   const MatrixView& targets = cases.targets;
   constexpr Index kBlockRows = 256;
   const Index inputs = encoder.input_width();
-  const Index levels = encoder.domain.one_hot_width();
-  const Index reals = encoder.domain.real_dim();
+  const Index outputs = encoder.target_width();
   team.run(divide_up(targets.rows(), kBlockRows), [&](Index block, int /*worker*/) {
     const Index first = block * kBlockRows;
     const Index size = std::min(kBlockRows, targets.rows() - first);
     const EncodedContext given = encoder.encode_context(cases.context.middleRows(first, size));
-    const Unconstrained free =
+    const EncodedTargets encoded =
         encoder.encode_targets(targets.middleRows(first, size), given.location);
-    Eigen::Map<Eigen::MatrixXf> rows(data.table.row(offset + first), inputs + levels + reals, size);
-    rows.topRows(inputs) = given.inputs.transpose().cast<float>();
-    rows.middleRows(inputs, levels) = free.one_hot.transpose().cast<float>();
-    rows.bottomRows(reals) = free.real.transpose().cast<float>();
-    data.log_jacobian.segment(offset + first, size) = free.log_jacobian;
+    Eigen::Map<Eigen::MatrixXf> rows(data.table.row(offset + first), inputs + outputs, size);
+    rows << given.inputs.transpose().cast<float>(), encoded.inputs.transpose().cast<float>();
+    data.log_jacobian.segment(offset + first, size) = encoded.log_jacobian;
   });
 }
 
@@ -60,7 +58,8 @@ TrainSettings after_emulated(TrainSettings training) {
 }
 
 DensityShape shape_of(const Encoder& encoder) {
-  return {encoder.input_width(), encoder.domain.real_dim(), encoder.domain.level_counts()};
+  return {encoder.input_width(), encoder.domain.real_dim(), encoder.domain.level_counts(),
+          static_cast<int>(encoder.count_warps.size())};
 }
 
 }  // namespace
@@ -69,12 +68,14 @@ void Estimator::check() const {
   encoder.check();
   const DensityShape shape = shape_of(encoder);
   if (!network) {
-    require(std::all_of(shape.levels.begin(), shape.levels.end(), [](int n) { return n == 1; }),
+    require(shape.counts == 0 &&
+                std::all_of(shape.levels.begin(), shape.levels.end(), [](int n) { return n == 1; }),
             "a discrete target has no network");
     return;
   }
   std::vector<int> expected{shape.context};
   expected.insert(expected.end(), shape.levels.begin(), shape.levels.end());
+  expected.insert(expected.end(), shape.counts, kBinColumns);
   if (shape.continuous > 0) expected.push_back(shape.continuous);
   std::vector<int> found;
   for (const ValueId input : network->graph.inputs()) found.push_back(network->graph.width(input));
@@ -87,14 +88,17 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
                const EpochCallback& on_epoch) {
   Fit fit;
   Encoder& encoder = fit.estimator.encoder;
-  encoder = fit_encoder(domain, real.targets, real.context, split,
-                        settings.standardize ? Scaling::kCurved : Scaling::kNone, runtime.team);
+  const Scaling scaling = settings.standardize ? Scaling::kCurved : Scaling::kNone;
+  const bool is_ratio = settings.training.loss.kind != Loss::kLikelihood;
+  encoder = is_ratio
+                ? fit_plain_encoder(real.targets, real.context, scaling, runtime.team)
+                : fit_encoder(domain, real.targets, real.context, split, scaling, runtime.team);
   const Index real_rows = real.targets.rows();
   const Index rows = real_rows + emulated.targets.rows();
-  EncodedData data{Table(rows, encoder.input_width() + domain.one_hot_width() + domain.real_dim()),
-                   Vector(rows)};
+  EncodedData data{Table(rows, encoder.input_width() + encoder.target_width()), Vector(rows)};
   encode(encoder, real, 0, data, runtime.team);
   encode(encoder, emulated, real_rows, data, runtime.team);
+  if (is_ratio) data.log_jacobian.setZero();
   Split pooled = split;
   for (Index row = real_rows; row < rows; ++row) pooled.training.push_back(static_cast<int>(row));
 
@@ -105,8 +109,8 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
   const auto epoch_rows = static_cast<int>(split.training.size());
   for (int restart = 0; restart < settings.restarts; ++restart) {
     const Random streams = random.fork(restart);
-    Network network =
-        conditional_density(settings.model, shape_of(encoder), streams.fork(kWeightStream));
+    Network network = (is_ratio ? ratio_network : conditional_density)(
+        settings.model, shape_of(encoder), streams.fork(kWeightStream));
     History history;
     const auto stage = [&](const Split& rows_of_stage, const TrainSettings& training,
                            Stream stream) {

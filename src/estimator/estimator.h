@@ -8,7 +8,7 @@
 
 namespace nsbi {
 
-// A conditional density q(targets | context) in the user's units.
+// A conditional density q(targets | context) in the user's units, or a log-ratio of the two.
 struct Estimator {
   Encoder encoder;
   // The density of the encoded targets. Without one they are standard normal: "linear_gaussian".

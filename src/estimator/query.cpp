@@ -38,18 +38,12 @@ class Tile {
   }
 
   Vector log_density(const MatrixView& targets) {
-    const Unconstrained free = encoder_.encode_targets(targets, location_.topRows(rows_));
-    Vector result = free.log_jacobian;
-    if (network_) {
-      Matrix both(rows_, free.one_hot.cols() + free.real.cols());
-      both.leftCols(free.one_hot.cols()) = free.one_hot;
-      both.rightCols(free.real.cols()) = free.real.cwiseMin(1e30).cwiseMax(-1e30);
-      result += network_->log_density(both);
-    } else {
-      result.array() -= 0.5 * (free.real.array().square() + kLogTwoPi).rowwise().sum();
-    }
-    // Only a target absurdly far out overflows.
-    return (result.array() < kInfinity).select(result, -kInfinity);
+    const EncodedTargets encoded = encoder_.encode_targets(targets, location_.topRows(rows_));
+    const Vector result =
+        encoded.log_jacobian +
+        (network_ ? network_->log_density(encoded.inputs)
+                  : standard_normal(encoded.inputs.rightCols(encoder_.domain.real_dim())));
+    return finite_or_impossible(result);
   }
 
   Matrix draw(Random random) {
@@ -110,7 +104,8 @@ void log_density(const Estimator& estimator, const MatrixView& targets, const Ma
 
 void draw(const Estimator& estimator, const MatrixView& contexts, Random random, Runtime runtime,
           Eigen::Ref<Matrix> draws) {
-  require(draws.cols() == estimator.encoder.domain.dim(), "the draws do not match the estimator");
+  require(draws.cols() == estimator.encoder.domain.dim() && estimator.encoder.count_warps.empty(),
+          "the draws do not match the estimator");
   for_each_tile(estimator, contexts, draws.rows(), runtime,
                 [&](Tile& tile, Index first, Index size) {
                   const Matrix values = tile.draw(random.fork(first));

@@ -97,6 +97,10 @@ ValueId Builder::categorical(ValueId one_hot, ValueId logits) {
   return append(Op::kCategorical, one_hot, logits).y;
 }
 
+ValueId Builder::binned(ValueId bin, ValueId parameters, int components) {
+  return append(Op::kBinned, bin, parameters, components, kMixtureLogScaleBound).y;
+}
+
 ValueId Builder::bernoulli(ValueId outcome, ValueId logit) {
   return append(Op::kBernoulli, outcome, logit).y;
 }

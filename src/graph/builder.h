@@ -42,6 +42,7 @@ class Builder {
   ValueId normal(ValueId x);
   ValueId mixture(ValueId x, ValueId parameters, int components);
   ValueId categorical(ValueId one_hot, ValueId logits);
+  ValueId binned(ValueId bin, ValueId parameters, int components);
   ValueId bernoulli(ValueId outcome, ValueId logit);
 
   // The biases of the last layer added, and a stream to set them from.

@@ -69,6 +69,11 @@ int Graph::output_width(const Node& node) const {
               "a mixture's bound or size is out of range");
       takes(node.count, mixture_parameters(x_width));
       return 1;
+    case Op::kBinned:
+      require(node.bound > 0 && node.count > 0 && x_width == kBinColumns,
+              "a binned mixture's bound or size is out of range");
+      takes(node.count, kBinnedParameters);
+      return 1;
     case Op::kBernoulli:
       require(x_width == 1, "a Bernoulli value has several columns");
       [[fallthrough]];

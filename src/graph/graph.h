@@ -22,8 +22,8 @@ struct Node {
   // staircase that the kernels can skip. Permute: the source of each column.
   std::vector<int> index;
   Activation activation = Activation::kIdentity;
-  int count = 0;    // Input: columns. Spline: bins. Mixture: components.
-  float bound = 0;  // Affine and Mixture: limit of a log-scale. Spline: half its interval.
+  int count = 0;    // Input: columns. Spline: bins. Mixture and Binned: components.
+  float bound = 0;  // Affine and mixtures: limit of a log-scale. Spline: half its interval.
 
   // Set by Graph::add.
   ValueId y = kNoValue;

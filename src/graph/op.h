@@ -17,9 +17,10 @@ enum class Op : std::uint8_t {
   kNormal,       // y = standard normal log-density of x
   kMixture,      // y = Gaussian mixture log-density of x
   kCategorical,  // y = log-probability of the one-hot x under the logits p
-  kBernoulli,    // y = log-probability of the 0/1 value x under the logit p
+  kBinned,     // y = log-probability that a mixture of logistics falls in the bin that x describes
+  kBernoulli,  // y = log-probability of the 0/1 value x under the logit p
 };
-constexpr int kOpCount = 11;
+constexpr int kOpCount = 12;
 
 enum class Activation : std::uint8_t { kIdentity, kRelu, kSilu };
 
@@ -32,5 +33,10 @@ constexpr int kMaxSplineBins = 64;
 
 // Columns of `p` for each component: a logit, means, log-precisions and a strict upper triangle.
 constexpr int mixture_parameters(int dim) { return 1 + 2 * dim + dim * (dim - 1) / 2; }
+
+// Columns of `x`: a value for later nodes to read, its bin's upper edge and its bin's width.
+constexpr int kBinColumns = 3;
+// Columns of `p` for each component: a logit, a centre and a log-precision.
+constexpr int kBinnedParameters = 3;
 
 }  // namespace nsbi

@@ -61,8 +61,8 @@ std::vector<const Node*> nodes_between(const Graph& graph, const std::vector<Val
   return nodes;
 }
 
-std::vector<ValueId> frontier(const Graph& graph, ValueId input) {
-  std::vector<bool> is_inside = membership(graph, {input});
+std::vector<ValueId> frontier(const Graph& graph, const std::vector<ValueId>& inputs) {
+  std::vector<bool> is_inside = membership(graph, inputs);
   std::vector<ValueId> values;
   for (const Node& node : graph.nodes()) {
     if (node.op == Op::kInput) continue;
@@ -75,6 +75,7 @@ std::vector<ValueId> frontier(const Graph& graph, ValueId input) {
       if (read != kNoValue && is_inside[read]) values.push_back(read);
     }
   }
+  if (is_inside[graph.output()]) values.push_back(graph.output());
   std::sort(values.begin(), values.end());
   values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;

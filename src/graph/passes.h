@@ -10,9 +10,9 @@ namespace nsbi {
 std::vector<const Node*> nodes_between(const Graph& graph, const std::vector<ValueId>& given,
                                        const std::vector<ValueId>& wanted);
 
-// The values that depend on `input` alone and feed the rest of the graph. Computed once for an
-// observation, they serve all of its draws.
-std::vector<ValueId> frontier(const Graph& graph, ValueId input);
+// The values that depend on `inputs` alone and feed the rest of the graph, or are its output.
+// Computed once for an observation, they serve all of its draws.
+std::vector<ValueId> frontier(const Graph& graph, const std::vector<ValueId>& inputs);
 
 // Runs a node forward or backward on columns [first, last).
 struct InverseStep {

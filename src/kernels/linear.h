@@ -35,7 +35,6 @@ inline void linear_forward(const Operands& op) {
 // Turns dy into the gradient before the activation, whose row sums are the bias gradient.
 template <Activation kActivation>
 inline void activation_backward(const Operands& op) {
-  float* dbias = op.dweights + std::ptrdiff_t{op.x_width} * op.y_width;
   for (int j = 0; j < op.y_width; ++j) {
     Vec total{};
     for (std::ptrdiff_t at = j * op.stride; at < j * op.stride + op.rows; at += kLanes) {
@@ -45,7 +44,7 @@ inline void activation_backward(const Operands& op) {
       if (kActivation != Activation::kIdentity) store(op.dy + at, dy);
       total += dy;
     }
-    dbias[j] += sum_lanes(total);
+    if (op.dweights) op.dweights[std::ptrdiff_t{op.x_width} * op.y_width + j] += sum_lanes(total);
   }
 }
 
@@ -101,7 +100,7 @@ inline void linear_backward(const Operands& op) {
   if (op.activation == Activation::kIdentity) activation_backward<Activation::kIdentity>(op);
   if (op.activation == Activation::kRelu) activation_backward<Activation::kRelu>(op);
   if (op.activation == Activation::kSilu) activation_backward<Activation::kSilu>(op);
-  weight_gradient(op);
+  if (op.dweights) weight_gradient(op);
   if (op.dx) {
     product({op.weights, 1, op.x_width, op.first_reader, nullptr, op.y_width, op.dy, nullptr,
              op.dx_is_unset ? nullptr : op.dx, op.dx, op.stride},

@@ -76,15 +76,9 @@ NSBI_INLINE Vec log_normaliser(const Operands& op, int row) {
 
 inline void mixture_forward(const Operands& op) {
   for (int r = 0; r < op.rows; r += kLanes) {
-    Vec largest = Component(op, 0, r).log_term();
-    Vec total = splat(1);
-    for (int k = 1; k < op.count; ++k) {
-      const Vec term = Component(op, k, r).log_term();
-      const Vec ratio = exp(-abs(term - largest));
-      total = term > largest ? total * ratio + 1.0F : total + ratio;
-      largest = max(largest, term);
-    }
-    store(op.y + r, largest + log(total) - log_normaliser(op, r));
+    RunningLogSum sum(Component(op, 0, r).log_term());
+    for (int k = 1; k < op.count; ++k) sum.add(Component(op, k, r).log_term());
+    store(op.y + r, sum.value() - log_normaliser(op, r));
   }
 }
 

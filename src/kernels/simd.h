@@ -88,6 +88,20 @@ NSBI_INLINE Vec log_sum_exp(const float* values, std::ptrdiff_t step, int count)
   return largest + log(total);
 }
 
+// log(sum(exp(.))) of terms that arrive one at a time.
+struct RunningLogSum {
+  Vec largest;
+  Vec total;
+
+  NSBI_INLINE explicit RunningLogSum(Vec first) : largest(first), total(splat(1)) {}
+  NSBI_INLINE void add(Vec term) {
+    const Vec ratio = exp(-abs(term - largest));
+    total = term > largest ? total * ratio + 1.0F : total + ratio;
+    largest = max(largest, term);
+  }
+  NSBI_INLINE Vec value() const { return largest + log(total); }
+};
+
 // A log-scale squeezed into (-bound, bound), and its derivative.
 struct SoftBounded {
   Vec value;

@@ -5,6 +5,7 @@
 
 #include "kernels/adam.h"
 #include "kernels/affine.h"
+#include "kernels/binned.h"
 #include "kernels/columnwise.h"
 #include "kernels/densities.h"
 #include "kernels/linear.h"
@@ -26,6 +27,7 @@ constexpr Kernels kernel_table(const char* name) {
            {normal_forward, normal_backward, normal_inverse},
            {mixture_forward, mixture_backward, mixture_inverse},
            {categorical_forward, categorical_backward, categorical_inverse},
+           {binned_forward, binned_backward, nullptr},
            {bernoulli_forward, bernoulli_backward, nullptr}},
           adam,
           add_to,

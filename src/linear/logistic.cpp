@@ -4,7 +4,7 @@
 
 namespace nsbi {
 
-Logistic logistic_regression(const Matrix& features, const Vector& labels) {
+Logistic logistic_regression(const Matrix& features, const Vector& labels, Team& team) {
   constexpr double kRidge = 1e-4;
   constexpr int kMaxSteps = 50;
   const Index p = features.cols();
@@ -19,6 +19,7 @@ Logistic logistic_regression(const Matrix& features, const Vector& labels) {
   Vector weights = Vector::Zero(p + 1);
   double current = loss(weights);
   for (int step = 0; step < kMaxSteps; ++step) {
+    team.check_interrupt();
     const Eigen::ArrayXd probability = 1 / (1 + (-design * weights).array().exp());
     const Vector gradient = design.transpose() * (probability.matrix() - labels) + kRidge * weights;
     const Matrix weighted = design.array().colwise() * (probability * (1 - probability));

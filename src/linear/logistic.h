@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/matrix.h"
+#include "core/team.h"
 
 namespace nsbi {
 
@@ -12,7 +13,8 @@ struct Logistic {
   Vector logits(const Matrix& features) const { return (features * slopes).array() + intercept; }
 };
 
-// Newton's method, with a slight ridge that keeps separable classes finite.
-Logistic logistic_regression(const Matrix& features, const Vector& labels);
+// Newton's method, with a slight ridge that keeps separable classes finite. The team only
+// serves to interrupt it.
+Logistic logistic_regression(const Matrix& features, const Vector& labels, Team& team);
 
 }  // namespace nsbi

@@ -9,19 +9,28 @@
 namespace nsbi {
 namespace {
 
-ValueId embed(Builder& net, ValueId context, const std::vector<int>& widths) {
-  if (widths.empty()) return context;
-  const ValueId hidden = mlp(net, "embedding", context, {widths.begin(), widths.end() - 1});
-  return net.linear("embedding.output", hidden, {net.dense(hidden, widths.back())});
+constexpr int kCountComponents = 5;
+
+// Features of both the earlier features and the first `columns` of a discrete target's input.
+ValueId condition_on(Builder& net, const std::string& name, ValueId features, ValueId input,
+                     int columns) {
+  const int width = net.width(features);
+  Layer outcome{std::vector<int>(width, columns), Activation::kSilu};
+  outcome.addend = net.linear(name + ".features", features, {net.dense(features, width)});
+  const ValueId mixed = net.linear(name + ".outcome", input, outcome);
+  return net.add(features, mlp(net, name, mixed, {width}));
 }
 
-// Features of both the earlier features and a discrete target's outcome.
-ValueId condition_on(Builder& net, const std::string& name, ValueId features, ValueId one_hot) {
-  const int width = net.width(features);
-  Layer outcome{net.dense(one_hot, width), Activation::kSilu};
-  outcome.addend = net.linear(name + ".features", features, {net.dense(features, width)});
-  const ValueId mixed = net.linear(name + ".outcome", one_hot, outcome);
-  return net.add(features, mlp(net, name, mixed, {width}));
+// A discretised mixture of logistics (Salimans et al., 2017), which starts spread over the data.
+ValueId count_mass(Builder& net, const std::string& name, ValueId bin, ValueId features) {
+  const ValueId parameters =
+      head(net, name + ".mixture", features, kCountComponents * kBinnedParameters);
+  float* component = net.last_biases();
+  for (int k = 0; k < kCountComponents; ++k, component += kBinnedParameters) {
+    component[1] = 0.5F * static_cast<float>(k) - 1;
+    component[2] = 1;
+  }
+  return net.binned(bin, parameters, kCountComponents);
 }
 
 }  // namespace
@@ -30,16 +39,23 @@ Network conditional_density(const DensitySpec& spec, const DensityShape& shape, 
   Builder net(random);
   const ValueId context = embed(net, net.input("context", shape.context), spec.embedding);
   // All that follows shares these features, which a draw computes once for its observation.
-  ValueId features = gated_network(net, "trunk", context, spec.hidden);
+  ValueId features = net.linear("trunk.input", context, {net.dense(context, spec.hidden.front())});
+  features = gated_blocks(net, "trunk", features, spec.hidden);
 
   ValueId log_mass = kNoValue;
-  for (std::size_t k = 0; k < shape.levels.size(); ++k) {
+  const std::size_t discrete = shape.levels.size() + shape.counts;
+  for (std::size_t k = 0; k < discrete; ++k) {
     const std::string name = "discrete" + std::to_string(k + 1);
-    const ValueId one_hot = net.input(name, shape.levels[k]);
-    const ValueId logits = head(net, name + ".logits", features, shape.levels[k]);
-    const bool is_last_target = k + 1 == shape.levels.size() && shape.continuous == 0;
-    if (!is_last_target) features = condition_on(net, name, features, one_hot);
-    log_mass = net.add(log_mass, net.categorical(one_hot, logits));
+    const bool is_count = k >= shape.levels.size();
+    const ValueId input = net.input(name, is_count ? kBinColumns : shape.levels[k]);
+    const ValueId earlier = features;
+    if (k + 1 < discrete || shape.continuous > 0) {
+      features = condition_on(net, name, earlier, input, is_count ? 1 : net.width(input));
+    }
+    const ValueId mass =
+        is_count ? count_mass(net, name, input, earlier)
+                 : net.categorical(input, head(net, name + ".logits", earlier, net.width(input)));
+    log_mass = net.add(log_mass, mass);
   }
 
   if (shape.continuous > 0) {

@@ -7,7 +7,7 @@
 
 namespace nsbi {
 
-enum class Family : std::uint8_t { kMaf, kNsf, kMdn };
+enum class Family : std::uint8_t { kMaf, kNsf, kMdn, kResidualRatio, kPlainRatio, kQuadraticRatio };
 
 struct DensitySpec {
   Family family = Family::kMaf;
@@ -23,10 +23,12 @@ struct DensityShape {
   int context;              // columns to condition on
   int continuous;           // columns of the continuous target; may be 0
   std::vector<int> levels;  // of each discrete target
+  int counts = 0;
 };
 
 // A network whose output is log q(targets | context). Its inputs are the context, a one-hot matrix
-// for each discrete target and then the continuous target, which starts out standard normal.
+// for each discrete target, a bin for each count and then the continuous target, which starts out
+// standard normal.
 Network conditional_density(const DensitySpec& spec, const DensityShape& shape, Random random);
 
 }  // namespace nsbi

@@ -30,6 +30,12 @@ std::vector<int> reach_of(const std::vector<int>& outputs, const std::vector<int
 Made::Made(Builder& net, const std::string& name, ValueId x, ValueId context,
            const std::vector<int>& widths)
     : net_(net), dim_(net.width(x)), degrees_(spread_degrees(widths.front(), dim_)) {
+  // A single column has no predecessor, so its parameters are the same for every row of a context.
+  if (dim_ == 1) {
+    hidden_ = mlp(net, name, context, widths);
+    degrees_.assign(widths.back(), 0);
+    return;
+  }
   const ValueId offsets = net.linear(name + ".context", context, {net.dense(context, widths[0])});
   hidden_ = net.linear(name + ".layer1", x, {degrees_, Activation::kSilu, offsets});
   for (std::size_t k = 1; k < widths.size(); ++k) {

@@ -11,9 +11,14 @@ ValueId mlp(Builder& net, const std::string& name, ValueId x, const std::vector<
   return x;
 }
 
-ValueId gated_network(Builder& net, const std::string& name, ValueId x,
-                      const std::vector<int>& widths) {
-  x = net.linear(name + ".input", x, {net.dense(x, widths.front())});
+ValueId embed(Builder& net, ValueId x, const std::vector<int>& widths) {
+  if (widths.empty()) return x;
+  const ValueId hidden = mlp(net, "embedding", x, {widths.begin(), widths.end() - 1});
+  return net.linear("embedding.output", hidden, {net.dense(hidden, widths.back())});
+}
+
+ValueId gated_blocks(Builder& net, const std::string& name, ValueId x,
+                     const std::vector<int>& widths) {
   for (std::size_t k = 0; k < widths.size(); ++k) {
     const std::string block = name + ".block" + std::to_string(k + 1);
     const ValueId gate =

@@ -13,10 +13,13 @@ constexpr double kHeadGain = 0.01;
 // SiLU layers. Each after the first is residual where it keeps the width.
 ValueId mlp(Builder& net, const std::string& name, ValueId x, const std::vector<int>& widths);
 
-// A linear map of `x`, plus one gated block (Shazeer, 2020) for each width. The gates multiply
+// An MLP whose last width is a linear output. With no widths, `x` itself.
+ValueId embed(Builder& net, ValueId x, const std::vector<int>& widths);
+
+// `x` plus one gated block (Shazeer, 2020) for each width. The gates multiply
 // features, so it learns the squares and products on which a parameter of spread depends.
-ValueId gated_network(Builder& net, const std::string& name, ValueId x,
-                      const std::vector<int>& widths);
+ValueId gated_blocks(Builder& net, const std::string& name, ValueId x,
+                     const std::vector<int>& widths);
 
 // A dense layer of distribution parameters.
 ValueId head(Builder& net, const std::string& name, ValueId features, int width);

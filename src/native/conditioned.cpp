@@ -1,27 +1,37 @@
 #include "native/conditioned.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "native/view.h"
 
 namespace nsbi {
 
-Conditioned::Conditioned(const Network& network, int capacity, const Kernels& kernels)
+Conditioned::Conditioned(const Network& network, int capacity, const Kernels& kernels,
+                         int context_inputs)
     : network_(network),
-      targets_(network.graph.inputs().begin() + 1, network.graph.inputs().end()),
-      frontier_(frontier(network.graph, network.graph.inputs().front())),
+      contexts_(network.graph.inputs().begin(), network.graph.inputs().begin() + context_inputs),
+      targets_(network.graph.inputs().begin() + context_inputs, network.graph.inputs().end()),
+      frontier_(frontier(network.graph, contexts_)),
       per_context_(network.graph, {{}, frontier_}, capacity, kernels),
       per_row_(network.graph, {frontier_, {network.graph.output()}}, capacity, kernels) {
   for (const ValueId target : targets_) target_width_ += network.graph.width(target);
 }
 
 void Conditioned::condition(const Matrix& contexts, const std::vector<int>& context_of) {
-  view(per_context_, network_.graph.inputs().front(), contexts.rows()) = contexts.cast<float>();
+  load(per_context_, contexts_, contexts);
   per_context_.forward(network_.weights.data(), static_cast<int>(contexts.rows()));
+  const bool is_one_each = contexts.rows() == static_cast<Index>(context_of.size()) &&
+                           std::adjacent_find(context_of.begin(), context_of.end(),
+                                              std::greater_equal<>()) == context_of.end();
   for (const ValueId value : frontier_) {
     const FloatView from = view(per_context_, value, contexts.rows());
     FloatView to = view(per_row_, value, static_cast<Index>(context_of.size()));
     for (Index j = 0; j < to.cols(); ++j) {
       if (contexts.rows() == 1) {
         to.col(j).setConstant(from(0, j));
+      } else if (is_one_each) {
+        to.col(j) = from.col(j);
       } else {
         for (Index i = 0; i < to.rows(); ++i) to(i, j) = from(context_of[i], j);
       }
@@ -30,12 +40,7 @@ void Conditioned::condition(const Matrix& contexts, const std::vector<int>& cont
 }
 
 Vector Conditioned::log_density(const Matrix& targets) {
-  Index column = 0;
-  for (const ValueId target : targets_) {
-    FloatView input = view(per_row_, target, targets.rows());
-    input = targets.middleCols(column, input.cols()).cast<float>();
-    column += input.cols();
-  }
+  load(per_row_, targets_, targets);
   per_row_.forward(network_.weights.data(), static_cast<int>(targets.rows()));
   return view(per_row_, network_.graph.output(), targets.rows()).cast<double>();
 }

@@ -94,7 +94,7 @@ void Executor::backward(float* dweights) {
   for (auto plan = plan_.nodes.rbegin(); plan != plan_.nodes.rend(); ++plan) {
     for (const auto& [slot, width] : plan->to_zero) std::fill_n(at(slot), width * stride_, 0.0F);
     Operands& op = operands_[plan->node->y];
-    op.dweights = dweights + plan->node->weight_offset;
+    op.dweights = dweights == nullptr ? nullptr : dweights + plan->node->weight_offset;
     kernels_of(*plan->node).backward(op);
   }
 }

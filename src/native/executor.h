@@ -11,7 +11,7 @@ namespace nsbi {
 
 // Runs part of a graph on up to `capacity` rows at a time, without allocating. One thread each.
 // Rows are independent, so those that pad the last vector may hold anything in a forward pass; in a
-// backward pass they need finite inputs and a seed of zero.
+// backward pass to the weights they need finite inputs and a seed of zero.
 class Executor {
  public:
   // `graph` must outlive the executor.
@@ -27,7 +27,7 @@ class Executor {
   std::ptrdiff_t stride() const { return stride_; }
 
   void forward(const float* weights, int rows);
-  // Adds the seeded gradient of the last forward() to `dweights`.
+  // Adds the seeded gradient of the last forward() to `dweights`, if that is not null.
   void backward(float* dweights);
   // Fills the schedule's unknown inputs with draws.
   void invert(const std::vector<InverseStep>& schedule, const float* weights, int rows,

@@ -14,4 +14,21 @@ inline FloatView view(Executor& executor, ValueId value, Eigen::Index rows) {
           Eigen::OuterStride<>(executor.stride())};
 }
 
+// The same of its gradient.
+inline FloatView gradient_view(Executor& executor, ValueId value, Eigen::Index rows) {
+  return {executor.gradient(value), rows, executor.graph().width(value),
+          Eigen::OuterStride<>(executor.stride())};
+}
+
+// Fills `inputs` from consecutive columns of `values`.
+inline void load(Executor& executor, const std::vector<ValueId>& inputs,
+                 const Eigen::MatrixXd& values) {
+  Eigen::Index column = 0;
+  for (const ValueId input : inputs) {
+    FloatView to = view(executor, input, values.rows());
+    to = values.middleCols(column, to.cols()).cast<float>();
+    column += to.cols();
+  }
+}
+
 }  // namespace nsbi

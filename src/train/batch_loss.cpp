@@ -2,20 +2,41 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 namespace nsbi {
 namespace {
 
 constexpr int kMaxShards = 16;  // each has a copy of the gradient
+constexpr int kContrastiveShards = 4;
+
+struct Contrasts {
+  std::vector<int> contexts;
+  std::vector<int> targets;
+};
+
+// Pairs each case's target with its own context and then with those of the rows after it. A batch
+// is in random order, so those are a random choice without replacement.
+Contrasts contrast(const int* rows, int count, int first, int cases, int atoms) {
+  Contrasts pairs{std::vector<int>(cases * atoms), std::vector<int>(cases * atoms)};
+  for (int i = 0; i < cases; ++i) {
+    for (int k = 0; k < atoms; ++k) {
+      const int other = first + i + k;
+      pairs.contexts[i * atoms + k] = rows[other < count ? other : other - count];
+      pairs.targets[i * atoms + k] = rows[first + i];
+    }
+  }
+  return pairs;
+}
 
 }  // namespace
 
-BatchLoss::BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime)
+BatchLoss::BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime,
+                     Loss loss)
     : graph_(graph),
       table_(table),
-      tile_rows_(tile_rows),
+      tile_rows_(std::max(tile_rows, round_up(loss.atoms, kRowMultiple))),
       runtime_(runtime),
+      loss_(loss),
       executors_(runtime.team.size()),
       shard_gradients_(kMaxShards) {}
 
@@ -36,10 +57,21 @@ Executor& BatchLoss::executor_of(int worker) {
 }
 
 double BatchLoss::run(const Floats& weights, const int* rows, int count, bool with_gradient) {
-  const int tiles = divide_up(count, tile_rows_);
-  const int tile_rows = round_up(divide_up(count, tiles), kRowMultiple);
-  const int shards = std::min(tiles, kMaxShards);
-  std::array<double, kMaxShards> totals{};
+  // The balance penalty is of the whole batch, so its gradient needs a pass beforehand.
+  const bool looks_ahead = with_gradient && loss_.kind == Loss::kBalanced;
+  const double imbalance =
+      looks_ahead ? sweep(weights, rows, count, false, 0).imbalance / count : 0;
+  return loss_.mean(sweep(weights, rows, count, with_gradient, imbalance), count);
+}
+
+LossSums BatchLoss::sweep(const Floats& weights, const int* rows, int count, bool with_gradient,
+                          double imbalance) {
+  const int atoms = std::min(loss_.atoms, std::max(count, 2));
+  const int capacity = tile_rows_ / atoms;
+  const int tiles = divide_up(count, capacity);
+  const int tile_cases = std::min(capacity, round_up(divide_up(count, tiles), kRowMultiple));
+  const int shards = std::min(tiles, atoms > 1 ? kContrastiveShards : kMaxShards);
+  std::array<LossSums, kMaxShards> totals{};
 
   runtime_.team.run(shards, [&](std::int64_t shard, int worker) {
     Executor& executor = executor_of(worker);
@@ -48,25 +80,31 @@ double BatchLoss::run(const Floats& weights, const int* rows, int count, bool wi
       gradient.resize(weights.size());
       std::fill_n(gradient.data(), gradient.size(), 0.0F);
     }
-    for (std::int64_t tile = shard; tile * tile_rows < count; tile += shards) {
-      const std::int64_t first = tile * tile_rows;
-      const auto size = static_cast<int>(std::min<std::int64_t>(tile_rows, count - first));
-      table_.load(rows + first, size, executor);
-      executor.forward(weights.data(), size);
-      const float* output = executor.value(graph_.output());
-      totals[shard] -= std::accumulate(output, output + size, 0.0);
-      if (!with_gradient) continue;
+    for (std::int64_t tile = shard; tile * tile_cases < count; tile += shards) {
+      const auto first = static_cast<int>(tile * tile_cases);
+      const int cases = std::min(tile_cases, count - first);
+      if (atoms == 1) {
+        table_.load(rows + first, rows + first, cases, executor);
+      } else {
+        const Contrasts pairs = contrast(rows, count, first, cases, atoms);
+        table_.load(pairs.contexts.data(), pairs.targets.data(), cases * atoms, executor);
+      }
+      executor.forward(weights.data(), cases * atoms);
       float* seed = executor.gradient(graph_.output());
-      std::fill_n(seed, round_up(size, kRowMultiple), 0.0F);
-      std::fill_n(seed, size, -1.0F / static_cast<float>(count));
-      executor.backward(gradient.data());
+      std::fill_n(seed, round_up(cases * atoms, kRowMultiple), 0.0F);
+      loss_.add(executor.value(graph_.output()), cases, atoms, {1.0 / count, imbalance}, seed,
+                totals[shard]);
+      if (with_gradient) executor.backward(gradient.data());
     }
   });
 
-  for (int shard = 1; with_gradient && shard < shards; ++shard) {
+  for (int shard = 1; shard < shards; ++shard) {
+    totals[0].loss += totals[shard].loss;
+    totals[0].imbalance += totals[shard].imbalance;
+    if (!with_gradient) continue;
     runtime_.kernels.add_to(weights.size(), shard_gradients_[shard].data(), gradient().data());
   }
-  return std::accumulate(totals.begin(), totals.end(), 0.0) / count;
+  return totals[0];
 }
 
 }  // namespace nsbi

@@ -4,18 +4,19 @@
 #include <vector>
 
 #include "core/runtime.h"
+#include "train/loss.h"
 #include "train/table.h"
 
 namespace nsbi {
 
-// The mean over a table's rows of minus a graph's output, and its gradient.
+// The mean over a table's rows of a loss on a graph's output, and its gradient.
 //
 // A batch is cut into shards by its size alone, and the shards are summed in order, so the result
 // does not depend on the number of threads.
 class BatchLoss {
  public:
   // `tile_rows` is the most rows to run at once, and a multiple of kRowMultiple.
-  BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime);
+  BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime, Loss loss = {});
 
   double loss(const Floats& weights, const int* rows, int count);
   // Leaves the loss's gradient in gradient().
@@ -24,12 +25,15 @@ class BatchLoss {
 
  private:
   double run(const Floats& weights, const int* rows, int count, bool with_gradient);
+  LossSums sweep(const Floats& weights, const int* rows, int count, bool with_gradient,
+                 double imbalance);
   Executor& executor_of(int worker);
 
   const Graph& graph_;
   const Table& table_;
   int tile_rows_;
   Runtime runtime_;
+  Loss loss_;
   std::vector<std::unique_ptr<Executor>> executors_;
   std::vector<Floats> shard_gradients_;
 };

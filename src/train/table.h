@@ -15,8 +15,9 @@ class Table {
   std::size_t width() const { return width_; }
   float* row(std::size_t number) { return values_.data() + number * width_; }
 
-  // Copies `count` rows to the executor's inputs, and pads with the last to whole vectors.
-  void load(const int* rows, int count, Executor& executor) const;
+  // Copies `count` rows to the executor's inputs, and pads with the last to whole vectors. The
+  // first input comes from `first_rows`, and the others from `rows`.
+  void load(const int* first_rows, const int* rows, int count, Executor& executor) const;
 
  private:
   std::size_t width_;

@@ -17,6 +17,7 @@ constexpr double kWarmUpSteps = 100;
 constexpr double kAverageSteps = 200;
 constexpr double kWeightDecay = 10;
 constexpr double kGroupLasso = 1;
+constexpr double kValidationNoise = 0.3;  // a row's, between two similar networks
 constexpr double kPi = 3.14159265358979323846;
 
 // Goes round some rows for ever, in a new random order each time.
@@ -58,7 +59,7 @@ class Optimiser {
   const Floats& weights() const { return weights_; }
   const Floats& average() const { return average_; }
 
-  void step(Floats& gradient) {
+  void step(Floats& gradient, double cooling) {
     lasso_.add_gradient(weights_, gradient);
     const double norm = std::sqrt(kernels_.sum_squares(gradient.size(), gradient.data()));
     if (!std::isfinite(norm)) return;  // one wild batch must not ruin the weights
@@ -66,7 +67,8 @@ class Optimiser {
     const double decline = 0.5 + 0.5 * std::cos(kPi * steps_ / planned_steps_);
     ++steps_;
     AdamRates rates;
-    rates.learning_rate = settings_.learning_rate * std::min(1.0, steps_ / kWarmUpSteps) * decline;
+    rates.learning_rate =
+        settings_.learning_rate * std::min(1.0, steps_ / kWarmUpSteps) * decline * cooling;
     rates.gradient_scale = std::min(1.0, settings_.clip_norm / norm);
     rates.weight_decay = weight_decay_;
     // The average spans the latest eighth of the steps, up to a limit.
@@ -97,30 +99,38 @@ void train(Network& network, const Table& table, const Split& split, int epoch_r
     return static_cast<int>(batch * epoch_rows / batches);
   };
   RowCycle cycle(split.training, random);
-  BatchLoss objective(network.graph, table, kTileRows, runtime);
+  BatchLoss objective(network.graph, table, kTileRows, runtime, settings.loss);
+  // A contrastive loss pairs neighbours, so these must be in random order too.
+  std::vector<int> validation = split.validation;
+  random.fork(0).shuffle(validation);
   Optimiser optimiser(network, settings, static_cast<double>(split.training.size()),
                       static_cast<double>(settings.max_epochs) * batches, runtime.kernels);
 
+  // Rare regions go on improving after the validation loss can no longer show it. So of epochs that
+  // differ by no more than its noise, the latest is kept.
+  const double noise = kValidationNoise / std::sqrt(validation.size());
+  const double earlier_best = history.best_validation_loss;
   double best_loss = std::numeric_limits<double>::infinity();
   for (int epoch = 0, stalls = 0; epoch < settings.max_epochs && stalls < settings.patience;
        ++epoch) {
+    // A high rate blurs fine detail, so it falls as an early stop draws near.
+    const double cooling =
+        std::min(1.0, std::pow(1.3 * (settings.patience - stalls) / settings.patience, 2));
     double total = 0;
     for (int batch = 0; batch < batches; ++batch) {
       const int size = edge(batch + 1) - edge(batch);
       total += size * objective.loss_and_gradient(optimiser.weights(), cycle.next(size), size);
-      optimiser.step(objective.gradient());
+      optimiser.step(objective.gradient(), cooling);
     }
-    const double loss = objective.loss(optimiser.average(), split.validation.data(),
-                                       static_cast<int>(split.validation.size()));
+    const double loss =
+        objective.loss(optimiser.average(), validation.data(), static_cast<int>(validation.size()));
     stalls = loss < best_loss ? 0 : stalls + 1;
     best_loss = std::min(best_loss, loss);
 
     history.training_loss.push_back(total / epoch_rows);
     history.validation_loss.push_back(loss);
-    if (loss < history.best_validation_loss) {
-      history.best_validation_loss = loss;
-      network.weights = optimiser.average();
-    }
+    history.best_validation_loss = std::min(history.best_validation_loss, loss);
+    if (loss < best_loss + noise && loss < earlier_best) network.weights = optimiser.average();
     if (on_epoch) on_epoch(static_cast<int>(history.validation_loss.size()), loss);
   }
 }

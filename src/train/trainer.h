@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/runtime.h"
+#include "train/loss.h"
 #include "train/split.h"
 #include "train/table.h"
 
@@ -16,6 +17,7 @@ struct TrainSettings {
   double learning_rate = 0;
   int patience = 0;  // epochs without a better validation loss before training stops
   double clip_norm = std::numeric_limits<double>::infinity();
+  Loss loss = {};
 };
 
 struct History {
@@ -27,9 +29,10 @@ struct History {
 // Called on the calling thread after each epoch.
 using EpochCallback = std::function<void(int epoch, double validation_loss)>;
 
-// Maximises the network's mean output over the training rows, and appends each epoch to `history`.
-// Whenever the running average of the weights beats the history's best validation loss, the network
-// takes it. An epoch is `epoch_rows` rows, which go round the training rows in random order.
+// Minimises the mean loss over the training rows, and appends each epoch to `history`.
+// The network takes the running average of the weights from the last epoch that validates about as
+// well as any, and better than the history so far. An epoch is `epoch_rows` rows, which go round
+// the training rows in random order.
 void train(Network& network, const Table& table, const Split& split, int epoch_rows,
            const TrainSettings& settings, Random random, Runtime runtime, History& history,
            const EpochCallback& on_epoch = {});

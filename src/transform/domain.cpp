@@ -16,6 +16,8 @@ Domain::Domain(std::vector<Margin> margins) : margins_(std::move(margins)) {
         ++simplices_.back().size;
         ++real_dim_;
       }
+    } else if (margin.whole) {
+      counts_.push_back(j);
     } else if (margin.levels.empty()) {
       intervals_.push_back({j, 1, real_dim_++});
     } else {
@@ -40,8 +42,11 @@ void Domain::set_edges(const MatrixView& targets) {
 
 Unconstrained Domain::unconstrain(const MatrixView& targets) const {
   const Index rows = targets.rows();
-  Unconstrained free{Matrix(rows, real_dim_), Matrix::Zero(rows, one_hot_width_),
-                     Vector::Zero(rows)};
+  Unconstrained free;
+  free.real.resize(rows, real_dim_);
+  free.one_hot.setZero(rows, one_hot_width_);
+  free.counts.resize(rows, static_cast<Index>(counts_.size()));
+  free.log_jacobian.setZero(rows);
   for (const auto& [column, size, start] : intervals_) {
     for (Index i = 0; i < rows; ++i) {
       const Interval::Image image = margins_[column].interval.to_real(targets(i, column));
@@ -72,12 +77,40 @@ Unconstrained Domain::unconstrain(const MatrixView& targets) const {
       }
     }
   }
+  for (Index k = 0; k < free.counts.cols(); ++k) {
+    const Interval& interval = margins_[counts_[k]].interval;
+    free.counts.col(k) = targets.col(counts_[k]);
+    for (Index i = 0; i < rows; ++i) {
+      const double count = free.counts(i, k);
+      if (count != std::floor(count) || count < interval.lower || count > interval.upper) {
+        free.log_jacobian[i] = -kInfinity;
+      }
+    }
+  }
   return free;
+}
+
+Vector Domain::log_jacobian_of_constrain(const Matrix& real) const {
+  Vector total = Vector::Zero(real.rows());
+  for (Index i = 0; i < real.rows(); ++i) {
+    for (const auto& [column, size, start] : intervals_) {
+      total[i] += margins_[column].interval.log_slope_from_real(real(i, start));
+    }
+    for (const auto& [column, size, start] : simplices_) {
+      if (size == 1) continue;
+      const auto ratios = real.row(i).segment(start, size - 1).array();
+      const double largest = std::max(ratios.maxCoeff(), 0.0);
+      const double log_sum =
+          largest + std::log((ratios - largest).exp().sum() + std::exp(-largest));
+      total[i] += ratios.sum() - static_cast<double>(size) * log_sum;
+    }
+  }
+  return total;
 }
 
 Matrix Domain::constrain(const Matrix& real, const Matrix& one_hot) const {
   const Index rows = real.rows();
-  Matrix targets(rows, dim());
+  Matrix targets = Matrix::Zero(rows, dim());
   for (const auto& [column, size, start] : intervals_) {
     for (Index i = 0; i < rows; ++i) {
       targets(i, column) = margins_[column].interval.from_real(real(i, start));

@@ -12,12 +12,14 @@ struct Margin {
   Interval interval;
   std::vector<double> levels;  // sorted; makes the column discrete
   int simplex = 0;             // adjacent columns that share a positive number here sum to one
+  bool whole = false;          // the whole numbers of the interval: a count
 };
 
 // A target in coordinates without constraints.
 struct Unconstrained {
-  Matrix real;          // the continuous columns, less the last of each simplex
-  Matrix one_hot;       // the discrete columns, side by side
+  Matrix real;     // the continuous columns, less the last of each simplex
+  Matrix one_hot;  // the discrete columns, side by side
+  Matrix counts;
   Vector log_jacobian;  // of the map to `real`; -Inf outside the domain
 };
 
@@ -32,6 +34,7 @@ class Domain {
   Index dim() const { return static_cast<Index>(margins_.size()); }
   int real_dim() const { return real_dim_; }
   const std::vector<int>& level_counts() const { return level_counts_; }
+  const std::vector<Index>& count_columns() const { return counts_; }
   int one_hot_width() const { return one_hot_width_; }
 
   // Places values that lie on a bound just beyond the nearest of `targets` that does not. At their
@@ -39,7 +42,9 @@ class Domain {
   void set_edges(const MatrixView& targets);
 
   Unconstrained unconstrain(const MatrixView& targets) const;
+  // Leaves counts unset: they are evaluated, and never drawn.
   Matrix constrain(const Matrix& real, const Matrix& one_hot) const;
+  Vector log_jacobian_of_constrain(const Matrix& real) const;  // up to a constant
 
  private:
   // A discrete column, an interval or a whole simplex.
@@ -53,6 +58,7 @@ class Domain {
   std::vector<Block> discrete_;
   std::vector<Block> intervals_;
   std::vector<Block> simplices_;
+  std::vector<Index> counts_;
   std::vector<int> level_counts_;
   int real_dim_ = 0;
   int one_hot_width_ = 0;

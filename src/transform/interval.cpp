@@ -47,4 +47,12 @@ double Interval::from_real(double u) const {
   return std::clamp(x, -kLargest, kLargest);
 }
 
+double Interval::log_slope_from_real(double u) const {
+  if (std::isfinite(lower) && std::isfinite(upper)) {
+    return -0.5 * u * u + (on_log_scale ? std::log(from_real(u)) : 0);
+  }
+  if (std::isfinite(lower)) return u;
+  return std::isfinite(upper) ? -u : 0;
+}
+
 }  // namespace nsbi

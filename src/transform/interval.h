@@ -18,6 +18,8 @@ struct Interval {
   Image to_real(double x) const;
   // Finite and within the bounds, for any `u` but NaN.
   double from_real(double u) const;
+  // Of from_real(), up to a constant. It stays exact where the value rounds to a bound.
+  double log_slope_from_real(double u) const;
 };
 
 }  // namespace nsbi

@@ -39,7 +39,6 @@ test_that("draws are summarised and converted", {
 })
 
 test_that("draws convert to each of the posterior package's formats", {
-  skip_if_not_installed("posterior")
   draws <- sample(post, 200)
   formats <- paste0("as_draws", c("", "_matrix", "_array", "_df", "_list", "_rvars"))
   for (format in formats) {

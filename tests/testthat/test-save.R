@@ -29,7 +29,7 @@ test_that("fits saved in each format version give the densities that they gave t
       post <- posterior(saved$fit, saved$x_obs)
       expect_near(log_prob(post, saved$theta), saved$log_prob, 1e-3)
       expect_equal(saved$fit$prior$log_prob(saved$theta), saved$prior_log_prob)
-      expect_true(all(within_support(saved$fit$prior, sample(post, 10))))
+      expect_true(all(within_support(saved$fit$prior, sample(post, 10, seed = 1))))
     }
   }
   expect_true(file.exists(test_path("fixtures", sprintf("format-%d.rds", format_version))))

@@ -40,7 +40,7 @@ test_that("bad data give an error that names the argument and the column", {
   expect_input_error(observed(read.csv(text = "u;v\n1;2")), "separator")
   expect_input_error(observed(list(1, 2)), "`x_obs` must be a numeric")
   expect_input_error(observed(c("1", "2")), "`x_obs` must be a numeric")
-  expect_input_error(observed(rbind(clean, clean)), "sample_batch.*embedding_deepset.*nle")
+  expect_input_error(observed(rbind(clean, clean)), "sample_batch.*nle.*embedding_deepset")
 })
 
 test_that("the same rules hold at every entry point", {

@@ -1,6 +1,6 @@
 """Python sbi's side of speed.R: run one job and print its figures as JSON.
 
-Usage: python sbi_jobs.py FOLDER THREADS JOB [ESTIMATOR [UNITS]]
+Usage: python sbi_jobs.py FOLDER THREADS JOB [METHOD ESTIMATOR UNITS]
 
 FOLDER holds the slcp simulations and samples that speed.R wrote.
 """
@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from sbi.inference import NPE
-from sbi.neural_nets import posterior_nn
+from sbi.inference import NLE, NPE, NRE
+from sbi.neural_nets import classifier_nn, likelihood_nn, posterior_nn
 from sbi.utils import BoxUniform
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neural_network import MLPClassifier
@@ -29,10 +29,15 @@ def read(name: str) -> torch.Tensor:
     return torch.from_numpy(values)
 
 
-def trainer(estimator: str = "maf", units: str = "50") -> NPE:
+def trainer(method: str, estimator: str = "maf", units: str = "50") -> NPE | NLE | NRE:
     prior = BoxUniform(torch.full((5,), -3.0), torch.full((5,), 3.0))
-    network = posterior_nn(estimator, hidden_features=int(units))
-    inference = NPE(prior, network, show_progress_bars=False)
+    kind, build = {
+        "npe": (NPE, posterior_nn),
+        "nle": (NLE, likelihood_nn),
+        "nre": (NRE, classifier_nn),
+    }[method]
+    network = build(estimator, hidden_features=int(units))
+    inference = kind(prior, network, show_progress_bars=False)
     return inference.append_simulations(read("theta"), read("x"))
 
 
@@ -40,9 +45,9 @@ def count_weights(network: torch.nn.Module) -> int:
     return sum(weights.numel() for weights in network.parameters())
 
 
-def epoch(estimator: str, units: str) -> Figures:
+def epoch(method: str, estimator: str, units: str) -> Figures:
     """Median seconds an epoch, by sbi's own clock, which leaves out its set-up."""
-    inference = trainer(estimator, units)
+    inference = trainer(method, estimator, units)
     network = inference.train(max_num_epochs=TIMED_EPOCHS, training_batch_size=200)
     return {
         "seconds": float(np.median(inference.summary["epoch_durations_sec"][1:])),
@@ -52,7 +57,7 @@ def epoch(estimator: str, units: str) -> Figures:
 
 def converge() -> Figures:
     """Train with the defaults, then time 100,000 draws and save draws to score."""
-    inference = trainer()
+    inference = trainer("npe")
     start = time.perf_counter()
     network = inference.train()
     seconds = time.perf_counter() - start
@@ -71,6 +76,25 @@ def converge() -> Figures:
     }
 
 
+def mcmc() -> Figures:
+    """Train NLE with the defaults, then time slice sampling on one row and on 100."""
+    inference = trainer("nle")
+    network = inference.train()
+    figures: Figures = {"weights": count_weights(network)}
+    jobs = {"one": (read("observations")[:1], 10_000), "many": (read("trials"), 1_000)}
+    for name, (x, n) in jobs.items():
+        posterior = inference.build_posterior(mcmc_method="slice_np_vectorized")
+        start = time.perf_counter()
+        posterior.sample((n,), x=x, num_chains=20, show_progress_bars=False)
+        figures[name] = time.perf_counter() - start
+        # The sampler keeps its chains in unconstrained coordinates, warm-up included.
+        chains = posterior.posterior_sampler.get_samples(group_by_chain=True)
+        kept = torch.as_tensor(chains[:, -n // 20 :], dtype=torch.float32).reshape(n, 5)
+        draws = posterior.theta_transform.inv(kept)
+        np.savetxt(f"sbi_{name}.csv", draws.numpy(), delimiter=",")
+    return figures
+
+
 def c2st() -> Figures:
     """The sbibm protocol on scikit-learn."""
     reference, other = read("c2st_x"), read("c2st_y")
@@ -87,7 +111,7 @@ def c2st() -> Figures:
 def main(folder: str, threads: str, job: str, *arguments: str) -> None:
     torch.manual_seed(1)
     torch.set_num_threads(int(threads))
-    run = {"epoch": epoch, "converge": converge, "c2st": c2st}[job]
+    run = {"epoch": epoch, "converge": converge, "mcmc": mcmc, "c2st": c2st}[job]
     with (
         contextlib.chdir(Path(folder)),
         contextlib.redirect_stdout(sys.stderr),

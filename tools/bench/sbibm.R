@@ -15,7 +15,7 @@ sbibm_table <- function(task, file) {
   unname(as.matrix(read.csv(file.path(data_folder, "sbibm", task, file))))
 }
 
-#' A task's `prior` and `simulator`, its five `observations`, and `reference(k)` draws for each
+#' A task's `prior` and `simulator`, five `observations`, their `truths` and `reference(k)` draws
 #' @param name String.
 sbibm_task <- function(name) {
   task <- switch(name,
@@ -43,6 +43,7 @@ sbibm_task <- function(name) {
   list(
     prior = task$prior, simulator = task$simulator,
     observations = sbibm_table(name, "observations.csv"),
+    truths = sbibm_table(name, "true_parameters.csv"),
     reference = function(k) sbibm_table(name, sprintf("reference_%d.csv.gz", k))
   )
 }

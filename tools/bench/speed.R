@@ -49,23 +49,22 @@ report <- function(job, theirs, ours, note = "") {
 }
 
 #' Time an epoch, validation included, with at least as many weights as sbi has
-#' @param estimator String.
+#' @param method,estimator Strings.
 #' @param units Integer: the width of sbi's layers.
-#' @param ... Numbers for `npe()` that set our network's size.
-epoch <- function(estimator, units, ...) {
-  theirs <- python("epoch", estimator, units)
+#' @param ... Numbers for the method that set our network's size.
+epoch <- function(method, estimator, units, ...) {
+  theirs <- python("epoch", method, estimator, units)
   train <- function(epochs) {
-    npe(
-      task$prior,
-      simulations = simulations, density_estimator = estimator, max_epochs = epochs,
-      patience = Inf, batch_size = 200, ...
+    get(method)(
+      task$prior, NULL, 0, list(), NULL, NULL, estimator,
+      simulations = simulations, max_epochs = epochs, patience = Inf, batch_size = 200, ...
     )
   }
   weights <- sum(lengths(train(1)$de$weights))
   stopifnot(weights >= theirs$weights)
   epochs <- if (units > 100) 4 else 30
   ours <- (seconds(function(k) train(epochs + 1), 5) - seconds(function(k) train(1), 5)) / epochs
-  job <- paste(toupper(estimator), "epoch,", units, "units")
+  job <- sprintf("%s() epoch, %s, %d units", method, estimator, units)
   report(job, theirs$seconds, ours, paste("weights", theirs$weights, "and", weights))
 }
 
@@ -84,6 +83,39 @@ converge <- function() {
   report("100,000 MAF draws", theirs$draw_seconds, seconds(function(k) draw(k, 1e5), 5))
 }
 
+#' The least effective sample size of any parameter
+#' @param chains Array of iteration by chain by parameter.
+least_ess <- function(chains) {
+  min(suppressWarnings(apply(chains, 3, posterior::ess_bulk)))
+}
+
+mcmc <- function() {
+  set.seed(1)
+  trials <- t(replicate(100, task$simulator(task$truths[1, ])))
+  share(trials, "trials")
+  theirs <- python("mcmc")
+  their_draws <- function(name) as.matrix(read.csv(sprintf("%s/sbi_%s.csv", folder, name), FALSE))
+  fit <- nle(task$prior, simulations = simulations, seed = 1)
+  stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
+  draw <- function(x, n, seed) sample(posterior(fit, x), n, seed = seed)
+
+  one <- task$observations[1, ]
+  scores <- vapply(list(their_draws("one"), draw(one, 10000, 1)), function(y) {
+    c2st(task$reference(1), y, seed = 1, threads = 2)$accuracy
+  }, numeric(1))
+  note <- sprintf("C2ST %.3f and %.3f", scores[1], scores[2])
+  report("10,000 slice draws", theirs$one, seconds(function(k) draw(one, 10000, k), 3), note)
+
+  ours <- system.time(draws <- draw(trials, 1000, 1))[["elapsed"]]
+  ess <- c(
+    least_ess(array(their_draws("many"), c(50, 20, 5))), least_ess(posterior::as_draws(draws))
+  )
+  note <- sprintf(
+    "ESS %.0f and %.0f: %.0fx a second", ess[1], ess[2], theirs$many / ours * ess[2] / ess[1]
+  )
+  report("1,000 draws given 100 rows", theirs$many, ours, note)
+}
+
 # A reference posterior against an approximation of it
 two_samples <- function() {
   x <- task$reference(1)
@@ -99,10 +131,13 @@ two_samples <- function() {
 }
 
 jobs <- list(
-  maf = function() epoch("maf", 50),
-  nsf = function() epoch("nsf", 50, hidden = c(64, 64), n_transforms = 3, n_bins = 10),
-  mdn = function() epoch("mdn", 50, hidden = c(36, 36)),
-  wide = function() epoch("maf", 256, hidden = c(256, 256), n_transforms = 3),
+  maf = function() epoch("npe", "maf", 50),
+  nsf = function() epoch("npe", "nsf", 50, hidden = c(64, 64), n_transforms = 3, n_bins = 10),
+  mdn = function() epoch("npe", "mdn", 50, hidden = c(36, 36)),
+  wide = function() epoch("npe", "maf", 256, hidden = c(256, 256), n_transforms = 3),
+  nle = function() epoch("nle", "maf", 50, hidden = c(36, 36)),
+  nre = function() epoch("nre", "resnet", 50, hidden = 41),
+  mcmc = mcmc,
   converge = converge,
   c2st = two_samples
 )

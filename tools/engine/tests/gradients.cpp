@@ -124,6 +124,11 @@ TEST_CASE("gradient of categorical and bernoulli") {
   check_gradients(op_network(4, 4, [](auto& net, auto x, auto p) { net.categorical(x, p); }));
 }
 
+TEST_CASE("gradient of binned") {
+  check_gradients(op_network(kBinColumns, 2 * kBinnedParameters,
+                             [](auto& net, auto x, auto p) { net.binned(x, p, 2); }));
+}
+
 TEST_CASE("gradient of each whole model, whose buffers are shared and reused") {
   for (const Family family : {Family::kMaf, Family::kNsf, Family::kMdn}) {
     Network network =

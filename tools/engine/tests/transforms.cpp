@@ -92,10 +92,11 @@ TEST_CASE("logistic regression finds the log-odds of two normals") {
   Vector labels = Vector::Zero(20000);
   labels.head(10000).setOnes();
   features += 2 * labels;
-  const Logistic fit = logistic_regression(features, labels);
+  Team team(1);
+  const Logistic fit = logistic_regression(features, labels, team);
   CHECK(fit.slopes[0] == doctest::Approx(2).epsilon(0.03));
   CHECK(fit.intercept == doctest::Approx(-2).epsilon(0.03));
-  CHECK(logistic_regression(labels, labels).slopes.allFinite());  // separable
+  CHECK(logistic_regression(labels, labels, team).slopes.allFinite());  // separable
 }
 
 }  // namespace

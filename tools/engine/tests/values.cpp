@@ -36,16 +36,15 @@ TEST_CASE("a linear layer and its gradients match Eigen at every tile remainder"
       const Matrix seed = normal_matrix(rows, outputs, random);
 
       Executor executor(network.graph, {{}, {y}, true, {x}}, rows, kernels);
-      const Eigen::OuterStride<> stride(executor.stride());
       view(executor, x, rows) = values.cast<float>();
       executor.forward(data, rows);
-      FloatView(executor.gradient(y), rows, outputs, stride) = seed.cast<float>();
+      gradient_view(executor, y, rows) = seed.cast<float>();
       Floats dweights(network.weights.size());
       executor.backward(dweights.data());
 
       CHECK(largest_gap(view(executor, y, rows).cast<double>(),
                         (values * weights).rowwise() + bias.transpose()) < 1e-5);
-      CHECK(largest_gap(FloatView(executor.gradient(x), rows, inputs, stride).cast<double>(),
+      CHECK(largest_gap(gradient_view(executor, x, rows).cast<double>(),
                         seed * weights.transpose()) < 1e-5);
       CHECK(largest_gap(Eigen::MatrixXf::Map(dweights.data(), inputs, outputs).cast<double>(),
                         values.transpose() * seed) < 1e-4);

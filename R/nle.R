@@ -1,0 +1,110 @@
+#' Neural likelihood and joint estimation
+#'
+#' `nle()` learns the likelihood of one trial (Papamakarios et al., 2019). One fit then serves any
+#' number of independent trials: [posterior()] samples by MCMC, [log_lik()] evaluates it, and
+#' [stan_code()] carries it into a Stan model. The fit's errors add up over trials, so many trials
+#' need many simulations.
+#'
+#' `nje()` learns the joint density of parameters and data instead, and conditions on the data by
+#' MCMC. It takes no discrete parameter, and its posterior ends where the simulated parameters do.
+#' For many trials `nle()` is the more accurate.
+#'
+#' @section Types of output:
+#' No probability falls on values that an output cannot take. Each one's type is inferred from the
+#' simulations, and `print()` shows it.
+#'
+#' | Type | Values | Inferred for |
+#' |---|---|---|
+#' | `"choice"` | those simulated | two values, or up to 12 that each occur ten times |
+#' | `"count"` | 0, 1, 2, ... | other whole numbers that are never negative |
+#' | `"integer"` | whole numbers | other whole numbers |
+#' | `"proportion"` | 0 to 1 | values in that range that come close to 1 |
+#' | `"positive"` | 0 and above | values that are never negative, and not far above 0 |
+#' | `"real"` | any | the rest |
+#'
+#' A count whose largest value occurs ten times or more is taken to end there. `"linear_gaussian"`
+#' takes no discrete output, and infers `"real"` for the others.
+#'
+#' @section Failed simulations:
+#' If some simulations fail, the rest give the likelihood of a trial that succeeded. So the chance
+#' of success is learned too, and its logarithm is added for each trial. That is right when the
+#' observed trials were not selected. If your experiment also discarded its failures without
+#' counting them, set `correct_failures = FALSE`. A joint density always holds this factor.
+#'
+#' @inheritSection simulate_for_sbi The simulator
+#' @inheritParams npe
+#' @param x_types Character vector of types, or `NULL` to infer them all. Give one for all outputs,
+#'   one for each, or some by name.
+#' @param correct_failures Flag: correct for simulations that failed?
+#' @return A list of class `nsbi_nle` or `nsbi_nje`, with the fields of an [npe()] fit. Its losses
+#'   are of the data, or of parameters and data. It also has:
+#' * `x_types`: the type of each output.
+#' * `success`: the estimator of the chance of success, or `NULL`.
+#' @references Papamakarios, G., Sterratt, D. and Murray, I. (2019). Sequential neural likelihood.
+#'   *AISTATS*, PMLR 89.
+#' @examples
+#' simulator <- function(drift) c(choice = rnorm(1, drift) > 0, time = rlnorm(1, -abs(drift) / 2))
+#' fit <- nle(prior_normal(c(drift = 0)), simulator, n_simulations = 2000, seed = 1)
+#' trials <- t(replicate(50, simulator(0.7)))
+#' summary(posterior(fit, trials))
+#' @export
+nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
+                x = NULL, density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
+                n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
+                tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
+                validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
+                standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
+                simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
+                correct_failures = TRUE) {
+  check_flag(correct_failures)
+  fit_data_density(environment(), joint = FALSE)
+}
+
+#' @rdname nle
+#' @export
+nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
+                x = NULL, density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
+                n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
+                tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
+                validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
+                standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
+                simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL) {
+  fit_data_density(environment(), joint = TRUE)
+}
+
+#' Fit a density of the data, given the parameters or together with them
+#' @param arguments Environment of the call to `nle()` or `nje()`.
+#' @param joint Flag.
+#' @noRd
+fit_data_density <- function(arguments, joint) {
+  prior <- check_fitted_prior(arguments)
+  model_for <- function(dim) call_with(model_settings, arguments, embedding_net = NULL, dim = dim)
+  model <- model_for(1)
+  check_x_types(arguments$x_types)
+  parameters <- if (joint) prior_domain(prior)
+  if (any(lengths(lapply(parameters, `[[`, "levels")) > 0)) {
+    abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
+  }
+
+  run_fit(arguments, model, function(data, training, session) {
+    if (ncol(data$x) > max_parameters) {
+      abort("A density of the data takes up to {max_parameters} outputs, not {ncol(data$x)}. Use
+             {.fn nre} or {.fn npe}.")
+    }
+    types <- resolve_x_types(data$x, arguments$x_types, model$type == "linear_gaussian")
+    domain <- data_domain(data$x, types)
+    x <- snap_columns(data$x, domain)
+    cases <- if (joint) {
+      list(targets = cbind(data$theta, x), context = matrix(0, nrow(x)))
+    } else {
+      list(targets = x, context = data$theta)
+    }
+    domain <- c(cover_parameters(parameters, data$theta), domain)
+    de <- fit_density(domain, cases, model_for(length(domain)), training, session)
+    new_fit(
+      if (joint) "nsbi_nje" else "nsbi_nle", prior, data, de,
+      density_estimator = model$type, x_types = types,
+      success = if (isTRUE(arguments$correct_failures)) fit_success(data, session)
+    )
+  })
+}

@@ -1,0 +1,78 @@
+#' Neural ratio estimation
+#'
+#' Trains a classifier to tell which parameters a trial was simulated from. Its output is the
+#' log-likelihood, up to a term in the data alone, so [posterior()] can sample by MCMC for any
+#' number of independent trials. It needs no model of the data, which may be wide and of any type.
+#'
+#' @inheritSection nle Failed simulations
+#' @inheritSection simulate_for_sbi The simulator
+#' @inheritParams npe
+#' @inheritParams nle
+#' @param classifier String:
+#' * `"resnet"`: residual blocks with gates.
+#' * `"mlp"`: a perceptron.
+#' * `"linear"`: linear in the products of pairs of parameters and outputs.
+#' * `"logistic"`: the same, by logistic regression with the binary loss, and no training settings.
+#'   It is exact when parameters and data are jointly Gaussian, and takes up to 30 of them in all.
+#' @param num_atoms Whole number: the candidate parameters for each trial, in the atomic loss.
+#' @param hidden Whole number of units in a layer. `NULL` means 40.
+#' @param n_blocks Whole number of blocks, or of layers after the first.
+#' @param loss String:
+#' * `"atomic"`: pick the right one of `num_atoms` parameters (Durkan et al., 2020).
+#' * `"binary"`: tell true pairs from shuffled ones (Hermans et al., 2020). The ratio is normalised.
+#' * `"balanced"`: the binary loss with a penalty that favours wider posteriors (Delaunoy et al.,
+#'   2022).
+#' @return A list of class `nsbi_nre`, with the fields of an [npe()] fit but for
+#'   `density_estimator`. Its losses are the classifier's. It also has:
+#' * `classifier`, `num_atoms`, `loss`: as used.
+#' * `success`: the estimator of the chance of success, or `NULL`.
+#' @examples
+#' fit <- nre(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), n_simulations = 2000, seed = 1)
+#' summary(posterior(fit, x_obs = c(0.2, 1.4, 0.9)))
+#' @export
+nre <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
+                x = NULL, classifier = c("resnet", "mlp", "linear", "logistic"), num_atoms = 10L,
+                hidden = NULL, n_blocks = 2L, embedding_net = NULL, max_epochs = NULL,
+                batch_size = 200L, lr = 6e-3, validation_fraction = 0.1, patience = NULL,
+                n_restarts = 1L, clip_grad_norm = 5, standardize = TRUE, device = "cpu",
+                seed = NULL, verbose = FALSE, simulations = NULL,
+                threads = getOption("neuralsbi.threads", 2),
+                loss = c("atomic", "binary", "balanced"), correct_failures = TRUE) {
+  check_fitted_prior(environment())
+  model <- ratio_settings(classifier, num_atoms, hidden, n_blocks, embedding_net, loss)
+  check_count(batch_size, min = 2)
+  check_flag(correct_failures)
+  run_fit(environment(), model, function(data, training, session) {
+    domain <- rep(list(new_margin()), ncol(data$x))
+    de <- fit_density(
+      domain, list(targets = data$x, context = data$theta), model, training, session
+    )
+    new_fit(
+      "nsbi_nre", prior, data, de,
+      classifier = model$type, num_atoms = as.integer(num_atoms), loss = model$loss,
+      success = if (correct_failures) fit_success(data, session)
+    )
+  })
+}
+
+#' Check the description of a classifier
+#' @inheritParams nre
+#' @noRd
+ratio_settings <- function(classifier, num_atoms, hidden, n_blocks, embedding_net, loss) {
+  type <- check_choice(classifier, c("resnet", "mlp", "linear", "logistic"))
+  loss <- check_choice(loss, c("atomic", "binary", "balanced"))
+  num_atoms <- check_count(num_atoms, min = 2, max = 1000)
+  model <- default_settings(
+    model_settings,
+    hidden = rep(
+      check_count(hidden %||% 40, max = max_units, arg = "hidden"), check_count(n_blocks, max = 16)
+    ),
+    embedding_net = embedding_net, n_transforms = 1, dim = 1
+  )
+  if (type == "logistic") {
+    return(closed_form(type, embedding_net, loss = "binary"))
+  }
+  utils::modifyList(
+    model, list(type = type, loss = loss, num_atoms = if (loss == "atomic") num_atoms else 2L)
+  )
+}

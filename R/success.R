@@ -1,0 +1,19 @@
+#' Learn the chance that a simulation succeeds, given its parameters
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @param session List from `fit_session()`.
+#' @return The `de` of an outcome that is 1 for a success, or `NULL` if none failed.
+#' @noRd
+fit_success <- function(simulations, session) {
+  failed <- simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
+  if (nrow(failed) == 0) {
+    return(NULL)
+  }
+  cases <- list(
+    targets = cbind(rep(c(1, 0), c(nrow(simulations$theta), nrow(failed)))),
+    context = rbind(simulations$theta, failed)
+  )
+  fit_density(
+    list(new_margin(levels = c(0, 1))), cases, default_settings(model_settings, dim = 1),
+    default_settings(training_settings), session, "Learning failures"
+  )
+}

@@ -1,0 +1,232 @@
+#include "estimator/likelihood.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/require.h"
+#include "native/view.h"
+
+namespace nsbi {
+namespace {
+
+constexpr Index kTileRows = 128;
+constexpr Index kMaxParts = 4;
+
+}  // namespace
+
+Likelihood::Likelihood(Estimator estimator, Role role, const MatrixView& x, const Vector& reference,
+                       Runtime runtime)
+    : estimator_(std::move(estimator)),
+      role_(role),
+      runtime_(runtime),
+      networks_(runtime.team.size()),
+      differentiators_(runtime.team.size()) {
+  const Encoder& encoder = estimator_.encoder;
+  const bool is_joint = role == Role::kJoint;
+  require(x.rows() > 0 && encoder.context_dim() == (is_joint ? 1 : reference.size()) &&
+              encoder.domain.dim() == x.cols() + (is_joint ? reference.size() : 0),
+          "the data or the parameters do not match the estimator");
+  const EncodedTargets encoded = encode(reference.transpose().replicate(x.rows(), 1), x, nullptr);
+  const Index reals = encoder.domain.real_dim();
+  const Index discrete = encoded.inputs.cols() - reals;
+  reals_ = encoded.inputs.rightCols(reals);
+  log_jacobians_ = encoded.log_jacobian;
+
+  // The most central of the possible rows, so that a shift loses no digits to it.
+  Index anchor = 0;
+  const Vector distances = reals_.rowwise().squaredNorm();
+  (log_jacobians_.array() > -kInfinity).select(distances, kInfinity).minCoeff(&anchor);
+  anchor_ = x.row(anchor);
+  anchor_encoded_ = {reals_.row(anchor), log_jacobians_.segment(anchor, 1)};
+
+  std::map<std::vector<double>, int> numbers;
+  std::vector<int> examples;
+  for (int i = 0; i < x.rows(); ++i) {
+    const Vector pattern = encoded.inputs.row(i).head(discrete);
+    const auto [entry, is_new] =
+        numbers.emplace(std::vector<double>(pattern.data(), pattern.data() + discrete),
+                        static_cast<int>(examples.size()));
+    if (is_new) examples.push_back(i);
+    pattern_of_.push_back(entry->second);
+  }
+  patterns_ = take_rows(encoded.inputs.leftCols(discrete), examples.data(),
+                        static_cast<Index>(examples.size()));
+}
+
+EncodedTargets Likelihood::encode(const MatrixView& theta, const MatrixView& x,
+                                  Matrix* context) const {
+  const Encoder& encoder = estimator_.encoder;
+  EncodedContext given =
+      encoder.encode_context(role_ == Role::kJoint ? Matrix::Zero(theta.rows(), 1) : Matrix(theta));
+  Matrix targets(x.rows(), encoder.domain.dim());
+  targets.rightCols(x.cols()) = x;
+  if (role_ == Role::kJoint) targets.leftCols(theta.cols()) = theta;
+  EncodedTargets encoded = encoder.encode_targets(targets, given.location);
+  if (role_ == Role::kRatio) encoded.log_jacobian.setZero();
+  if (context != nullptr) *context = std::move(given.inputs);
+  return encoded;
+}
+
+Matrix Likelihood::features(const MatrixView& theta) const {
+  Matrix context;
+  const EncodedTargets encoded = encode(theta, anchor_.replicate(theta.rows(), 1), &context);
+  Matrix features(theta.rows(), context.cols() + reals_.cols() + 1);
+  features.leftCols(context.cols()) = context;
+  features.middleCols(context.cols(), reals_.cols()) =
+      encoded.inputs.rightCols(reals_.cols()).rowwise() - anchor_encoded_.inputs.row(0);
+  features.rightCols(1) =
+      finite_or_impossible(encoded.log_jacobian.array() - anchor_encoded_.log_jacobian[0]);
+  return features;
+}
+
+Index Likelihood::parts_of(Rows rows) {
+  return std::min(divide_up(rows.size(), kTileRows), kMaxParts);
+}
+
+void Likelihood::for_each_tile(Index thetas, Rows rows, const TileWork& work) {
+  const Index chunks = divide_up(rows.size(), kTileRows);
+  const Index chunk =
+      std::min(kTileRows, round_up<Index>(divide_up(rows.size(), chunks), kRowMultiple));
+  const Index group = std::max<Index>(1, kTileRows / rows.size());
+  const Index parts = parts_of(rows);
+  runtime_.team.run(divide_up(thetas, group) * parts, [&](Index task, int worker) {
+    const Index theta = task / parts * group;
+    for (Index row = rows.first + task % parts * chunk; row < rows.last; row += parts * chunk) {
+      work({{theta, std::min(theta + group, thetas)}, {row, std::min(row + chunk, rows.last)}},
+           task % parts, worker);
+    }
+  });
+}
+
+Matrix Likelihood::shifted_reals(const Matrix& features, const Tile& tile) const {
+  const Index n = tile.rows.size();
+  const Index start = features.cols() - 1 - reals_.cols();
+  Matrix reals(tile.thetas.size() * n, reals_.cols());
+  for (Index j = 0; j < reals.cols(); ++j) {
+    for (Index k = 0; k < tile.thetas.size(); ++k) {
+      const double shift = features(tile.thetas.first + k, start + j);
+      for (Index i = 0; i < n; ++i) reals(k * n + i, j) = reals_(tile.rows.first + i, j) + shift;
+    }
+  }
+  return reals;
+}
+
+Matrix Likelihood::add_jacobians(const Vector& values, const Matrix& features,
+                                 const Tile& tile) const {
+  const Vector guarded = finite_or_impossible(values);
+  Matrix terms = Matrix::Map(guarded.data(), tile.rows.size(), tile.thetas.size());
+  terms.colwise() += log_jacobians_.segment(tile.rows.first, tile.rows.size());
+  terms.rowwise() +=
+      features.col(features.cols() - 1).segment(tile.thetas.first, tile.thetas.size()).transpose();
+  return terms;
+}
+
+Matrix Likelihood::evaluate(const Matrix& features, const Tile& tile, int worker) {
+  const Matrix reals = shifted_reals(features, tile);
+  if (!estimator_.network) return add_jacobians(standard_normal(reals), features, tile);
+  if (!networks_[worker]) {
+    const auto inputs = static_cast<int>(estimator_.network->graph.inputs().size());
+    networks_[worker] = std::make_unique<Conditioned>(
+        *estimator_.network, kTileRows, runtime_.kernels, inputs - (reals.cols() > 0 ? 1 : 0));
+  }
+
+  std::vector<int> present;
+  std::vector<int> context_of(reals.rows());
+  for (Index i = 0; i < tile.rows.size(); ++i) {
+    const int pattern = pattern_of_[tile.rows.first + i];
+    context_of[i] =
+        static_cast<int>(std::find(present.begin(), present.end(), pattern) - present.begin());
+    if (context_of[i] == static_cast<int>(present.size())) present.push_back(pattern);
+  }
+  const auto kinds = static_cast<int>(present.size());
+  for (Index i = tile.rows.size(); i < reals.rows(); ++i)
+    context_of[i] = context_of[i - tile.rows.size()] + kinds;
+
+  const Index width = estimator_.encoder.input_width();
+  Matrix contexts(tile.thetas.size() * kinds, width + patterns_.cols());
+  for (Index row = 0; row < contexts.rows(); ++row) {
+    contexts.row(row).head(width) = features.row(tile.thetas.first + row / kinds).head(width);
+    contexts.row(row).tail(patterns_.cols()) = patterns_.row(present[row % kinds]);
+  }
+  networks_[worker]->condition(contexts, context_of);
+  return add_jacobians(networks_[worker]->log_density(reals), features, tile);
+}
+
+Vector Likelihood::sums(const Matrix& features, Rows rows) {
+  if (rows.size() == 0) return Vector::Zero(features.rows());
+  Matrix parts = Matrix::Zero(features.rows(), parts_of(rows));
+  for_each_tile(features.rows(), rows, [&](const Tile& tile, Index part, int worker) {
+    parts.col(part).segment(tile.thetas.first, tile.thetas.size()) +=
+        evaluate(features, tile, worker).colwise().sum().transpose();
+  });
+  return parts.rowwise().sum();
+}
+
+void Likelihood::terms(const Matrix& features, Eigen::Ref<Matrix> result) {
+  for_each_tile(features.rows(), {0, rows()}, [&](const Tile& tile, Index /*part*/, int worker) {
+    result.block(tile.thetas.first, tile.rows.first, tile.thetas.size(), tile.rows.size()) =
+        evaluate(features, tile, worker).transpose();
+  });
+}
+
+Vector Likelihood::sums_and_gradients(const Matrix& features, Matrix& gradients) {
+  const Index width = estimator_.encoder.input_width();
+  const Index dim = reals_.cols();
+  // The last column gathers the sums themselves.
+  std::vector<Matrix> parts(parts_of({0, rows()}), Matrix::Zero(features.rows(), features.cols()));
+  for_each_tile(features.rows(), {0, rows()}, [&](const Tile& tile, Index part, int worker) {
+    const Matrix reals = shifted_reals(features, tile);
+    const Index n = tile.rows.size();
+    Matrix slopes = Matrix::Zero(reals.rows(), width + dim);
+    Vector values;
+    if (estimator_.network) {
+      Matrix inputs(reals.rows(), width + patterns_.cols() + dim);
+      for (Index row = 0; row < inputs.rows(); ++row) {
+        inputs.row(row).head(width) = features.row(tile.thetas.first + row / n).head(width);
+        inputs.row(row).segment(width, patterns_.cols()) =
+            patterns_.row(pattern_of_[tile.rows.first + row % n]);
+      }
+      inputs.rightCols(dim) = reals;
+      values = differentiate(inputs, worker, slopes);
+    } else {
+      values = standard_normal(reals);
+      slopes.rightCols(dim) = -reals;
+    }
+    const Matrix terms = add_jacobians(values, features, tile);
+    for (Index k = 0; k < tile.thetas.size(); ++k) {
+      auto total = parts[part].row(tile.thetas.first + k);
+      total.head(width + dim) += slopes.middleRows(k * n, n).colwise().sum();
+      total[width + dim] += terms.col(k).sum();
+    }
+  });
+  gradients = parts[0];
+  for (std::size_t part = 1; part < parts.size(); ++part) gradients += parts[part];
+  Vector sums = gradients.rightCols(1);
+  gradients.rightCols(1).setConstant(static_cast<double>(rows()));
+  return sums;
+}
+
+Vector Likelihood::differentiate(const Matrix& inputs, int worker, Matrix& slopes) {
+  const Graph& graph = estimator_.network->graph;
+  if (!differentiators_[worker]) {
+    const Program program{{}, {graph.output()}, true, graph.inputs()};
+    differentiators_[worker] =
+        std::make_unique<Executor>(graph, program, kTileRows, runtime_.kernels);
+  }
+  Executor& executor = *differentiators_[worker];
+  const Index n = inputs.rows();
+  load(executor, graph.inputs(), inputs);
+  executor.forward(estimator_.network->weights.data(), static_cast<int>(n));
+  gradient_view(executor, graph.output(), n).setOnes();
+  executor.backward(nullptr);
+  const FloatView context = gradient_view(executor, graph.inputs().front(), n);
+  slopes.leftCols(context.cols()) = context.cast<double>();
+  if (reals_.cols() > 0) {
+    slopes.rightCols(reals_.cols()) =
+        gradient_view(executor, graph.inputs().back(), n).cast<double>();
+  }
+  return view(executor, graph.output(), n).cast<double>();
+}
+
+}  // namespace nsbi

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "estimator/estimator.h"
+#include "native/conditioned.h"
+
+namespace nsbi {
+
+// What an estimator was trained on.
+enum class Role : std::uint8_t {
+  kConditional,  // log q(x | theta)
+  kRatio,        // log q(x | theta) / q(x), which has no Jacobian
+  kJoint,        // log q(theta, x), given one constant column
+};
+
+// Rows [first, last) of the data.
+struct Rows {
+  Index first;
+  Index last;
+  Index size() const { return last - first; }
+};
+
+// An estimator's log terms for fixed rows of data, as a function of the parameters.
+//
+// The data are encoded once. The parameters reach the network only through their features: its
+// context, a shift of the whitened targets and a change in the log-Jacobian. Memory does not grow
+// with the number of pairs of parameters and rows.
+class Likelihood {
+ public:
+  // `reference` is any parameter vector within the estimator's domain.
+  Likelihood(Estimator estimator, Role role, const MatrixView& x, const Vector& reference,
+             Runtime runtime);
+  Likelihood(const Likelihood&) = delete;
+  Likelihood& operator=(const Likelihood&) = delete;
+
+  Index rows() const { return reals_.rows(); }
+  Matrix features(const MatrixView& theta) const;
+
+  // These take one row of features for each parameter vector.
+  Vector sums(const Matrix& features, Rows rows);
+  void terms(const Matrix& features, Eigen::Ref<Matrix> result);
+  // Over all rows. Also gives each sum's gradient by its features.
+  Vector sums_and_gradients(const Matrix& features, Matrix& gradients);
+
+ private:
+  // Some parameter vectors with some rows, few enough to run at once.
+  struct Tile {
+    Rows thetas;
+    Rows rows;
+  };
+  using TileWork = std::function<void(const Tile&, Index part, int worker)>;
+
+  EncodedTargets encode(const MatrixView& theta, const MatrixView& x, Matrix* context) const;
+  // Tiles that share a `part` and parameter vectors run in order on one thread.
+  void for_each_tile(Index thetas, Rows rows, const TileWork& work);
+  static Index parts_of(Rows rows);
+  Matrix shifted_reals(const Matrix& features, const Tile& tile) const;
+  // One row for each row of data, and one column for each parameter vector.
+  Matrix evaluate(const Matrix& features, const Tile& tile, int worker);
+  // The output for each row of inputs, and its `slopes` by the context and the reals.
+  Vector differentiate(const Matrix& inputs, int worker, Matrix& slopes);
+  Matrix add_jacobians(const Vector& values, const Matrix& features, const Tile& tile) const;
+
+  Estimator estimator_;
+  Role role_;
+  Runtime runtime_;
+  Matrix anchor_;  // the row of data at which features are measured
+  EncodedTargets anchor_encoded_;
+  Matrix reals_;
+  Vector log_jacobians_;
+  // Rows with the same discrete values share all of the network that comes before the reals.
+  Matrix patterns_;
+  std::vector<int> pattern_of_;
+  std::vector<std::unique_ptr<Conditioned>> networks_;  // by worker
+  std::vector<std::unique_ptr<Executor>> differentiators_;
+};
+
+}  // namespace nsbi

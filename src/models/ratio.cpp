@@ -1,0 +1,33 @@
+#include "models/ratio.h"
+
+#include "models/mlp.h"
+
+namespace nsbi {
+
+Network ratio_network(const DensitySpec& spec, const DensityShape& shape, Random random) {
+  Builder net(random);
+  const ValueId context = net.input("context", shape.context);
+  const ValueId target = embed(net, net.input("target", shape.continuous), spec.embedding);
+  // The target's layer comes first, because the group lasso acts on the first.
+  const auto joint = [&](const std::string& name, int width, Activation activation) {
+    const ValueId term = net.linear(name + ".target", target, {net.dense(target, width)});
+    return net.linear(name + ".context", context, {net.dense(context, width), activation, term});
+  };
+
+  ValueId features = kNoValue;
+  if (spec.family == Family::kQuadraticRatio) {
+    const int width = shape.context + net.width(target) + 1;
+    const ValueId left = joint("left", width, Activation::kIdentity);
+    features = net.multiply(left, joint("right", width, Activation::kIdentity));
+  } else if (spec.family == Family::kPlainRatio) {
+    features =
+        mlp(net, "hidden", joint("input", spec.hidden.front(), Activation::kSilu), spec.hidden);
+  } else {
+    features = gated_blocks(
+        net, "hidden", joint("input", spec.hidden.front(), Activation::kIdentity), spec.hidden);
+  }
+  net.linear("ratio", features, {net.dense(features, 1)});
+  return net.finish();
+}
+
+}  // namespace nsbi

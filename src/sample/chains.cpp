@@ -1,0 +1,151 @@
+#include "sample/chains.h"
+
+#include "sample/mixture.h"
+#include "sample/smc.h"
+#include "sample/transition.h"
+
+namespace nsbi {
+namespace {
+
+enum Stream : std::uint8_t { kSetUpStream, kSmcStream, kChainStream };
+
+// Each costs one evaluation, against dozens for a local transition.
+constexpr int kJumps = 4;
+
+// One chain, as it moves from each point asked to the next.
+class Chain {
+ public:
+  Chain(const ChainSettings& settings, const Mixture& mixture, Vector start, Random random)
+      : settings_(settings),
+        mixture_(mixture),
+        transition_(settings.use_nuts
+                        ? nuts_sampler(start.size())
+                        : slice_sampler(start.size(), settings.width, settings.max_steps)),
+        random_(random),
+        asked_(std::move(start)),
+        draws_(settings.draws, asked_.size()) {
+    state_.log_density = -kInfinity;
+  }
+
+  bool is_done() const {
+    return iteration_ == settings_.warmup + std::int64_t{settings_.draws} * settings_.thin;
+  }
+  std::int64_t iteration() const { return iteration_; }
+  const Vector& asked() const { return asked_; }
+  const Matrix& draws() const { return draws_; }
+  int divergences() const { return transition_->divergences(); }
+
+  void receive(const State& answer) {
+    if (jumps_.rows() == 0) {
+      state_ = answer;
+    } else if (jump_ < kJumps) {
+      const double gain = answer.log_density - state_.log_density + proposal_density_[kJumps] -
+                          proposal_density_[jump_];
+      if (random_.log_uniform() < gain) {
+        state_ = answer;
+        proposal_density_[kJumps] = proposal_density_[jump_];
+      }
+      if (++jump_ < kJumps) {
+        asked_ = jumps_.row(jump_);
+      } else {
+        transition_->begin(state_, iteration_ < settings_.warmup, random_, asked_);
+      }
+      return;
+    } else {
+      if (!transition_->resume(answer, random_, state_, asked_)) return;
+      const std::int64_t kept = ++iteration_ - settings_.warmup;
+      if (kept > 0 && kept % settings_.thin == 0)
+        draws_.row(kept / settings_.thin - 1) = state_.point;
+    }
+    propose_jumps();
+  }
+
+ private:
+  // Independent proposals, so all can be drawn at once. The chain's own point comes last.
+  void propose_jumps() {
+    jumps_.resize(kJumps + 1, asked_.size());
+    for (int k = 0; k < kJumps; ++k) jumps_.row(k) = mixture_.draw(random_);
+    jumps_.row(kJumps) = state_.point;
+    proposal_density_ = mixture_.log_density(jumps_);
+    jump_ = 0;
+    asked_ = jumps_.row(0);
+  }
+
+  const ChainSettings& settings_;
+  const Mixture& mixture_;
+  std::unique_ptr<Transition> transition_;
+  Random random_;
+  State state_;
+  Vector asked_;
+  Matrix draws_;
+  std::int64_t iteration_ = 0;
+  Matrix jumps_;
+  Vector proposal_density_;
+  int jump_ = 0;
+};
+
+}  // namespace
+
+ChainDraws run_chains(Target& target, const Matrix& prior_draws, const ChainSettings& settings,
+                      Random random, const std::function<void(double)>& on_progress) {
+  Random set_up = random.fork(kSetUpStream);
+  const Matrix prior_points = target.to_points(prior_draws, set_up);
+  const Matrix particles = smc(target, prior_points, random.fork(kSmcStream));
+
+  // Chains move in coordinates in which one mode is round, and of unit width.
+  const Eigen::RowVectorXd centre = particles.colwise().mean();
+  const Matrix root = Mixture(particles, set_up).local_root();
+  const auto whiten = [&](const Matrix& points) -> Matrix {
+    return root.triangularView<Eigen::Lower>()
+        .solve((points.rowwise() - centre).transpose())
+        .transpose();
+  };
+  const auto colour = [&](const Matrix& white) -> Matrix {
+    return (white * root.transpose()).rowwise() + centre;
+  };
+  const Mixture mixture(whiten(particles), set_up);
+
+  const Matrix starts = whiten(settings.start_at_prior ? prior_points : particles);
+  const std::vector<int> order = set_up.permutation(static_cast<int>(starts.rows()));
+  std::vector<Chain> chains;
+  chains.reserve(settings.chains);
+  for (int k = 0; k < settings.chains; ++k) {
+    chains.emplace_back(settings, mixture, starts.row(order[k % order.size()]),
+                        random.fork(kChainStream).fork(k));
+  }
+
+  std::vector<Chain*> active;
+  State answer;
+  for (std::int64_t batch = 0;; ++batch) {
+    active.clear();
+    double iterations = 0;
+    for (Chain& chain : chains) {
+      iterations += static_cast<double>(chain.iteration());
+      if (!chain.is_done()) active.push_back(&chain);
+    }
+    if (active.empty()) break;
+    if (on_progress && batch % 256 == 0) on_progress(iterations);
+
+    Matrix asked(active.size(), root.cols());
+    for (Index k = 0; k < asked.rows(); ++k) asked.row(k) = active[k]->asked();
+    Matrix gradients(asked.rows(), 0);
+    const Vector densities = settings.use_nuts ? target.log_density(colour(asked), root, gradients)
+                                               : target.log_density(colour(asked));
+    for (Index k = 0; k < asked.rows(); ++k) {
+      answer.point = asked.row(k);
+      answer.log_density = densities[k];
+      answer.gradient = gradients.row(k);
+      active[k]->receive(answer);
+    }
+  }
+
+  ChainDraws result{Matrix(Index{settings.chains} * settings.draws, prior_draws.cols())};
+  for (Index k = 0; k < settings.chains; ++k) {
+    result.theta.middleRows(k * settings.draws, settings.draws) =
+        target.to_parameters(colour(chains[k].draws()));
+    result.divergences += chains[k].divergences();
+  }
+  return result;
+}
+
+}  // namespace nsbi

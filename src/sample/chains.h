@@ -1,0 +1,29 @@
+#pragma once
+
+#include "sample/target.h"
+
+namespace nsbi {
+
+struct ChainSettings {
+  bool use_nuts = false;
+  int chains = 0;
+  int warmup = 0;
+  int thin = 1;
+  int draws = 0;  // for each chain
+  double width = 0;
+  int max_steps = 0;
+  bool start_at_prior = false;
+};
+
+struct ChainDraws {
+  Matrix theta;  // chain after chain
+  int divergences = 0;
+};
+
+// Samples the target by MCMC. SMC from `prior_draws` first finds the modes, their shape and the
+// starting points. Each iteration is then a few jumps between modes, and one local transition.
+// `on_progress` gets the iterations done so far, over all chains.
+ChainDraws run_chains(Target& target, const Matrix& prior_draws, const ChainSettings& settings,
+                      Random random, const std::function<void(double)>& on_progress = {});
+
+}  // namespace nsbi

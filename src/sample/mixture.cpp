@@ -1,0 +1,106 @@
+#include "sample/mixture.h"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <cmath>
+
+namespace nsbi {
+namespace {
+
+constexpr int kDegreesOfFreedom = 8;
+constexpr Index kMaxComponents = 12;
+constexpr int kRounds = 5;
+
+// Which of `count` centres each point is nearest, as rows of 0 and 1. Each new centre is drawn in
+// proportion to its squared distance from the others, so a small, distant mode gets one.
+Matrix seed_memberships(const Matrix& white, Index count, Random& random) {
+  Matrix memberships = Matrix::Zero(white.rows(), count);
+  Vector distances = Vector::Constant(white.rows(), 1e30);
+  for (Index k = 0; k < count; ++k) {
+    Index centre = 0;
+    for (double left = random.uniform() * distances.sum(); centre + 1 < white.rows(); ++centre) {
+      left -= distances[centre];
+      if (left < 0) break;
+    }
+    const Vector to_centre = (white.rowwise() - white.row(centre)).rowwise().squaredNorm();
+    for (Index i = 0; i < white.rows(); ++i) {
+      if (to_centre[i] >= distances[i]) continue;
+      distances[i] = to_centre[i];
+      memberships.row(i) = Vector::Unit(count, k);
+    }
+  }
+  return memberships;
+}
+
+Matrix root_of(Matrix covariance, const Vector& mean) {
+  // Points that coincide leave only the resolution of a double.
+  covariance.diagonal() += 1e-10 * covariance.diagonal() + (1e-15 * mean).cwiseAbs2();
+  covariance.diagonal() = covariance.diagonal().cwiseMax(1e-300);
+  return covariance.llt().matrixL();
+}
+
+}  // namespace
+
+Mixture::Mixture(const Matrix& points, Random& random) {
+  const Index dim = points.cols();
+  const Index count = std::clamp<Index>(points.rows() / (20 + 2 * dim * dim), 1, kMaxComponents);
+  fit_components(points, Matrix::Ones(points.rows(), 1));
+  if (count == 1) return;
+  const Component whole = components_.front();
+  const Matrix white = (points.rowwise() - whole.mean.transpose()) * whole.inverse_root.transpose();
+  fit_components(points, seed_memberships(white, count, random));
+  for (int round = 0; round < kRounds; ++round) {
+    const Matrix terms = log_terms(points);
+    fit_components(points, (terms.colwise() - log_sum_exp(terms)).array().exp());
+  }
+}
+
+void Mixture::fit_components(const Matrix& points, const Matrix& memberships) {
+  const Index dim = points.cols();
+  const auto n = static_cast<double>(points.rows());
+  components_.clear();
+  Matrix pooled = Matrix::Zero(dim, dim);
+  for (Index k = 0; k < memberships.cols(); ++k) {
+    const double size = memberships.col(k).sum();
+    if (!(size > 0.5)) continue;
+    const Vector mean = points.transpose() * memberships.col(k) / size;
+    const Matrix centred = points.rowwise() - mean.transpose();
+    const Matrix scatter = centred.transpose() * (memberships.col(k).asDiagonal() * centred);
+    pooled += scatter / n;
+    components_.push_back({size / n, mean, scatter, {}});
+  }
+  // A few points' worth of the pooled shape keeps a small component from collapsing.
+  const double lent = 2 + static_cast<double>(dim) / 2;
+  for (Component& c : components_) {
+    c.root = root_of((c.root + lent * pooled) / (c.weight * n + lent), c.mean);
+    c.inverse_root = c.root.triangularView<Eigen::Lower>().solve(Matrix::Identity(dim, dim));
+  }
+  local_root_ = root_of(pooled, points.colwise().mean());
+}
+
+Matrix Mixture::log_terms(const Matrix& points) const {
+  const double power = (kDegreesOfFreedom + static_cast<double>(points.cols())) / 2;
+  Matrix terms(points.rows(), components_.size());
+  for (Index k = 0; k < terms.cols(); ++k) {
+    const Component& c = components_[k];
+    const Matrix white = (points.rowwise() - c.mean.transpose()) * c.inverse_root.transpose();
+    terms.col(k) = std::log(c.weight) - c.root.diagonal().array().log().sum() -
+                   power * (1 + white.rowwise().squaredNorm().array() / kDegreesOfFreedom).log();
+  }
+  return terms;
+}
+
+Vector Mixture::log_density(const Matrix& points) const { return log_sum_exp(log_terms(points)); }
+
+Vector Mixture::draw(Random& random) const {
+  double left = 0;
+  for (const Component& c : components_) left += c.weight;
+  left *= random.uniform();
+  auto c = components_.begin();
+  for (; c + 1 != components_.end() && left >= c->weight; ++c) left -= c->weight;
+  const double chi_square = normal_vector(kDegreesOfFreedom, random).squaredNorm();
+  return c->mean + c->root * normal_vector(c->mean.size(), random) *
+                       std::sqrt(kDegreesOfFreedom / chi_square);
+}
+
+}  // namespace nsbi

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "core/matrix.h"
+
+namespace nsbi {
+
+// A mixture of Student t distributions fitted to a cloud of points. As a Metropolis proposal it
+// carries a chain between modes in one step, and its heavy tails cover those of the target.
+class Mixture {
+ public:
+  Mixture(const Matrix& points, Random& random);
+
+  Vector draw(Random& random) const;
+  Vector log_density(const Matrix& points) const;  // up to a constant
+
+  // The Cholesky factor of the mean covariance within components: the shape of a single mode.
+  const Matrix& local_root() const { return local_root_; }
+
+ private:
+  struct Component {
+    double weight;
+    Vector mean;
+    Matrix root;
+    Matrix inverse_root;
+  };
+
+  void fit_components(const Matrix& points, const Matrix& memberships);
+  // The log of each component's weight times its density, in a column each.
+  Matrix log_terms(const Matrix& points) const;
+
+  std::vector<Component> components_;
+  Matrix local_root_;
+};
+
+}  // namespace nsbi

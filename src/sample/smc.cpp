@@ -1,0 +1,125 @@
+#include "sample/smc.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sample/mixture.h"
+
+namespace nsbi {
+namespace {
+
+constexpr double kKeptShare = 0.4;  // of the effective particles, at each stage
+constexpr int kMaxStages = 200;     // for one block of rows
+
+Vector weights_of(const Vector& log_likelihood, double step) {
+  return (step * (log_likelihood.array() - log_likelihood.maxCoeff())).exp();
+}
+
+// The largest rise in temperature, up to `most`, that keeps enough particles effective.
+double choose_step(const Vector& log_likelihood, double most) {
+  const auto possible = static_cast<double>((log_likelihood.array() > -kInfinity).count());
+  const auto keeps_enough = [&](double step) {
+    const Vector weights = weights_of(log_likelihood, step);
+    return weights.sum() * weights.sum() >= kKeptShare * possible * weights.squaredNorm();
+  };
+  double step = most;
+  while (step > 1e-300 && !keeps_enough(step)) step *= 0.8;
+  return step;
+}
+
+// Systematic resampling.
+std::vector<int> resample(const Vector& weights, Random& random) {
+  std::vector<int> chosen(weights.size());
+  const double spacing = weights.mean();
+  double next = random.uniform() * spacing;
+  int i = 0;
+  for (int& slot : chosen) {
+    for (; next >= weights[i] && i + 1 < weights.size(); ++i) next -= weights[i];
+    slot = i;
+    next += spacing;
+  }
+  return chosen;
+}
+
+// The particles of one bridge: the prior, the rows already in, and a tempered block of new rows.
+class Bridge {
+ public:
+  Bridge(Target& target, Rows block, Matrix& points, Random& random)
+      : target_(target),
+        ranges_{{0, block.first}, block},
+        points_(points),
+        random_(random),
+        parts_(target.parts(points, ranges_)) {}
+
+  void cross() {
+    for (int stage = 1; temperature_ < 1; ++stage) {
+      const Vector log_likelihood = finite_or_impossible(parts_.col(2) + 0 * parts_.col(0));
+      if (!(log_likelihood.maxCoeff() > -kInfinity)) throw NoLikelihood();
+      const double most = 1 - temperature_;
+      const double step = stage < kMaxStages ? choose_step(log_likelihood, most) : most;
+      temperature_ = step == most ? 1 : temperature_ + step;
+      const std::vector<int> chosen = resample(weights_of(log_likelihood, step), random_);
+      points_ = take_rows(points_, chosen.data(), points_.rows());
+      parts_ = take_rows(parts_, chosen.data(), parts_.rows());
+      rejuvenate();
+    }
+  }
+
+ private:
+  // Alternates jumps and random-walk steps, until the copies that resampling made have parted.
+  void rejuvenate() {
+    const Mixture mixture(points_, random_);
+    const Index dim = points_.cols();
+    double progress = 0;
+    for (int round = 0; round < 6 + 4 * dim && progress < 0.9; ++round) {
+      const bool jumps = round % 3 != 2;
+      Matrix proposals(points_.rows(), dim);
+      for (Index i = 0; i < points_.rows(); ++i) {
+        proposals.row(i) =
+            jumps
+                ? mixture.draw(random_)
+                : Vector(points_.row(i).transpose() +
+                         mixture.local_root() * normal_vector(dim, random_) * 2.4 / std::sqrt(dim));
+      }
+      const Vector correction =
+          jumps ? Vector(mixture.log_density(points_) - mixture.log_density(proposals))
+                : Vector::Zero(points_.rows());
+      progress += metropolis(proposals, correction) / (jumps ? 1 : static_cast<double>(dim));
+    }
+  }
+
+  // Returns the share accepted.
+  double metropolis(const Matrix& proposals, const Vector& correction) {
+    const Matrix parts = target_.parts(proposals, ranges_);
+    const Vector gains = (parts - parts_) * Eigen::Vector3d(1, 1, temperature_) + correction;
+    double accepted = 0;
+    for (Index i = 0; i < points_.rows(); ++i) {
+      if (!(random_.log_uniform() < gains[i])) continue;
+      points_.row(i) = proposals.row(i);
+      parts_.row(i) = parts.row(i);
+      ++accepted;
+    }
+    return accepted / static_cast<double>(points_.rows());
+  }
+
+  Target& target_;
+  std::vector<Rows> ranges_;
+  Matrix& points_;
+  Random& random_;
+  Matrix parts_;
+  double temperature_ = 0;
+};
+
+}  // namespace
+
+Matrix smc(Target& target, Matrix points, Random random) {
+  std::vector<Index> ends{target.rows()};
+  while (ends.back() > 4) ends.push_back(ends.back() / 2);
+  Index first = 0;
+  for (auto end = ends.rbegin(); end != ends.rend(); first = *end++) {
+    Bridge(target, {first, *end}, points, random).cross();
+  }
+  return points;
+}
+
+}  // namespace nsbi

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+namespace nsbi {
+
+struct LossSums {
+  double loss = 0;
+  double imbalance = 0;  // of P(joint | own context) + P(joint | other context) - 1
+};
+
+// What the trainer makes of a graph's output. The contrastive kinds see `atoms` adjacent outputs
+// for each case: its target with its own context, and then with those of other cases.
+struct Loss {
+  enum Kind : std::uint8_t {
+    kLikelihood,  // minus the output
+    kAtomic,      // Durkan et al. (2020)
+    kBinary,      // Hermans et al. (2020), with two atoms
+    kBalanced,    // Delaunoy et al. (2022), with two atoms
+  };
+  Kind kind = kLikelihood;
+  int atoms = 1;
+
+  struct Batch {
+    double share;      // of each case in the mean
+    double imbalance;  // the batch's mean
+  };
+  // Adds `cases` to the sums, and writes the gradient of the batch's mean loss to `seed`.
+  void add(const float* output, int cases, int used_atoms, Batch batch, float* seed,
+           LossSums& sums) const;
+  double mean(const LossSums& sums, int count) const;
+};
+
+}  // namespace nsbi

@@ -1,0 +1,49 @@
+runs <- simulate_for_sbi(add_noise, prior_normal(0), 10000, seed = 1)
+exact_ratio <- function(theta, x) dnorm(x, theta, log = TRUE) - dnorm(x, 0, sqrt(2), log = TRUE)
+theta <- c(-0.5, 0.5, 1.5)
+
+test_that("every classifier finds the posterior of several trials", {
+  for (classifier in c("resnet", "mlp", "linear", "logistic")) {
+    fit <- nre(prior_normal(0), simulations = runs, classifier = classifier, seed = 1)
+    expect_moments(draws_at(fit, c(1.2, 0.3), 4000), 0.5, sqrt(1 / 3))
+    expect_output(expect_identical(summary(fit)$classifier, classifier), "ratio estimate")
+  }
+  expect_near(log_ratio(fit, cbind(theta), 1), exact_ratio(theta, 1), 0.06)
+})
+
+test_that("the binary and balanced losses give a normalised ratio", {
+  for (loss in c("binary", "balanced")) {
+    fit <- nre(prior_normal(0), simulations = runs, loss = loss, seed = 1)
+    expect_near(log_ratio(fit, cbind(theta), 1), exact_ratio(theta, 1), 0.2)
+  }
+})
+
+test_that("an embedding summarises the data, and sorted simulations still give contrasts", {
+  wide <- simulate_for_sbi(function(th) rnorm(10, th, sqrt(10)), prior_normal(0), 10000, seed = 1)
+  sorted <- order(wide$theta)
+  fit <- nre(
+    prior_normal(0),
+    theta = wide$theta[sorted], x = wide$x[sorted, ], embedding_net = embedding_mlp(2, 8), seed = 1
+  )
+  expect_moments(draws_at(fit, 1 + 3 * qnorm(ppoints(10)), 4000), 0.5, sqrt(0.5))
+  expect_lt(fit$de$best_val_loss, log(10) - 0.2)
+})
+
+test_that("a fit is the same on any number of threads, with more atoms than rows", {
+  fit <- function(threads, ...) {
+    nre(named_prior, named_simulator, 300, max_epochs = 2, seed = 1, threads = threads, ...)$de
+  }
+  expect_identical(fit(1, loss = "balanced"), fit(2, loss = "balanced"))
+  expect_identical(fit(1, num_atoms = 500), fit(2, num_atoms = 500))
+})
+
+test_that("bad arguments are named before a simulation is spent", {
+  wrong <- list(
+    classifier = "tree", num_atoms = 1, hidden = 1:2, n_blocks = 0, loss = "l2", batch_size = 1,
+    correct_failures = NA
+  )
+  for (k in seq_along(wrong)) {
+    expect_input_error(do.call(nre, c(list(named_prior, never_called), wrong[k])), names(wrong)[k])
+  }
+  expect_input_error(log_ratio(named_fit, 0:1, 0:1), "`fit` must be a fit from `nre")
+})
