@@ -136,6 +136,12 @@ log_prob.nsbi_prior <- function(post, theta, x = NULL, ...) { # nolint: object_n
 #' @param theta Matrix, already checked.
 #' @noRd
 has_support <- function(prior, theta) {
+  families <- vapply(prior$blocks, `[[`, "", "family")
+  is_box <- vapply(unique(families), function(name) is.null(prior_family(name)$contains), TRUE)
+  if (all(is_box)) {
+    unbounded <- rep(Inf, prior$dim)
+    return(within_bounds(theta, prior$lower %||% -unbounded, prior$upper %||% unbounded))
+  }
   Reduce(`&`, map_blocks(prior, theta, block_contains))
 }
 

@@ -17,7 +17,9 @@ with_progress_bar <- function(steps, label, work) {
   if (!show || (setting != "builtin" && isTRUE(progressr::handlers(global = NA)))) {
     return(report())
   }
-  builtin <- progressr::handler_cli(format = "{cli::pb_status} {cli::pb_bar} {cli::pb_percent}")
+  builtin <- progressr::handler_cli(
+    format = "{cli::pb_status} {cli::pb_bar} {cli::pb_percent}", enable = TRUE
+  )
   progressr::with_progress(
     report(),
     handlers = if (setting == "builtin") builtin else getOption("progressr.handlers", builtin),

@@ -51,7 +51,7 @@ TrainSettings on_emulated(TrainSettings training) {
 // The real cases then correct the emulator. The schedule is short enough to reach its low rates,
 // and stops early if they are only being memorised.
 TrainSettings after_emulated(TrainSettings training) {
-  training.learning_rate /= 4;
+  training.learning_rate /= 8;
   training.max_epochs = std::max(training.max_epochs / 4, 1);
   training.patience = std::max(training.patience / 2, 1);
   return training;

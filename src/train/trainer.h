@@ -31,8 +31,8 @@ using EpochCallback = std::function<void(int epoch, double validation_loss)>;
 
 // Minimises the mean loss over the training rows, and appends each epoch to `history`.
 // The network takes the running average of the weights from the last epoch that validates about as
-// well as any, and better than the history so far. An epoch is `epoch_rows` rows, which go round
-// the training rows in random order.
+// well as any, and clearly better than the history so far. An epoch is `epoch_rows` rows, which go
+// round the training rows in random order.
 void train(Network& network, const Table& table, const Split& split, int epoch_rows,
            const TrainSettings& settings, Random random, Runtime runtime, History& history,
            const EpochCallback& on_epoch = {});

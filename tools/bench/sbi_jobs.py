@@ -46,11 +46,16 @@ def count_weights(network: torch.nn.Module) -> int:
 
 
 def epoch(method: str, estimator: str, units: str) -> Figures:
-    """Median seconds an epoch, by sbi's own clock, which leaves out its set-up."""
-    inference = trainer(method, estimator, units)
-    network = inference.train(max_num_epochs=TIMED_EPOCHS, training_batch_size=200)
+    """Seconds an epoch, as the difference of two runs, which leaves out the set-up."""
+    seconds, epochs = [], []
+    for limit in (1, 1, 1 + TIMED_EPOCHS):  # the first run warms PyTorch up
+        inference = trainer(method, estimator, units)
+        start = time.perf_counter()
+        network = inference.train(max_num_epochs=limit, training_batch_size=200)
+        seconds.append(time.perf_counter() - start)
+        epochs.append(inference.summary["epochs_trained"][-1])
     return {
-        "seconds": float(np.median(inference.summary["epoch_durations_sec"][1:])),
+        "seconds": (seconds[2] - seconds[1]) / (epochs[2] - epochs[1]),
         "weights": count_weights(network),
     }
 

@@ -134,7 +134,7 @@ jobs <- list(
   maf = function() epoch("npe", "maf", 50),
   nsf = function() epoch("npe", "nsf", 50, hidden = c(64, 64), n_transforms = 3, n_bins = 10),
   mdn = function() epoch("npe", "mdn", 50, hidden = c(36, 36)),
-  wide = function() epoch("npe", "maf", 256, hidden = c(256, 256), n_transforms = 3),
+  wide = function() epoch("npe", "maf", 256, hidden = c(230, 230)),
   nle = function() epoch("nle", "maf", 50, hidden = c(36, 36)),
   nre = function() epoch("nre", "resnet", 50, hidden = 41),
   mcmc = mcmc,
