@@ -37,6 +37,13 @@ new_margin <- function(lower = -Inf, upper = Inf, simplex = 0L, levels = numeric
   )
 }
 
+#' How the engine encodes a margin: as a `"choice"`, a `"count"` or a `"real"`
+#' @param margin List from `new_margin()`.
+#' @noRd
+margin_kind <- function(margin) {
+  if (margin$whole) "count" else if (length(margin$levels) > 0) "choice" else "real"
+}
+
 #' The values of a discrete parameter, or `NULL` for a continuous one
 #' @param block Its block.
 #' @param draws Numeric vector of its prior draws.

@@ -29,7 +29,7 @@ log_lik <- function(fit, theta, x, ...) {
 #' @export
 log_lik.default <- function(fit, theta, x, ...) {
   # rstantools has a generic of this name, which this one may be masking.
-  if (!inherits(fit, fit_classes) && isNamespaceLoaded("rstantools")) {
+  if ((missing(fit) || !inherits(fit, fit_classes)) && isNamespaceLoaded("rstantools")) {
     call <- sys.call()
     call[[1]] <- quote(rstantools::log_lik)
     return(eval(call, parent.frame()))

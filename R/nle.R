@@ -100,7 +100,8 @@ fit_data_density <- function(arguments, joint) {
       list(targets = x, context = data$theta)
     }
     domain <- c(cover_parameters(parameters, data$theta), domain)
-    de <- fit_density(domain, cases, model_for(length(domain)), training, session)
+    reals <- sum(vapply(domain, margin_kind, "") == "real")
+    de <- fit_density(domain, cases, model_for(reals), training, session)
     new_fit(
       if (joint) "nsbi_nje" else "nsbi_nle", prior, data, de,
       density_estimator = model$type, x_types = types,

@@ -34,7 +34,7 @@
 #' @param n_components Whole number of mixture components, for `"mdn"`.
 #' @param n_transforms Whole number of steps in a flow.
 #' @param hidden Whole numbers: the widths of the hidden layers. `NULL` means two layers of 40
-#'   units, or of 3 for each parameter if that is more.
+#'   units, or of 3 for each continuous column modelled if that is more.
 #' @param n_bins Whole number of bins in a spline.
 #' @param tail_bound Positive number: splines act within this many standard deviations.
 #' @param embedding_net `NULL`, or an [embedding_mlp()] that summarises the data.
@@ -116,7 +116,11 @@ fit_posterior <- function(prior, domain, simulations, model, training, session, 
   training <- plan_training(training, n)
   held_out <- hold_out(training, n)
   pairs <- emulate_simulations(prior, simulations, held_out, training, session)
-  emulated <- list(targets = pairs$theta, context = pairs$x)
+  # A custom prior may draw a discrete value too rare to have been seen.
+  known <- Reduce(`&`, Map(is_possible, asplit(pairs$theta, 2), domain))
+  emulated <- list(
+    targets = pairs$theta[known, , drop = FALSE], context = pairs$x[known, , drop = FALSE]
+  )
   de <- fit_network(domain, cases, held_out, model, training, session, "Training", emulated)
-  c(de, list(n_emulated = nrow(pairs$x)))
+  c(de, list(n_emulated = sum(known)))
 }

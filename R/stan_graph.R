@@ -108,13 +108,6 @@ stan_warps <- function(warps) {
   t(warps)
 }
 
-#' How the engine encodes a margin: as a `"choice"`, a `"count"` or a `"real"`
-#' @param margin List from `new_margin()`.
-#' @noRd
-margin_kind <- function(margin) {
-  if (margin$whole) "count" else if (length(margin$levels) > 0) "choice" else "real"
-}
-
 #' Encode each column of data
 #' @param transforms List: an estimator's.
 #' @inheritParams stan_estimator

@@ -91,7 +91,8 @@ check_from_prior <- function(prior, simulations) {
       "{.arg theta} does not follow the prior in column{?s}
        {column_labels(colnames(theta) %||% prior$param_names, which(distance > limit))}.",
       i = "A fit knows only the parameters that it saw, and for {.fn npe} and {.fn nje} they act as
-           the prior. Give their distribution as {.arg prior}, or simulate again."
+           the prior. Give their distribution as {.arg prior}, or simulate again.",
+      i = "If failed runs were removed, keep them as rows of NA in {.arg x}."
     ), "nsbi_prior_mismatch")
   }
   all(distance <= limit)

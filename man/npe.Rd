@@ -61,7 +61,7 @@ parameters and the data are jointly Gaussian.
 \item{n_transforms}{Whole number of steps in a flow.}
 
 \item{hidden}{Whole numbers: the widths of the hidden layers. \code{NULL} means two layers of 40
-units, or of 3 for each parameter if that is more.}
+units, or of 3 for each continuous column modelled if that is more.}
 
 \item{n_bins}{Whole number of bins in a spline.}
 

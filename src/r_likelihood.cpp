@@ -45,8 +45,9 @@ nsbi::Prior prior_from_r(const List& blocks) {
       continue;
     }
     std::vector<nsbi::Matrix> arguments;
-    for (const Rcpp::NumericMatrix argument : as<List>(block["args"]))
+    for (const Rcpp::NumericMatrix argument : as<List>(block["args"])) {
       arguments.emplace_back(nsbi::view_of(argument));
+    }
     parsed.log_density = nsbi::family_density(family, arguments);
   }
   return prior;

@@ -118,8 +118,9 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
       train(network, data.table, rows_of_stage, epoch_rows, training, streams.fork(stream), runtime,
             history, report);
       const double shift = data.mean_log_jacobian(rows_of_stage.training);
-      for (std::size_t k = before; k < history.training_loss.size(); ++k)
+      for (std::size_t k = before; k < history.training_loss.size(); ++k) {
         history.training_loss[k] -= shift;
+      }
     };
     if (rows > real_rows) {
       stage(pooled, on_emulated(settings.training), kEmulatedStream);

@@ -140,8 +140,9 @@ Matrix Likelihood::evaluate(const Matrix& features, const Tile& tile, int worker
     if (context_of[i] == static_cast<int>(present.size())) present.push_back(pattern);
   }
   const auto kinds = static_cast<int>(present.size());
-  for (Index i = tile.rows.size(); i < reals.rows(); ++i)
+  for (Index i = tile.rows.size(); i < reals.rows(); ++i) {
     context_of[i] = context_of[i - tile.rows.size()] + kinds;
+  }
 
   const Index width = estimator_.encoder.input_width();
   Matrix contexts(tile.thetas.size() * kinds, width + patterns_.cols());

@@ -30,8 +30,9 @@ class Tile {
     sole_context_ = count == 1 ? first : -1;
 
     std::vector<int> context_of(capacity_);
-    for (Index i = 0; i < rows; ++i)
+    for (Index i = 0; i < rows; ++i) {
       context_of[i] = static_cast<int>((first_row + i) / group_ - first);
+    }
     const EncodedContext encoded = encoder_.encode_context(contexts_.middleRows(first, count));
     location_ = take_rows(encoded.location, context_of.data(), capacity_);
     if (network_) network_->condition(encoded.inputs, context_of);

@@ -54,8 +54,9 @@ class Chain {
     } else {
       if (!transition_->resume(answer, random_, state_, asked_)) return;
       const std::int64_t kept = ++iteration_ - settings_.warmup;
-      if (kept > 0 && kept % settings_.thin == 0)
+      if (kept > 0 && kept % settings_.thin == 0) {
         draws_.row(kept / settings_.thin - 1) = state_.point;
+      }
     }
     propose_jumps();
   }

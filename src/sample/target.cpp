@@ -42,8 +42,9 @@ Target::Located Target::locate(const Matrix& points) const {
   }
   at.log_prior = finite_or_impossible(factors_.prior->log_density(at.theta) +
                                       continuum_.log_jacobian_of_constrain(points));
-  if (factors_.training_prior != nullptr)
+  if (factors_.training_prior != nullptr) {
     at.per_row = -factors_.training_prior->log_density(at.theta);
+  }
   return at;
 }
 

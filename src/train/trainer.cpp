@@ -130,8 +130,9 @@ void train(Network& network, const Table& table, const Split& split, int epoch_r
     history.training_loss.push_back(total / epoch_rows);
     history.validation_loss.push_back(loss);
     history.best_validation_loss = std::min(history.best_validation_loss, loss);
-    if (loss < best_loss + noise && loss < earlier_best - noise)
+    if (loss < best_loss + noise && loss < earlier_best - noise) {
       network.weights = optimiser.average();
+    }
     if (on_epoch) on_epoch(static_cast<int>(history.validation_loss.size()), loss);
   }
 }

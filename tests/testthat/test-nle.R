@@ -14,6 +14,7 @@ test_that("a linear-Gaussian likelihood is least squares, row by row and in sum"
   expect_equal(log_lik(fit, theta, x, sum_iid = FALSE), expected, tolerance = 1e-8)
   expect_equal(log_lik(fit, theta, x), rowSums(expected), tolerance = 1e-8)
   expect_equal(likelihood_fn(fit, x)(c(b = 1, a = 0)), sum(expected[1, ]), tolerance = 1e-8)
+  expect_input_error(log_lik(named_fit, theta, x), "a fit from `nle")
   expect_input_error(log_lik(fit, theta, 1:3), "`x` is a vector of 3")
 })
 
