@@ -28,7 +28,7 @@
 #' @param prior A [prior][priors] to use in place of the fit's, without training again. It must lie
 #'   within the fit's, and have a density.
 #' @param width Positive number: a slice's first width, in posterior standard deviations.
-#' @param max_steps Whole number: the most widths in a slice.
+#' @param max_steps Whole number: the most widths in a slice, after the warm-up.
 #' @param n_pool Whole number of particles. `NULL` means 1,000, or 100 for each parameter if more.
 #' @param iter_warmup,iter_sampling,refresh Whole numbers for Stan. `NULL` means 500 iterations of
 #'   warm-up, as many after it as `n` draws need, and no output.

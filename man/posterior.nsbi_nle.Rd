@@ -68,7 +68,7 @@ within the fit's, and have a density.}
 
 \item{width}{Positive number: a slice's first width, in posterior standard deviations.}
 
-\item{max_steps}{Whole number: the most widths in a slice.}
+\item{max_steps}{Whole number: the most widths in a slice, after the warm-up.}
 
 \item{n_pool}{Whole number of particles. \code{NULL} means 1,000, or 100 for each parameter if more.}
 

@@ -6,10 +6,12 @@ if (system2(file.path(R.home("bin"), "Rscript"), c("tools/install.R", "--suggest
 }
 .libPaths(c(strsplit(Sys.getenv("R_LIBS_USER"), .Platform$path.sep)[[1]], .libPaths()))
 
+# callr and forked workers both listen for child processes.
+Sys.setenv(PROCESSX_NOTIFY_OLD_SIGCHLD = "true")
 results <- as.data.frame(testthat::test_dir(
   "tests/testthat",
   filter = if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE)[1],
-  package = "neuralsbi", load_package = "installed", reporter = "check", stop_on_failure = FALSE
+  package = "neuralsbi", load_package = "installed", reporter = "summary", stop_on_failure = FALSE
 ))
 # CI installs everything, so there a skipped test is a failed one.
 failed <- results$failed > 0 | results$error | results$warning > 0 |

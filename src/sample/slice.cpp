@@ -44,15 +44,18 @@ class Slice : public Transition {
   }
 
  private:
+  static constexpr int kWarmUpSteps = 100;
   static constexpr int kMaxShrinks = 200;  // by then the interval is a rounding error wide
 
   void open_slice(const State& state, Random& random, Vector& asked) {
     level_ = state.log_density + random.log_uniform();
     left_ = state.point[coordinate_] - widths_[coordinate_] * random.uniform();
     right_ = left_ + widths_[coordinate_];
+    // Warm-up steps further out, so that it recovers from a first width that is far too small.
+    const int cap = tuning_ ? std::max(max_steps_, kWarmUpSteps) : max_steps_;
     // Splitting the cap at random keeps the move reversible.
-    steps_left_ = static_cast<int>(max_steps_ * random.uniform());
-    steps_right_ = max_steps_ - 1 - steps_left_;
+    steps_left_ = static_cast<int>(cap * random.uniform());
+    steps_right_ = cap - 1 - steps_left_;
     shrinks_ = 0;
     ask(state, random, asked);
   }

@@ -126,5 +126,6 @@ test_that("one wild trial among many warns, and ordinary ones do not", {
   expect_warning(
     post <- posterior(gaussian, x[1:20, ]), "`b`.*row 17", class = "nsbi_unusual_observation"
   )
-  expect_true(all(is.finite(sample(post, 10, seed = 1))))
+  draws <- expect_no_warning(sample(post, 2000, seed = 1))
+  expect_near(colMeans(draws), colSums(x[1:20, ]) / 21, 0.3)
 })
