@@ -100,7 +100,7 @@ check_data_size <- function(model, n, dim_target, dim_context) {
 #' @param model List from `model_settings()`.
 #' @noRd
 check_domain <- function(domain, model) {
-  if (model$type == "linear_gaussian" && any(lengths(lapply(domain, `[[`, "levels")) > 1)) {
+  if (model$type == "linear_gaussian" && any(level_counts(domain) > 1)) {
     abort(c(
       "{.arg prior} has a discrete parameter, which {.val linear_gaussian} cannot model.",
       i = "Use another {.arg density_estimator}."

@@ -37,6 +37,13 @@ new_margin <- function(lower = -Inf, upper = Inf, simplex = 0L, levels = numeric
   )
 }
 
+#' The number of levels of each margin, which is 0 unless it is a choice
+#' @param domain List of margins.
+#' @noRd
+level_counts <- function(domain) {
+  lengths(lapply(domain, `[[`, "levels"))
+}
+
 #' How the engine encodes a margin: as a `"choice"`, a `"count"` or a `"real"`
 #' @param margin List from `new_margin()`.
 #' @noRd

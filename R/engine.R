@@ -22,5 +22,4 @@ check_device <- function(device) {
       i = "Use {.code device = \"cpu\"}."
     ))
   }
-  "cpu"
 }

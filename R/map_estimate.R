@@ -45,7 +45,7 @@ map_estimate <- function(post, x = NULL, n_init = 1000L, x_obs = NULL,
 #' @noRd
 climb <- function(density, start, draws, domain) {
   scale <- apply(draws, 2, stats::IQR)
-  free <- which(lengths(lapply(domain, `[[`, "levels")) == 0 & scale > 0 & is.finite(scale))
+  free <- which(level_counts(domain) == 0 & scale > 0 & is.finite(scale))
   height <- density(rbind(start))
   if (length(free) == 0 || !is.finite(height)) {
     return(start)

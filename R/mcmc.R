@@ -152,7 +152,6 @@ log_prob.nsbi_mcmc_posterior <- function(post, theta, x = NULL, normalize = TRUE
 #' @inheritParams draw_mcmc
 #' @noRd
 unnormalised_log_density <- function(post, theta, observation, options) {
-  prior_density <- function(prior, theta) Reduce(`+`, map_blocks(prior, theta, block_log_density))
   density <- prior_density(post$prior, theta)
   inside <- which(density > -Inf)
   if (length(inside) > 0) {

@@ -98,7 +98,7 @@ check_sampler <- function(sampler, fit, prior) {
   lapply(c(list(prior), if (inherits(fit, "nsbi_nje")) list(fit$prior)), function(prior) {
     log_prob(prior, with_fixed_stream(sample_prior(prior, 2))) # stops if it has no density
   })
-  if (sampler != "slice" && any(lengths(lapply(prior_domain(prior), `[[`, "levels")) > 0)) {
+  if (sampler != "slice" && any(level_counts(prior_domain(prior)) > 0)) {
     abort("{.arg sampler} {.val {sampler}} cannot take a discrete parameter. Use {.val slice}.")
   }
   if (sampler == "stan") {

@@ -82,7 +82,7 @@ fit_data_density <- function(arguments, joint) {
   model <- model_for(1)
   check_x_types(arguments$x_types)
   parameters <- if (joint) prior_domain(prior)
-  if (any(lengths(lapply(parameters, `[[`, "levels")) > 0)) {
+  if (any(level_counts(parameters) > 0)) {
     abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
   }
 

@@ -54,6 +54,13 @@ full_arguments <- function(block) {
   c(if (block$family %in% c("normal", "cauchy") && length(block$args) == 1) 0, block$args)
 }
 
+#' The family of each block
+#' @param prior A prior.
+#' @noRd
+block_families <- function(prior) {
+  vapply(prior$blocks, `[[`, character(1), "family")
+}
+
 #' The columns of each block
 #' @param prior A prior.
 #' @noRd
@@ -128,7 +135,14 @@ within_support <- function(prior, theta) {
 log_prob.nsbi_prior <- function(post, theta, x = NULL, ...) { # nolint: object_name_linter.
   if (!is.null(x)) abort_argument(x, "NULL for a prior", "x")
   check_dots_empty(...)
-  Reduce(`+`, map_blocks(post, as_parameters(theta, post), block_log_density))
+  prior_density(post, as_parameters(theta, post))
+}
+
+#' The prior's log-density of each row
+#' @inheritParams has_support
+#' @noRd
+prior_density <- function(prior, theta) {
+  Reduce(`+`, map_blocks(prior, theta, block_log_density))
 }
 
 #' Which rows the prior allows
@@ -136,7 +150,7 @@ log_prob.nsbi_prior <- function(post, theta, x = NULL, ...) { # nolint: object_n
 #' @param theta Matrix, already checked.
 #' @noRd
 has_support <- function(prior, theta) {
-  families <- vapply(prior$blocks, `[[`, "", "family")
+  families <- block_families(prior)
   is_box <- vapply(unique(families), function(name) is.null(prior_family(name)$contains), TRUE)
   if (all(is_box)) {
     unbounded <- rep(Inf, prior$dim)

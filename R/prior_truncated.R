@@ -13,7 +13,7 @@
 #' @export
 prior_truncated <- function(prior, lower = NULL, upper = NULL) {
   check_prior(prior)
-  if (any(vapply(prior$blocks, `[[`, character(1), "family") == "custom")) {
+  if (any(block_families(prior) == "custom")) {
     abort(c(
       "{.arg prior} is custom, so its mass within the bounds is unknown.",
       i = "Truncate in its {.arg sample_fn}, and give the bounds to {.fn prior_custom}."

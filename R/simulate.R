@@ -175,6 +175,13 @@ warn_dropped <- function(dropped, kept) {
   }
 }
 
+#' The parameters of the failed runs, where they are known
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @noRd
+finite_failures <- function(simulations) {
+  simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
+}
+
 #' Set the failed runs aside
 #' @param theta,x Matrices of one height.
 #' @param sim_args Named list, which a fit to these simulations will remember.

@@ -193,7 +193,7 @@ stan_start <- function(theta, prior) {
     list(theta = as.array(theta)),
     stats::setNames(as.list(theta), paste0("theta_", seq_along(theta)))
   )
-  for (j in block_columns(prior)[vapply(prior$blocks, `[[`, "", "family") == "dirichlet"]) {
+  for (j in block_columns(prior)[block_families(prior) == "dirichlet"]) {
     start[[paste0("theta_", j[1])]] <- theta[j]
   }
   start

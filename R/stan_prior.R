@@ -5,7 +5,7 @@
 #' @noRd
 stan_prior <- function(prior) {
   dim <- prior$dim
-  families <- vapply(prior$blocks, `[[`, "", "family")
+  families <- block_families(prior)
   unfit <- intersect(families, c("custom", "categorical"))
   if (length(unfit) > 0) {
     abort(c(

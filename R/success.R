@@ -4,7 +4,7 @@
 #' @return The `de` of an outcome that is 1 for a success, or `NULL` if none failed.
 #' @noRd
 fit_success <- function(simulations, session) {
-  failed <- simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
+  failed <- finite_failures(simulations)
   if (nrow(failed) == 0) {
     return(NULL)
   }

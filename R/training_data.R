@@ -79,7 +79,7 @@ check_from_prior <- function(prior, simulations) {
   }
 
   # The failed runs were drawn from the prior too, so they count in proportion.
-  failed <- simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
+  failed <- finite_failures(simulations)
   share <- min(1, 5000 / (nrow(theta) + nrow(failed)))
   drawn <- rbind(thin_rows(theta, share * nrow(theta)), thin_rows(failed, share * nrow(failed)))
   reference <- with_fixed_stream(sample_prior(prior, 5000))

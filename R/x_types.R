@@ -136,7 +136,7 @@ level_tolerance <- function(levels) {
 #' @param domain List of its columns' margins.
 #' @noRd
 snap_columns <- function(x, domain) {
-  for (j in which(lengths(lapply(domain, `[[`, "levels")) > 0)) {
+  for (j in which(level_counts(domain) > 0)) {
     x[, j] <- snap_to_levels(x[, j], domain[[j]]$levels)
   }
   x
