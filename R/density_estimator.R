@@ -29,7 +29,7 @@ fit_density <- function(domain, cases, model, training, session, label = "Traini
     return(c(list(model = model), closed))
   }
   fit_network(
-    domain, cases, hold_out(training, n), model, plan_training(training, n), session, label
+    domain, cases, hold_out(training, n), model, training, session, label
   )
 }
 
@@ -38,38 +38,55 @@ fit_density <- function(domain, cases, model, training, session, label = "Traini
 #' @param cases List of `targets` and `context`: finite double matrices of one height.
 #' @param held_out Logical vector: the rows to validate on.
 #' @param model List from `model_settings()`.
-#' @param training List from `plan_training()`.
+#' @param training List from `training_settings()`, perhaps with an `effort`.
 #' @param session List from `fit_session()`.
 #' @param label String that says what is being done.
 #' @param emulated List like `cases` to learn from first, or `NULL`.
+#' @param start The `de` of a fit to train further, or `NULL`.
 #' @return The `de` of a fit: see docs/format.md.
 #' @noRd
-fit_network <- function(domain, cases, held_out, model, training, session, label, emulated = NULL) {
+fit_network <- function(domain, cases, held_out, model, training, session, label, emulated = NULL,
+                        start = NULL) {
+  # With no continuous target there is nothing to add noise to.
+  if (model$type %in% ode_estimators && count_reals(domain) == 0) model$loss <- "likelihood"
+  members <- plan_members(model, training, length(held_out), domain, is.null(emulated))
   # The stage on the real cases alone, after the emulated ones, is a quarter as long.
-  epochs <- training$max_epochs * if (is.null(emulated)) 1 else 1.25
+  epochs <- sum(vapply(members, function(member) as.double(member$training$max_epochs), 0)) *
+    training$n_restarts * if (is.null(emulated)) 1 else 1.25
   emulated <- emulated %||% lapply(cases, function(table) table[0, , drop = FALSE])
-  result <- with_progress_bar(ceiling(epochs * training$n_restarts), label, function(report) {
-    restart <- -1
+  settings <- c(training[c("n_restarts", "standardize")], list(members = members, start = start))
+  result <- with_progress_bar(ceiling(epochs), label, function(report) {
+    due <- 1
     on_epoch <- function(epoch, loss) {
-      if (epoch == 1) restart <<- restart + 1
-      report(floor(restart * epochs + min(epoch, epochs - 1)))
-      if (session$verbose && epoch %% 10 == 1) {
+      report(min(epoch, ceiling(epochs) - 1))
+      if (session$verbose && epoch >= due) {
+        due <<- epoch + 10
         inform("{label}, epoch {epoch}: validation loss {round(loss, 4)}")
       }
     }
-    engine_fit_neural(domain, cases, held_out, emulated, model, training, on_epoch, session$options)
+    engine_fit_neural(domain, cases, held_out, emulated, settings, on_epoch, session$options)
   })
-  if (!is.finite(result$best_val_loss)) {
+
+  records <- lapply(result$histories, function(history) {
+    losses <- history[c("train_loss", "val_loss")]
+    list(
+      best_val_loss = history$best_val_loss,
+      history = list2DF(c(list(epoch = seq_along(history$val_loss)), losses))
+    )
+  })
+  if (!all(is.finite(vapply(records, `[[`, 0, "best_val_loss")))) {
     abort(c(
       "Training diverged: the validation loss was never finite.",
       i = "Lower {.arg lr}, and leave {.arg standardize} on."
     ), "nsbi_fit_error")
   }
-  losses <- result[c("train_loss", "val_loss")]
-  c(list(model = model), result$estimator, list(
-    best_val_loss = result$best_val_loss,
-    history = list2DF(c(list(epoch = seq_along(result$val_loss)), losses))
-  ))
+  de <- c(list(model = model), result$estimator)
+  if (length(members) > 1) {
+    de$members <- Map(c, lapply(members, `[`, "model"), de$members, records)
+    if (model$type == "auto") de <- stack_members(de, cases, held_out, session$options)
+    records <- de$members
+  }
+  c(de, records[[1]][c("best_val_loss", "history")])
 }
 
 #' Refuse data that are too few or too wide for an estimator

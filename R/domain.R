@@ -51,6 +51,13 @@ margin_kind <- function(margin) {
   if (margin$whole) "count" else if (length(margin$levels) > 0) "choice" else "real"
 }
 
+#' The number of continuous margins
+#' @param domain List of margins.
+#' @noRd
+count_reals <- function(domain) {
+  sum(vapply(domain, margin_kind, "") == "real")
+}
+
 #' The values of a discrete parameter, or `NULL` for a continuous one
 #' @param block Its block.
 #' @param draws Numeric vector of its prior draws.

@@ -1,64 +1,103 @@
 # A simulation says more about how data depend on parameters than about the reverse, and that
 # direction is usually the simpler one. So an emulator learns it first, and makes many more pairs
-# for the posterior's network to learn from.
+# for the network of a posterior or a ratio to learn from.
 
 #' Whether to use an emulator
 #' @param emulate Flag, or `NULL` to use one where it repays its time.
 #' @param simulations List like that of `simulate_for_sbi()`.
+#' @param model List from `model_settings()`.
 #' @param training List from `training_settings()`.
 #' @noRd
-should_emulate <- function(emulate, simulations, training) {
+should_emulate <- function(emulate, simulations, model, training) {
+  if (is.null(model$hidden)) {
+    return(FALSE)
+  }
   x <- simulations$x
   if (isTRUE(emulate) && ncol(x) > max_parameters) {
     abort("{.arg emulate} takes up to {max_parameters} outputs, not {ncol(x)}. Leave it as NULL.")
   }
   # Where the real simulations already fill the space, an emulator adds only its own error.
   enough <- min(1000 * 2^(ncol(simulations$theta) + ncol(x)), 1e5)
-  wanted <- emulate %||% (is.null(training$max_epochs) && ncol(x) <= 32 && nrow(x) < enough)
+  # A choice is cheap to emulate beside a continuous output, though not free.
+  is_narrow <- function() {
+    ncol(x) <= 32 || (model$type == "auto" && ncol(x) <= max_parameters && sum(!are_choices(x)) <= 32)
+  }
+  wanted <- emulate %||% (is.null(training$max_epochs) && nrow(x) < enough && is_narrow())
   # Emulated parameters come from the prior, so the real ones must too.
   wanted && !isTRUE(attr(simulations, "off_prior")) && !all(apply(x, 2, is_constant))
 }
 
+#' Fit an estimator to simulations, and first to emulated ones
+#' @param as_cases Function of such simulations: gives their `targets` and `context`.
+#' @param propose Function of a number that draws parameters to emulate, or `NULL` for none.
+#' @inheritParams fit_network
+#' @inheritParams should_emulate
+#' @return The `de` of a fit.
+#' @noRd
+fit_emulated <- function(domain, simulations, as_cases, propose, model, training, session) {
+  cases <- as_cases(simulations)
+  if (is.null(propose)) {
+    return(c(fit_density(domain, cases, model, training, session), list(n_emulated = 0L)))
+  }
+  n <- nrow(cases$targets)
+  check_data_size(model, n, ncol(cases$targets), ncol(cases$context))
+  held_out <- hold_out(training, n)
+  pairs <- emulate_simulations(propose, simulations, held_out, model, training, session)
+  de <- fit_network(domain, cases, held_out, model, training, session, "Training", as_cases(pairs))
+  c(de, list(n_emulated = nrow(pairs$x)))
+}
+
 #' Draw pairs of parameters and data from an emulator of the simulator
-#' @param prior A prior.
-#' @param simulations List like that of `simulate_for_sbi()`, with parameters from `prior`.
 #' @param held_out Logical vector: the rows that no network may train on.
-#' @param training List from `plan_training()`.
-#' @param session List from `fit_session()`.
+#' @param learner List from `model_settings()`: the estimator that the pairs are for.
+#' @inheritParams fit_emulated
 #' @return A list of `theta` and `x`.
 #' @noRd
-emulate_simulations <- function(prior, simulations, held_out, training, session) {
+emulate_simulations <- function(propose, simulations, held_out, learner, training, session) {
   x <- simulations$x
-  n <- ceiling(1500 * sqrt(nrow(x)))
+  thorough <- learner$type == "auto"
+  n <- ceiling(1500 * sqrt(nrow(x)) * if (thorough) 3 else 1)
   varying <- which(!apply(x, 2, is_constant))
-  atoms <- lapply(varying, function(j) find_atoms(x[, j]))
-  spread <- vapply(
-    seq_along(varying), function(k) spread_atoms(x[, varying[k]], atoms[[k]]), x[, 1]
-  )
+  is_choice <- are_choices(x)[varying]
+  reals <- varying[!is_choice]
+  atoms <- lapply(reals, function(j) find_atoms(x[, j]))
+  targets <- x
+  for (k in seq_along(reals)) targets[, reals[k]] <- spread_atoms(x[, reals[k]], atoms[[k]])
+  targets <- targets[, varying, drop = FALSE]
 
   training$n_restarts <- 1L
-  training$max_epochs <- ceiling(training$max_epochs * 0.6)
-  model <- default_settings(model_settings, dim = length(varying), n_transforms = 2)
+  training$effort <- if (thorough) 0.8 else 0.6
+  model <- default_settings(
+    model_settings,
+    density_estimator = if (thorough && length(reals) > 0) "auto" else "maf", dim = length(reals), n_transforms = 2
+  )
   model$hidden <- pmin(model$hidden, 64L)
-  domain <- rep(list(new_margin()), length(varying))
   emulator <- fit_network(
-    domain, list(targets = spread, context = simulations$theta), held_out, model, training, session,
+    data_domain(targets, ifelse(is_choice, "choice", "real")),
+    list(targets = targets, context = simulations$theta), held_out, model, training, session,
     "Emulating"
   )
-  theta <- sample_prior(prior, n)
+
+  theta <- propose(n)
   # Failures must thin these parameters as they thinned the real ones.
   success <- fit_success(simulations, session)
   if (!is.null(success)) {
     theta <- theta[engine_draw(success, theta, 1L, session$options) == 1, , drop = FALSE]
   }
-  drawn <- engine_draw(emulator, theta, 1L, session$options)
-
   emulated <- matrix(x[1, ], nrow(theta), ncol(x), byrow = TRUE)
-  for (k in seq_along(varying)) emulated[, varying[k]] <- restore_atoms(drawn[, k], atoms[[k]])
+  emulated[, varying] <- engine_draw(emulator, theta, 1L, session$options)
+  for (k in seq_along(reals)) emulated[, reals[k]] <- restore_atoms(emulated[, reals[k]], atoms[[k]])
   new_simulations(theta, emulated)
 }
 
-#' The values that a column takes repeatedly, such as counts, choices or a detection limit
+#' Which columns take only a few values
+#' @param x Matrix.
+#' @noRd
+are_choices <- function(x) {
+  unname(apply(x, 2, infer_x_type) == "choice")
+}
+
+#' The values that a column takes repeatedly, such as counts or a detection limit
 #'
 #' A flow cannot put mass on a point, so each such atom is given an interval to stand for it: the
 #' values that are nearer to it than to any other.

@@ -1,5 +1,12 @@
-format_version <- 1L
+format_version <- 2L
 fit_classes <- c("nsbi_npe", "nsbi_nle", "nsbi_nje", "nsbi_nre")
+
+#' Which of `fit_classes` a fit has
+#' @param fit A fit.
+#' @noRd
+fit_class <- function(fit) {
+  intersect(class(fit), fit_classes)
+}
 
 #' Assemble a fit
 #' @param class String.
@@ -89,9 +96,9 @@ print.nsbi_npe <- function(x, ...) {
   learned <- c(
     nsbi_npe = "posterior", nsbi_nle = "likelihood", nsbi_nje = "joint", nsbi_nre = "ratio"
   )
-  print_fields(sprintf("<%s> Neural %s estimate", class(x)[1], learned[[class(x)[1]]]), c(
+  print_fields(sprintf("<%s> Neural %s estimate", class(x)[1], learned[[fit_class(x)]]), c(
     estimator = paste0(
-      x$de$model$type, if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
+      format_estimator(x$de), if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
     ),
     parameters = format_columns(x$dim_theta, x$param_names),
     outputs = format_columns(x$dim_x, x$x_names),
@@ -133,6 +140,6 @@ fit_summary <- function(fit) {
   c(unclass(fit)[intersect(fields, names(fit))], list(
     best_val_loss = fit$de$best_val_loss %||% NA_real_,
     epochs_trained = nrow(fit$de$history) %||% NA_integer_,
-    n_weights = sum(lengths(fit$de$weights))
+    n_weights = sum(unlist(lapply(networks_of(fit$de), function(member) lengths(member$weights))))
   ))
 }

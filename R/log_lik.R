@@ -130,7 +130,7 @@ learned_log_lik <- function(fit, theta, x, sum_iid, options) {
 #' @noRd
 likelihood_terms <- function(fit, x) {
   reference <- fit$theta_reference
-  role <- switch(class(fit)[1], nsbi_nle = "conditional", nsbi_nre = "ratio", nsbi_nje = "joint")
+  role <- switch(fit_class(fit), nsbi_nle = "conditional", nsbi_nre = "ratio", nsbi_nje = "joint")
   list(
     likelihood = list(
       de = fit$de, role = role, x = snap_columns(x, output_domain(fit)), reference = reference

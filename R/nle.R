@@ -49,13 +49,16 @@
 #' summary(posterior(fit, trials))
 #' @export
 nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
+                x = NULL, density_estimator = c(
+                  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score",
+                  "auto"
+                ),
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
                 standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
-                correct_failures = TRUE) {
+                correct_failures = TRUE, n_ensemble = 1L, coupling = c("spline", "affine")) {
   check_flag(correct_failures)
   fit_data_density(environment(), joint = FALSE)
 }
@@ -63,12 +66,16 @@ nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
 #' @rdname nle
 #' @export
 nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
+                x = NULL, density_estimator = c(
+                  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score",
+                  "auto"
+                ),
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
                 standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
-                simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL) {
+                simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
+                n_ensemble = 1L, coupling = c("spline", "affine")) {
   fit_data_density(environment(), joint = TRUE)
 }
 
@@ -78,34 +85,43 @@ nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
 #' @noRd
 fit_data_density <- function(arguments, joint) {
   prior <- check_fitted_prior(arguments)
-  model_for <- function(dim) call_with(model_settings, arguments, embedding_net = NULL, dim = dim)
-  model <- model_for(1)
+  model <- call_with(model_settings, arguments, embedding_net = NULL, dim = 1)
   check_x_types(arguments$x_types)
-  parameters <- if (joint) prior_domain(prior)
-  if (any(level_counts(parameters) > 0)) {
+  if (joint && any(level_counts(prior_domain(prior)) > 0)) {
     abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
   }
-
   run_fit(arguments, model, function(data, training, session) {
-    if (ncol(data$x) > max_parameters) {
-      abort("A density of the data takes up to {max_parameters} outputs, not {ncol(data$x)}. Use
-             {.fn nre} or {.fn npe}.")
-    }
-    types <- resolve_x_types(data$x, arguments$x_types, model$type == "linear_gaussian")
-    domain <- data_domain(data$x, types)
-    x <- snap_columns(data$x, domain)
-    cases <- if (joint) {
-      list(targets = cbind(data$theta, x), context = matrix(0, nrow(x)))
-    } else {
-      list(targets = x, context = data$theta)
-    }
-    domain <- c(cover_parameters(parameters, data$theta), domain)
-    reals <- sum(vapply(domain, margin_kind, "") == "real")
-    de <- fit_density(domain, cases, model_for(reals), training, session)
-    new_fit(
-      if (joint) "nsbi_nje" else "nsbi_nle", prior, data, de,
-      density_estimator = model$type, x_types = types,
-      success = if (isTRUE(arguments$correct_failures)) fit_success(data, session)
-    )
+    learn_data_density(arguments, data, training, session, joint)
   })
+}
+
+#' Fit such a density to simulations
+#' @inheritParams fit_data_density
+#' @inheritParams learn_posterior
+#' @noRd
+learn_data_density <- function(arguments, simulations, training, session, joint = FALSE) {
+  theta <- simulations$theta
+  x <- simulations$x
+  if (ncol(x) > max_parameters) {
+    abort("A density of the data takes up to {max_parameters} outputs, not {ncol(x)}. Use
+           {.fn nre} or {.fn npe}.")
+  }
+  is_linear <- check_choice(arguments$density_estimator, estimator_names) == "linear_gaussian"
+  types <- resolve_x_types(x, arguments$x_types, is_linear)
+  domain <- data_domain(x, types)
+  cases <- list(targets = snap_columns(x, domain), context = theta)
+  if (joint) {
+    cases <- list(targets = cbind(theta, cases$targets), context = matrix(0, nrow(x)))
+    domain <- c(cover_parameters(prior_domain(arguments$prior), theta), domain)
+  }
+  # The settings' warnings were given when they were first checked.
+  model <- suppressWarnings(
+    call_with(model_settings, arguments, embedding_net = NULL, dim = count_reals(domain))
+  )
+  new_fit(
+    if (joint) "nsbi_nje" else "nsbi_nle", arguments$prior, simulations,
+    fit_density(domain, cases, model, training, session),
+    density_estimator = model$type, x_types = types,
+    success = if (isTRUE(arguments$correct_failures)) fit_success(simulations, session)
+  )
 }

@@ -80,47 +80,47 @@
 #' summary(posterior(fit, x_obs = c(mean = 1, sd = 0.8)))
 #' @export
 npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
+                x = NULL, density_estimator = c(
+                  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score",
+                  "auto"
+                ),
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, embedding_net = NULL, max_epochs = NULL, batch_size = 200L,
                 lr = 6e-3, validation_fraction = 0.1, patience = NULL, n_restarts = 1L,
                 clip_grad_norm = 5, standardize = TRUE, device = "cpu", seed = NULL,
                 verbose = FALSE, simulations = NULL,
-                threads = getOption("neuralsbi.threads", 2), emulate = NULL) {
+                threads = getOption("neuralsbi.threads", 2), emulate = NULL,
+                n_ensemble = 1L, coupling = c("spline", "affine")) {
   check_fitted_prior(environment())
   model <- call_with(model_settings, environment(), dim = prior$dim)
   if (!is.null(emulate)) check_flag(emulate)
-  domain <- check_domain(prior_domain(prior), model)
+  check_domain(prior_domain(prior), model)
   run_fit(environment(), model, function(data, training, session) {
-    de <- fit_posterior(prior, domain, data, model, training, session, emulate)
-    new_fit("nsbi_npe", prior, data, de, density_estimator = model$type)
+    learn_posterior(prior, data, model, training, session, emulate)
   })
 }
 
 #' Fit the density of the parameters given the data
-#' @param domain List from `prior_domain()`.
+#' @param prior A prior.
+#' @param simulations List like that of `simulate_for_sbi()`.
 #' @param model List from `model_settings()`.
 #' @param training List from `training_settings()`.
+#' @param session List from `fit_session()`.
 #' @param emulate Flag or `NULL`.
-#' @inheritParams emulate_simulations
-#' @return The `de` of a fit.
+#' @param propose Function of a number: draws parameters like those simulated.
 #' @noRd
-fit_posterior <- function(prior, domain, simulations, model, training, session, emulate) {
-  cases <- list(targets = simulations$theta, context = simulations$x)
-  domain <- cover_parameters(domain, cases$targets)
-  if (model$type == "linear_gaussian" || !should_emulate(emulate, simulations, training)) {
-    return(c(fit_density(domain, cases, model, training, session), list(n_emulated = 0L)))
-  }
-  n <- nrow(cases$targets)
-  check_data_size(model, n, ncol(cases$targets), ncol(cases$context))
-  training <- plan_training(training, n)
-  held_out <- hold_out(training, n)
-  pairs <- emulate_simulations(prior, simulations, held_out, training, session)
+learn_posterior <- function(prior, simulations, model, training, session, emulate,
+                            propose = prior$sample) {
+  domain <- cover_parameters(prior_domain(prior), simulations$theta)
   # A custom prior may draw a discrete value too rare to have been seen.
-  known <- Reduce(`&`, Map(is_possible, asplit(pairs$theta, 2), domain))
-  emulated <- list(
-    targets = pairs$theta[known, , drop = FALSE], context = pairs$x[known, , drop = FALSE]
+  propose_known <- function(n) {
+    theta <- propose(n)
+    theta[Reduce(`&`, Map(is_possible, asplit(theta, 2), domain)), , drop = FALSE]
+  }
+  de <- fit_emulated(
+    domain, simulations, function(pairs) list(targets = pairs$theta, context = pairs$x),
+    if (should_emulate(emulate, simulations, model, training)) propose_known,
+    model, training, session
   )
-  de <- fit_network(domain, cases, held_out, model, training, session, "Training", emulated)
-  c(de, list(n_emulated = sum(known)))
+  new_fit("nsbi_npe", prior, simulations, de, density_estimator = model$type)
 }

@@ -37,28 +37,40 @@ nre <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 n_restarts = 1L, clip_grad_norm = 5, standardize = TRUE, device = "cpu",
                 seed = NULL, verbose = FALSE, simulations = NULL,
                 threads = getOption("neuralsbi.threads", 2),
-                loss = c("atomic", "binary", "balanced"), correct_failures = TRUE) {
+                loss = c("atomic", "binary", "balanced"), correct_failures = TRUE,
+                n_ensemble = 1L, emulate = NULL) {
   check_fitted_prior(environment())
-  model <- ratio_settings(classifier, num_atoms, hidden, n_blocks, embedding_net, loss)
+  model <- ratio_settings(classifier, num_atoms, hidden, n_blocks, embedding_net, loss, n_ensemble)
   check_count(batch_size, min = 2)
   check_flag(correct_failures)
+  if (!is.null(emulate)) check_flag(emulate)
   run_fit(environment(), model, function(data, training, session) {
-    domain <- rep(list(new_margin()), ncol(data$x))
-    de <- fit_density(
-      domain, list(targets = data$x, context = data$theta), model, training, session
-    )
-    new_fit(
-      "nsbi_nre", prior, data, de,
-      classifier = model$type, num_atoms = as.integer(num_atoms), loss = model$loss,
-      success = if (correct_failures) fit_success(data, session)
-    )
+    learn_ratio(prior, data, model, training, session, emulate, correct_failures)
   })
+}
+
+#' Fit a likelihood ratio to simulations
+#' @inheritParams learn_posterior
+#' @inheritParams nre
+#' @noRd
+learn_ratio <- function(prior, simulations, model, training, session, emulate, correct_failures) {
+  de <- fit_emulated(
+    rep(list(new_margin()), ncol(simulations$x)), simulations,
+    function(pairs) list(targets = pairs$x, context = pairs$theta),
+    if (should_emulate(emulate, simulations, model, training)) prior$sample,
+    model, training, session
+  )
+  new_fit(
+    "nsbi_nre", prior, simulations, de,
+    classifier = model$type, num_atoms = model$num_atoms, loss = model$loss,
+    success = if (correct_failures) fit_success(simulations, session)
+  )
 }
 
 #' Check the description of a classifier
 #' @inheritParams nre
 #' @noRd
-ratio_settings <- function(classifier, num_atoms, hidden, n_blocks, embedding_net, loss) {
+ratio_settings <- function(classifier, num_atoms, hidden, n_blocks, embedding_net, loss, n_ensemble) {
   type <- check_choice(classifier, c("resnet", "mlp", "linear", "logistic"))
   loss <- check_choice(loss, c("atomic", "binary", "balanced"))
   num_atoms <- check_count(num_atoms, min = 2, max = 1000)
@@ -67,10 +79,10 @@ ratio_settings <- function(classifier, num_atoms, hidden, n_blocks, embedding_ne
     hidden = rep(
       check_count(hidden %||% 40, max = max_units, arg = "hidden"), check_count(n_blocks, max = 16)
     ),
-    embedding_net = embedding_net, n_transforms = 1, dim = 1
+    embedding_net = embedding_net, n_ensemble = n_ensemble, n_transforms = 1, dim = 1
   )
   if (type == "logistic") {
-    return(closed_form(type, embedding_net, loss = "binary"))
+    return(closed_form(type, model, loss = "binary", num_atoms = 2L))
   }
   utils::modifyList(
     model, list(type = type, loss = loss, num_atoms = if (loss == "atomic") num_atoms else 2L)

@@ -4,13 +4,18 @@ max_outputs <- 20000
 max_linear_outputs <- 4000
 max_weights <- 5e7
 
+estimator_names <- c(
+  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score", "auto"
+)
+ode_estimators <- c("flow_matching", "score")
+
 #' Check the description of a density estimator
 #' @inheritParams npe
 #' @param dim Integer: the columns of its target.
 #' @noRd
 model_settings <- function(density_estimator, n_components, n_transforms, hidden, n_bins,
-                           tail_bound, embedding_net, dim) {
-  type <- check_choice(density_estimator, c("maf", "mdn", "nsf", "linear_gaussian"))
+                           tail_bound, embedding_net, n_ensemble, coupling, dim) {
+  type <- check_choice(density_estimator, estimator_names)
   if (!is.null(embedding_net)) {
     check_class(embedding_net, "nsbi_embedding", "NULL or the result of `embedding_mlp()`")
   }
@@ -23,42 +28,53 @@ model_settings <- function(density_estimator, n_components, n_transforms, hidden
     n_bins = check_count(n_bins, min = 2, max = 64),
     tail_bound = check_positive(tail_bound, below = 1000),
     embedding = as.integer(c(embedding_net$hidden, embedding_net$output_dim)),
-    loss = "likelihood", num_atoms = 1L
+    coupling = check_choice(coupling, c("spline", "affine")),
+    n_ensemble = check_count(n_ensemble, max = 100),
+    loss = if (type %in% ode_estimators) type else "likelihood", num_atoms = 1L
   )
-  if (type == "linear_gaussian") closed_form(type, embedding_net) else check_model_size(model, dim)
+  if (type == "linear_gaussian") closed_form(type, model) else check_model_size(model, dim)
 }
 
 #' The description of an estimator that trains no network
 #' @param type String.
-#' @param embedding_net An embedding or `NULL`.
+#' @param model List: the network that was asked for.
 #' @param ... Further fields, of any type.
 #' @noRd
-closed_form <- function(type, embedding_net, ...) {
-  if (!is.null(embedding_net)) {
-    warn(
-      "{.val {type}} has no network, so {.arg embedding_net} is ignored.", "nsbi_ignored_argument"
-    )
+closed_form <- function(type, model, ...) {
+  ignored <- c("embedding_net", "n_ensemble")[c(length(model$embedding) > 0, model$n_ensemble > 1)]
+  if (length(ignored) > 0) {
+    warn("{.val {type}} has no network, so {.arg {ignored}} {?is/are} ignored.",
+         "nsbi_ignored_argument")
   }
   list(type = type, ...)
 }
 
-#' Refuse a network too large to train, before it is allocated
+#' About how many weights one network has
 #' @param model List from `model_settings()`.
 #' @param dim Integer: the columns of its target.
 #' @noRd
-check_model_size <- function(model, dim) {
+count_weights <- function(model, dim) {
   width <- as.double(max(model$hidden))
-  weights <- if (model$type == "mdn") {
-    width * (3 * sum(model$hidden) + model$n_components * (dim + 1) * (dim + 2) / 2)
-  } else {
-    per_column <- 3 * model$n_bins + 2
-    width * ((model$n_transforms + 3) * sum(model$hidden) + model$n_transforms * dim * per_column)
-  }
+  steps <- model$n_transforms * if (model$type == "coupling") 2 else 1
+  splines <- switch(model$type, maf = 2, coupling = , nsf = , auto = steps, 0)
+  width * (3 * sum(model$hidden) + switch(model$type,
+    mdn = model$n_components * (dim + 1) * (dim + 2) / 2,
+    flow_matching = ,
+    score = steps * (4 * width + dim),
+    steps * (sum(model$hidden) + 3 * dim) + splines * dim * 3 * model$n_bins
+  ))
+}
+
+#' Refuse networks too large to train, before they are allocated
+#' @inheritParams count_weights
+#' @noRd
+check_model_size <- function(model, dim) {
+  weights <- model$n_ensemble * count_weights(model, dim)
   if (weights > max_weights) {
     abort(c(
-      "The network would have about {big(signif(weights, 2))} weights, over the limit of
+      "The fit would have about {big(signif(weights, 2))} weights, over the limit of
        {big(max_weights)}.",
-      i = "Lower {.arg hidden}, {.arg n_transforms} or {.arg n_components}."
+      i = "Lower {.arg hidden}, {.arg n_transforms}, {.arg n_components} or {.arg n_ensemble}."
     ))
   }
   model
@@ -88,10 +104,11 @@ training_settings <- function(max_epochs, batch_size, lr, validation_fraction, p
 #' Fill in the settings that depend on the number of simulations
 #' @param training List from `training_settings()`.
 #' @param n Integer: the number of simulations.
+#' @param effort Number: the length of training, where 1 is the usual.
 #' @noRd
-plan_training <- function(training, n) {
+plan_training <- function(training, n, effort = 1) {
   batches <- ceiling((n - validation_size(training, n)) / training$batch_size)
-  steps <- 60 * sqrt(n)
+  steps <- 60 * sqrt(n) * effort
   training$max_epochs <- training$max_epochs %||% max(10, ceiling(steps / batches))
   training$patience <- training$patience %||% max(3, ceiling(steps / 8 / batches))
   training

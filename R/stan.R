@@ -64,6 +64,12 @@ stan_data <- function(fit, x_obs = NULL) {
 #' @noRd
 check_exported <- function(fit) {
   check_fit(check_class(fit, c("nsbi_nle", "nsbi_nre"), "a fit from `nle()` or `nre()`"))
+  if (solves_ode(fit$de)) {
+    abort(c(
+      "{.arg fit} is {.val {fit$de$model$type}}, whose density is an ODE's and does not go to Stan.",
+      i = "Train it with another {.arg density_estimator}, or use {.code sampler = \"slice\"}."
+    ))
+  }
 }
 
 #' The data of a Stan program

@@ -90,14 +90,34 @@ stan_estimator <- function(out, de, data, has_jacobian = TRUE) {
     jacobians <- c(jacobians, sprintf("rep_matrix(%s, N)", out$segment(sum(log(diag(whitener))))))
   }
 
-  density <- if (length(de$graph) == 0) {
+  density <- if (length(networks_of(de)) == 0) {
     out$declare(1, TRUE, out$call("normal", target$name))
   } else {
     context <- out$declare(context$width, FALSE, out$call("limit", context$name))
     discrete <- c(inputs[kinds == "choice"], inputs[kinds == "count"])
-    stan_graph(out, de, c(list(context), discrete, list(target)))
+    members <- networks_of(de)
+    outputs <- lapply(members, stan_graph, out = out, c(list(context), discrete, list(target)))
+    stan_pool(out, outputs, vapply(members, function(member) member$share %||% 1, 0), has_jacobian)
   }
   c(stan_spread(density), if (has_jacobian) jacobians)
+}
+
+#' Pool the outputs of an estimator's networks
+#' @param out List from `stan_writer()`.
+#' @param outputs List of values.
+#' @param shares Numeric vector.
+#' @param are_densities Flag: mix them as densities, and not average them as log-ratios?
+#' @noRd
+stan_pool <- function(out, outputs, shares, are_densities) {
+  if (length(outputs) == 1) {
+    return(outputs[[1]])
+  }
+  rows <- Reduce(function(a, b) sprintf("append_row(%s, %s)", a, b), lapply(outputs, stan_spread))
+  out$declare(1, TRUE, if (are_densities) {
+    out$call("blend", rows, out$segment(log(shares)))
+  } else {
+    paste(out$matrix(rbind(shares)), "*", rows)
+  })
 }
 
 #' Warps as the Stan functions take them, with no infinite scale
@@ -132,19 +152,20 @@ stan_columns <- function(out, transforms, data) {
 }
 
 #' Write a graph's nodes
+#' @param network List with a `graph` and its `weights`.
 #' @param inputs List of values, in the order of the graph's inputs.
 #' @inheritParams stan_estimator
 #' @return The graph's output.
 #' @noRd
-stan_graph <- function(out, de, inputs) {
+stan_graph <- function(out, network, inputs) {
   values <- list()
-  for (node in de$graph) {
+  for (node in network$graph) {
     if (node$op == "input") {
       values <- c(values, inputs[1])
       inputs <- inputs[-1]
     } else {
       p <- if (node$p >= 0) values[[node$p + 1]]
-      values <- c(values, stan_node(out, node, values[[node$x + 1]], p, de$weights))
+      values <- c(values, stan_node(out, node, values[[node$x + 1]], p, network$weights))
     }
   }
   values[[length(values)]]

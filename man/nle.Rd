@@ -12,7 +12,8 @@ nle(
   sim_args = list(),
   theta = NULL,
   x = NULL,
-  density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
+  density_estimator = c("maf", "mdn", "nsf", "linear_gaussian", "coupling",
+    "flow_matching", "score", "auto"),
   n_components = 10L,
   n_transforms = 3L,
   hidden = NULL,
@@ -32,7 +33,9 @@ nle(
   simulations = NULL,
   threads = getOption("neuralsbi.threads", 2),
   x_types = NULL,
-  correct_failures = TRUE
+  correct_failures = TRUE,
+  n_ensemble = 1L,
+  coupling = c("spline", "affine")
 )
 
 nje(
@@ -42,7 +45,8 @@ nje(
   sim_args = list(),
   theta = NULL,
   x = NULL,
-  density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
+  density_estimator = c("maf", "mdn", "nsf", "linear_gaussian", "coupling",
+    "flow_matching", "score", "auto"),
   n_components = 10L,
   n_transforms = 3L,
   hidden = NULL,
@@ -61,7 +65,9 @@ nje(
   verbose = FALSE,
   simulations = NULL,
   threads = getOption("neuralsbi.threads", 2),
-  x_types = NULL
+  x_types = NULL,
+  n_ensemble = 1L,
+  coupling = c("spline", "affine")
 )
 }
 \arguments{

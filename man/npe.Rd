@@ -11,7 +11,8 @@ npe(
   sim_args = list(),
   theta = NULL,
   x = NULL,
-  density_estimator = c("maf", "mdn", "nsf", "linear_gaussian"),
+  density_estimator = c("maf", "mdn", "nsf", "linear_gaussian", "coupling",
+    "flow_matching", "score", "auto"),
   n_components = 10L,
   n_transforms = 3L,
   hidden = NULL,
@@ -31,7 +32,9 @@ npe(
   verbose = FALSE,
   simulations = NULL,
   threads = getOption("neuralsbi.threads", 2),
-  emulate = NULL
+  emulate = NULL,
+  n_ensemble = 1L,
+  coupling = c("spline", "affine")
 )
 }
 \arguments{

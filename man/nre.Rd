@@ -30,7 +30,9 @@ nre(
   simulations = NULL,
   threads = getOption("neuralsbi.threads", 2),
   loss = c("atomic", "binary", "balanced"),
-  correct_failures = TRUE
+  correct_failures = TRUE,
+  n_ensemble = 1L,
+  emulate = NULL
 )
 }
 \arguments{
@@ -103,6 +105,11 @@ depend on it.}
 }}
 
 \item{correct_failures}{Flag: correct for simulations that failed?}
+
+\item{emulate}{Flag: use an emulator? \code{NULL} does where simulations are scarce: fewer than
+100,000, and than \code{1000 * 2^(parameters + outputs)}. It does not for over 32 outputs, or if you
+bound the work with \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used if \code{theta}
+does not follow the prior.}
 }
 \value{
 A list of class \code{nsbi_nre}, with the fields of an \code{\link[=npe]{npe()}} fit but for

@@ -11,50 +11,6 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// engine_fit_neural
-Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real, const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated, const Rcpp::List& model, const Rcpp::List& training, const Rcpp::Function& on_epoch, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_fit_neural(SEXP domainSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP emulatedSEXP, SEXP modelSEXP, SEXP trainingSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::RNGScope rcpp_rngScope_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type real(realSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::LogicalVector& >::type held_out(held_outSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type emulated(emulatedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type training(trainingSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_epoch(on_epochSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_fit_neural(domain, real, held_out, emulated, model, training, on_epoch, options));
-    return rcpp_result_gen;
-END_RCPP
-}
-// engine_fit_linear
-Rcpp::List engine_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_fit_linear(SEXP domainSEXP, SEXP targetsSEXP, SEXP contextSEXP, SEXP optionsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type context(contextSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_fit_linear(domain, targets, context, options));
-    return rcpp_result_gen;
-END_RCPP
-}
-// engine_fit_logistic
-Rcpp::List engine_fit_logistic(const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_fit_logistic(SEXP targetsSEXP, SEXP contextSEXP, SEXP optionsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::RNGScope rcpp_rngScope_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type context(contextSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_fit_logistic(targets, context, options));
-    return rcpp_result_gen;
-END_RCPP
-}
 // engine_check
 void engine_check(const Rcpp::List& estimator);
 RcppExport SEXP _neuralsbi_engine_check(SEXP estimatorSEXP) {
@@ -139,6 +95,49 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// engine_fit_neural
+Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real, const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated, const Rcpp::List& settings, const Rcpp::Function& on_epoch, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_fit_neural(SEXP domainSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP emulatedSEXP, SEXP settingsSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type real(realSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::LogicalVector& >::type held_out(held_outSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type emulated(emulatedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_epoch(on_epochSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_fit_neural(domain, real, held_out, emulated, settings, on_epoch, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_fit_linear
+Rcpp::List engine_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_fit_linear(SEXP domainSEXP, SEXP targetsSEXP, SEXP contextSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type context(contextSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_fit_linear(domain, targets, context, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_fit_logistic
+Rcpp::List engine_fit_logistic(const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_fit_logistic(SEXP targetsSEXP, SEXP contextSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type context(contextSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_fit_logistic(targets, context, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 // engine_log_likelihood
 Rcpp::NumericMatrix engine_log_likelihood(const Rcpp::List& term, const Rcpp::NumericMatrix& theta, bool sum_rows, const Rcpp::List& options);
 RcppExport SEXP _neuralsbi_engine_log_likelihood(SEXP termSEXP, SEXP thetaSEXP, SEXP sum_rowsSEXP, SEXP optionsSEXP) {
@@ -168,9 +167,6 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_neuralsbi_engine_fit_neural", (DL_FUNC) &_neuralsbi_engine_fit_neural, 8},
-    {"_neuralsbi_engine_fit_linear", (DL_FUNC) &_neuralsbi_engine_fit_linear, 4},
-    {"_neuralsbi_engine_fit_logistic", (DL_FUNC) &_neuralsbi_engine_fit_logistic, 3},
     {"_neuralsbi_engine_check", (DL_FUNC) &_neuralsbi_engine_check, 1},
     {"_neuralsbi_engine_log_density", (DL_FUNC) &_neuralsbi_engine_log_density, 4},
     {"_neuralsbi_engine_draw", (DL_FUNC) &_neuralsbi_engine_draw, 4},
@@ -178,6 +174,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_warp", (DL_FUNC) &_neuralsbi_engine_warp, 2},
     {"_neuralsbi_engine_c2st", (DL_FUNC) &_neuralsbi_engine_c2st, 6},
     {"_neuralsbi_engine_kernels", (DL_FUNC) &_neuralsbi_engine_kernels, 1},
+    {"_neuralsbi_engine_fit_neural", (DL_FUNC) &_neuralsbi_engine_fit_neural, 7},
+    {"_neuralsbi_engine_fit_linear", (DL_FUNC) &_neuralsbi_engine_fit_linear, 4},
+    {"_neuralsbi_engine_fit_logistic", (DL_FUNC) &_neuralsbi_engine_fit_logistic, 3},
     {"_neuralsbi_engine_log_likelihood", (DL_FUNC) &_neuralsbi_engine_log_likelihood, 4},
     {"_neuralsbi_engine_mcmc", (DL_FUNC) &_neuralsbi_engine_mcmc, 5},
     {NULL, NULL, 0}

@@ -136,10 +136,17 @@ List estimator_to_r(const Estimator& estimator) {
                                        _["coefficients"] = matrix_to_r(encoder.linear.coefficients),
                                        _["intercept"] = matrix_to_r(encoder.linear.intercept),
                                        _["cholesky"] = matrix_to_r(encoder.linear.cholesky));
-  const std::optional<Network>& network = estimator.network;
-  return List::create(_["transforms"] = transforms,
-                      _["graph"] = network ? graph_to_r(network->graph) : List(),
-                      _["weights"] = network ? weights_to_r(*network) : List());
+  List members;
+  for (const auto& [network, share] : estimator.members) {
+    members.push_back(List::create(_["graph"] = graph_to_r(network.graph),
+                                   _["weights"] = weights_to_r(network), _["share"] = share));
+  }
+  if (members.size() > 1) return List::create(_["transforms"] = transforms, _["members"] = members);
+  const auto sole = [&](const char* name) {
+    return members.size() == 1 ? as<List>(as<List>(members[0])[name]) : List();
+  };
+  return List::create(_["transforms"] = transforms, _["graph"] = sole("graph"),
+                      _["weights"] = sole("weights"));
 }
 
 Estimator estimator_from_r(const List& list) {
@@ -152,9 +159,16 @@ Estimator estimator_from_r(const List& list) {
                        warps_from_r(transforms["context_warps"]),
                        {matrix("coefficients"), Vector::Map(intercept.data(), intercept.size()),
                         matrix("cholesky")}},
-                      std::nullopt};
-  const List nodes = list["graph"];
-  if (nodes.size() > 0) estimator.network = network_from_r(nodes, list["weights"]);
+                      {}};
+  if (list.containsElementNamed("members")) {
+    for (const List member : as<List>(list["members"])) {
+      estimator.members.push_back(
+          {network_from_r(member["graph"], member["weights"]), member["share"]});
+    }
+    require(!estimator.members.empty(), "an ensemble has no members");
+  } else if (as<List>(list["graph"]).size() > 0) {
+    estimator.members.push_back({network_from_r(list["graph"], list["weights"])});
+  }
   estimator.check();
   return estimator;
 }

@@ -90,6 +90,13 @@
     return y;
   }
 
+  // The mixture of the log-densities in the rows of x.
+  matrix NAME_blend(matrix x, vector log_shares) {
+    matrix[1, cols(x)] y;
+    for (n in 1:cols(x)) y[1, n] = log_sum_exp(col(x, n) + log_shares);
+    return y;
+  }
+
   matrix NAME_categorical(matrix x, matrix p) {
     matrix[1, cols(x)] y;
     for (n in 1:cols(x)) {

@@ -31,6 +31,10 @@ inline Vector normal_vector(Index size, Random& random) {
   return values;
 }
 
+inline Matrix normal_matrix(Index rows, Index columns, Random& random) {
+  return Matrix::Map(normal_vector(rows * columns, random).data(), rows, columns);
+}
+
 // log(sum(exp(.))) of each row.
 inline Vector log_sum_exp(const Matrix& values) {
   const Vector largest = values.rowwise().maxCoeff().cwiseMax(-1e300);

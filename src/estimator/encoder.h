@@ -33,6 +33,9 @@ struct Encoder {
 
   Index context_dim() const { return static_cast<Index>(context_warps.size()); }
   int input_width() const { return static_cast<int>(context_dim() + linear.intercept.size()); }
+  int discrete_inputs() const {
+    return static_cast<int>(domain.level_counts().size() + count_warps.size());
+  }
   int target_width() const {
     return domain.one_hot_width() + kBinColumns * static_cast<int>(count_warps.size()) +
            domain.real_dim();

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/require.h"
-#include "native/view.h"
 
 namespace nsbi {
 namespace {
@@ -20,8 +19,7 @@ Likelihood::Likelihood(Estimator estimator, Role role, const MatrixView& x, cons
     : estimator_(std::move(estimator)),
       role_(role),
       runtime_(runtime),
-      networks_(runtime.team.size()),
-      differentiators_(runtime.team.size()) {
+      networks_(runtime.team.size()) {
   const Encoder& encoder = estimator_.encoder;
   const bool is_joint = role == Role::kJoint;
   require(x.rows() > 0 && encoder.context_dim() == (is_joint ? 1 : reference.size()) &&
@@ -124,12 +122,7 @@ Matrix Likelihood::add_jacobians(const Vector& values, const Matrix& features,
 
 Matrix Likelihood::evaluate(const Matrix& features, const Tile& tile, int worker) {
   const Matrix reals = shifted_reals(features, tile);
-  if (!estimator_.network) return add_jacobians(standard_normal(reals), features, tile);
-  if (!networks_[worker]) {
-    const auto inputs = static_cast<int>(estimator_.network->graph.inputs().size());
-    networks_[worker] = std::make_unique<Conditioned>(
-        *estimator_.network, kTileRows, runtime_.kernels, inputs - (reals.cols() > 0 ? 1 : 0));
-  }
+  if (estimator_.members.empty()) return add_jacobians(standard_normal(reals), features, tile);
 
   std::vector<int> present;
   std::vector<int> context_of(reals.rows());
@@ -150,8 +143,8 @@ Matrix Likelihood::evaluate(const Matrix& features, const Tile& tile, int worker
     contexts.row(row).head(width) = features.row(tile.thetas.first + row / kinds).head(width);
     contexts.row(row).tail(patterns_.cols()) = patterns_.row(present[row % kinds]);
   }
-  networks_[worker]->condition(contexts, context_of);
-  return add_jacobians(networks_[worker]->log_density(reals), features, tile);
+  networks(worker).condition(contexts, context_of);
+  return add_jacobians(networks(worker).log_density(reals), features, tile);
 }
 
 Vector Likelihood::sums(const Matrix& features, Rows rows) {
@@ -179,22 +172,16 @@ Vector Likelihood::sums_and_gradients(const Matrix& features, Matrix& gradients)
   for_each_tile(features.rows(), {0, rows()}, [&](const Tile& tile, Index part, int worker) {
     const Matrix reals = shifted_reals(features, tile);
     const Index n = tile.rows.size();
-    Matrix slopes = Matrix::Zero(reals.rows(), width + dim);
-    Vector values;
-    if (estimator_.network) {
-      Matrix inputs(reals.rows(), width + patterns_.cols() + dim);
-      for (Index row = 0; row < inputs.rows(); ++row) {
-        inputs.row(row).head(width) = features.row(tile.thetas.first + row / n).head(width);
-        inputs.row(row).segment(width, patterns_.cols()) =
-            patterns_.row(pattern_of_[tile.rows.first + row % n]);
-      }
-      inputs.rightCols(dim) = reals;
-      values = differentiate(inputs, worker, slopes);
-    } else {
-      values = standard_normal(reals);
-      slopes.rightCols(dim) = -reals;
+    Matrix inputs(reals.rows(), width + patterns_.cols() + dim);
+    for (Index row = 0; row < inputs.rows(); ++row) {
+      inputs.row(row).head(width) = features.row(tile.thetas.first + row / n).head(width);
+      inputs.row(row).segment(width, patterns_.cols()) =
+          patterns_.row(pattern_of_[tile.rows.first + row % n]);
     }
-    const Matrix terms = add_jacobians(values, features, tile);
+    inputs.rightCols(dim) = reals;
+    Matrix slopes;
+    const Matrix terms =
+        add_jacobians(networks(worker).differentiate(inputs, slopes), features, tile);
     for (Index k = 0; k < tile.thetas.size(); ++k) {
       auto total = parts[part].row(tile.thetas.first + k);
       total.head(width + dim) += slopes.middleRows(k * n, n).colwise().sum();
@@ -208,26 +195,13 @@ Vector Likelihood::sums_and_gradients(const Matrix& features, Matrix& gradients)
   return sums;
 }
 
-Vector Likelihood::differentiate(const Matrix& inputs, int worker, Matrix& slopes) {
-  const Graph& graph = estimator_.network->graph;
-  if (!differentiators_[worker]) {
-    const Program program{{}, {graph.output()}, true, graph.inputs()};
-    differentiators_[worker] =
-        std::make_unique<Executor>(graph, program, kTileRows, runtime_.kernels);
+Ensemble& Likelihood::networks(int worker) {
+  if (!networks_[worker]) {
+    const auto pooling = role_ == Role::kRatio ? Ensemble::kMean : Ensemble::kMixture;
+    networks_[worker] =
+        std::make_unique<Ensemble>(estimator_, kTileRows, runtime_.kernels, pooling, true);
   }
-  Executor& executor = *differentiators_[worker];
-  const Index n = inputs.rows();
-  load(executor, graph.inputs(), inputs);
-  executor.forward(estimator_.network->weights.data(), static_cast<int>(n));
-  gradient_view(executor, graph.output(), n).setOnes();
-  executor.backward(nullptr);
-  const FloatView context = gradient_view(executor, graph.inputs().front(), n);
-  slopes.leftCols(context.cols()) = context.cast<double>();
-  if (reals_.cols() > 0) {
-    slopes.rightCols(reals_.cols()) =
-        gradient_view(executor, graph.inputs().back(), n).cast<double>();
-  }
-  return view(executor, graph.output(), n).cast<double>();
+  return *networks_[worker];
 }
 
 }  // namespace nsbi

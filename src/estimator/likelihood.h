@@ -3,8 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "estimator/estimator.h"
-#include "native/conditioned.h"
+#include "estimator/ensemble.h"
 
 namespace nsbi {
 
@@ -59,8 +58,7 @@ class Likelihood {
   Matrix shifted_reals(const Matrix& features, const Tile& tile) const;
   // One row for each row of data, and one column for each parameter vector.
   Matrix evaluate(const Matrix& features, const Tile& tile, int worker);
-  // The output for each row of inputs, and its `slopes` by the context and the reals.
-  Vector differentiate(const Matrix& inputs, int worker, Matrix& slopes);
+  Ensemble& networks(int worker);
   Matrix add_jacobians(const Vector& values, const Matrix& features, const Tile& tile) const;
 
   Estimator estimator_;
@@ -73,8 +71,7 @@ class Likelihood {
   // Rows with the same discrete values share all of the network that comes before the reals.
   Matrix patterns_;
   std::vector<int> pattern_of_;
-  std::vector<std::unique_ptr<Conditioned>> networks_;  // by worker
-  std::vector<std::unique_ptr<Executor>> differentiators_;
+  std::vector<std::unique_ptr<Ensemble>> networks_;  // by worker
 };
 
 }  // namespace nsbi

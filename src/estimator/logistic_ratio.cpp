@@ -69,7 +69,7 @@ Estimator fit_logistic_ratio(const MatrixView& targets, const MatrixView& contex
       weights = map.topRows(p);
     }
   }
-  return {encoder, std::move(network)};
+  return {encoder, {{std::move(network)}}};
 }
 
 }  // namespace nsbi

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "core/require.h"
-#include "native/conditioned.h"
+#include "estimator/ensemble.h"
 
 namespace nsbi {
 namespace {
@@ -18,9 +18,11 @@ class Tile {
  public:
   Tile(const Estimator& estimator, const MatrixView& contexts, Index group, Index capacity,
        const Kernels& kernels)
-      : encoder_(estimator.encoder), contexts_(contexts), group_(group), capacity_(capacity) {
-    if (estimator.network) network_.emplace(*estimator.network, capacity, kernels);
-  }
+      : encoder_(estimator.encoder),
+        contexts_(contexts),
+        group_(group),
+        capacity_(capacity),
+        networks_(estimator, static_cast<int>(capacity), kernels) {}
 
   void move_to(Index first_row, Index rows) {
     rows_ = rows;
@@ -35,27 +37,22 @@ class Tile {
     }
     const EncodedContext encoded = encoder_.encode_context(contexts_.middleRows(first, count));
     location_ = take_rows(encoded.location, context_of.data(), capacity_);
-    if (network_) network_->condition(encoded.inputs, context_of);
+    networks_.condition(encoded.inputs, context_of);
   }
 
   Vector log_density(const MatrixView& targets) {
     const EncodedTargets encoded = encoder_.encode_targets(targets, location_.topRows(rows_));
-    const Vector result =
-        encoded.log_jacobian +
-        (network_ ? network_->log_density(encoded.inputs)
-                  : standard_normal(encoded.inputs.rightCols(encoder_.domain.real_dim())));
-    return finite_or_impossible(result);
+    return finite_or_impossible(encoded.log_jacobian + networks_.log_density(encoded.inputs));
   }
 
   Matrix draw(Random random) {
     const Index levels = encoder_.domain.one_hot_width();
     const Index reals = encoder_.domain.real_dim();
-    Matrix draws = network_ ? network_->draw(static_cast<int>(rows_), random)
-                            : Matrix::Ones(rows_, levels + reals);
+    Matrix draws = networks_.draw(static_cast<int>(rows_), random);
     for (Index j = levels; j < levels + reals; ++j) {
       for (Index i = 0; i < rows_; ++i) {
         // A float32 draw is spread over its rounding interval, or large samples would have ties.
-        draws(i, j) *= network_ ? 1 + (random.uniform() - 0.5) * 0x1p-23 : random.normal();
+        draws(i, j) *= 1 + (random.uniform() - 0.5) * 0x1p-23;
       }
     }
     return encoder_.decode_targets(draws.rightCols(reals), draws.leftCols(levels),
@@ -67,7 +64,7 @@ class Tile {
   const MatrixView& contexts_;
   Index group_;
   Index capacity_;
-  std::optional<Conditioned> network_;
+  Ensemble networks_;
   Index sole_context_ = -1;  // the context of all rows, if they share one
   Index rows_ = 0;
   Matrix location_;

@@ -70,11 +70,16 @@ ValueId Builder::add(ValueId a, ValueId b) {
 
 ValueId Builder::multiply(ValueId a, ValueId b) { return append(Op::kMultiply, a, b).y; }
 
-ValueId Builder::reverse(ValueId x) {
+ValueId Builder::permute(ValueId x, std::vector<int> sources) {
   Node node = node_of(Op::kPermute, x, kNoValue);
-  node.index.resize(width(x));
-  std::iota(node.index.rbegin(), node.index.rend(), 0);
+  node.index = std::move(sources);
   return network_.graph.add(std::move(node)).y;
+}
+
+ValueId Builder::reverse(ValueId x) {
+  std::vector<int> sources(width(x));
+  std::iota(sources.rbegin(), sources.rend(), 0);
+  return permute(x, std::move(sources));
 }
 
 Bijection Builder::affine(ValueId x, ValueId parameters) {

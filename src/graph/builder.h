@@ -36,6 +36,7 @@ class Builder {
   // Either term may be kNoValue, which stands for zero.
   ValueId add(ValueId a, ValueId b);
   ValueId multiply(ValueId a, ValueId b);
+  ValueId permute(ValueId x, std::vector<int> sources);
   ValueId reverse(ValueId x);
   Bijection affine(ValueId x, ValueId parameters);
   Bijection spline(ValueId x, ValueId parameters, int bins, double bound);

@@ -82,10 +82,10 @@ std::vector<ValueId> frontier(const Graph& graph, const std::vector<ValueId>& in
 }
 
 std::vector<InverseStep> inversion_schedule(const Graph& graph, const std::vector<ValueId>& given,
-                                            const std::vector<ValueId>& unknown) {
+                                            const std::vector<ValueId>& unknown, ValueId density) {
   std::vector<int> known(graph.value_count());
   for (const ValueId value : given) known[value] = graph.width(value);
-  const std::vector<const Node*> nodes = nodes_between(graph, given, {graph.output()});
+  const std::vector<const Node*> nodes = nodes_between(graph, given, {density});
 
   std::vector<InverseStep> steps;
   for (bool progressed = true; progressed;) {

@@ -22,10 +22,10 @@ struct InverseStep {
   int last;
 };
 
-// The steps that draw the `unknown` inputs from the density that the graph computes, once `given`
+// The steps that draw the `unknown` inputs from the log-density `density`, once `given`
 // is known. Each column of each node is computed once, so an autoregressive transform is inverted
 // for the arithmetic of one forward pass.
 std::vector<InverseStep> inversion_schedule(const Graph& graph, const std::vector<ValueId>& given,
-                                            const std::vector<ValueId>& unknown);
+                                            const std::vector<ValueId>& unknown, ValueId density);
 
 }  // namespace nsbi

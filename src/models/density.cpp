@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "models/field.h"
 #include "models/flows.h"
 #include "models/mdn.h"
 #include "models/mlp.h"
@@ -60,7 +61,8 @@ Network conditional_density(const DensitySpec& spec, const DensityShape& shape, 
 
   if (shape.continuous > 0) {
     const ValueId target = net.input("target", shape.continuous);
-    const auto family = spec.family == Family::kMdn ? mdn : flow;
+    const auto family =
+        spec.family == Family::kMdn ? mdn : (spec.family == Family::kField ? field : flow);
     net.add(log_mass, family(net, spec, target, features));
   }
   return net.finish();

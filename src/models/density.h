@@ -7,7 +7,17 @@
 
 namespace nsbi {
 
-enum class Family : std::uint8_t { kMaf, kNsf, kMdn, kResidualRatio, kPlainRatio, kQuadraticRatio };
+enum class Family : std::uint8_t {
+  kMaf,
+  kNsf,
+  kAffineCoupling,
+  kSplineCoupling,
+  kMdn,
+  kField,
+  kResidualRatio,
+  kPlainRatio,
+  kQuadraticRatio
+};
 
 struct DensitySpec {
   Family family = Family::kMaf;
@@ -28,7 +38,7 @@ struct DensityShape {
 
 // A network whose output is log q(targets | context). Its inputs are the context, a one-hot matrix
 // for each discrete target, a bin for each count and then the continuous target, which starts out
-// standard normal.
+// standard normal. A kField differs: see field.h.
 Network conditional_density(const DensitySpec& spec, const DensityShape& shape, Random random);
 
 }  // namespace nsbi

@@ -14,9 +14,7 @@ Conditioned::Conditioned(const Network& network, int capacity, const Kernels& ke
       targets_(network.graph.inputs().begin() + context_inputs, network.graph.inputs().end()),
       frontier_(frontier(network.graph, contexts_)),
       per_context_(network.graph, {{}, frontier_}, capacity, kernels),
-      per_row_(network.graph, {frontier_, {network.graph.output()}}, capacity, kernels) {
-  for (const ValueId target : targets_) target_width_ += network.graph.width(target);
-}
+      per_row_(network.graph, {frontier_, {network.graph.output()}}, capacity, kernels) {}
 
 void Conditioned::condition(const Matrix& contexts, const std::vector<int>& context_of) {
   load(per_context_, contexts_, contexts);
@@ -46,16 +44,11 @@ Vector Conditioned::log_density(const Matrix& targets) {
 }
 
 Matrix Conditioned::draw(int rows, Random& random) {
-  if (schedule_.empty()) schedule_ = inversion_schedule(network_.graph, frontier_, targets_);
-  per_row_.invert(schedule_, network_.weights.data(), rows, random);
-  Matrix draws(rows, target_width_);
-  Index column = 0;
-  for (const ValueId target : targets_) {
-    const FloatView input = view(per_row_, target, rows);
-    draws.middleCols(column, input.cols()) = input.cast<double>();
-    column += input.cols();
+  if (schedule_.empty()) {
+    schedule_ = inversion_schedule(network_.graph, frontier_, targets_, network_.graph.output());
   }
-  return draws;
+  per_row_.invert(schedule_, network_.weights.data(), rows, random);
+  return unload(per_row_, targets_, rows);
 }
 
 }  // namespace nsbi

@@ -2,30 +2,25 @@
 
 #include <vector>
 
-#include "core/matrix.h"
+#include "native/conditional.h"
 #include "native/executor.h"
 
 namespace nsbi {
 
-// A density network at given contexts, for a tile of rows at a time. The part of the graph that
-// depends on the context alone runs once for each context, however many rows share it.
-//
-// The graph's first `context_inputs` inputs, side by side, are the context. The rest are targets.
-class Conditioned {
+// A network that computes its log-density in one pass. The part of the graph that depends on the
+// context alone runs once for each context, however many rows share it.
+class Conditioned : public Conditional {
  public:
   Conditioned(const Network& network, int capacity, const Kernels& kernels, int context_inputs = 1);
 
-  // Row i of the tiles that follow is conditioned on contexts.row(context_of[i]).
-  void condition(const Matrix& contexts, const std::vector<int>& context_of);
-
-  Vector log_density(const Matrix& targets);
-  Matrix draw(int rows, Random& random);
+  void condition(const Matrix& contexts, const std::vector<int>& context_of) override;
+  Vector log_density(const Matrix& targets) override;
+  Matrix draw(int rows, Random& random) override;
 
  private:
   const Network& network_;
   std::vector<ValueId> contexts_;
   std::vector<ValueId> targets_;
-  Index target_width_ = 0;
   std::vector<ValueId> frontier_;
   Executor per_context_;
   Executor per_row_;

@@ -31,4 +31,19 @@ inline void load(Executor& executor, const std::vector<ValueId>& inputs,
   }
 }
 
+// The first `rows` rows of some values, side by side.
+inline Eigen::MatrixXd unload(Executor& executor, const std::vector<ValueId>& values,
+                              Eigen::Index rows) {
+  Eigen::Index column = 0;
+  for (const ValueId value : values) column += executor.graph().width(value);
+  Eigen::MatrixXd joined(rows, column);
+  column = 0;
+  for (const ValueId value : values) {
+    const FloatView from = view(executor, value, rows);
+    joined.middleCols(column, from.cols()) = from.cast<double>();
+    column += from.cols();
+  }
+  return joined;
+}
+
 }  // namespace nsbi

@@ -3,40 +3,26 @@
 #include <algorithm>
 #include <array>
 
+#include "train/noise.h"
+#include "train/proposal.h"
+
 namespace nsbi {
 namespace {
 
 constexpr int kMaxShards = 16;  // each has a copy of the gradient
 constexpr int kContrastiveShards = 4;
 
-struct Contrasts {
-  std::vector<int> contexts;
-  std::vector<int> targets;
-};
-
-// Pairs each case's target with its own context and then with those of the rows after it. A batch
-// is in random order, so those are a random choice without replacement.
-Contrasts contrast(const int* rows, int count, int first, int cases, int atoms) {
-  Contrasts pairs{std::vector<int>(cases * atoms), std::vector<int>(cases * atoms)};
-  for (int i = 0; i < cases; ++i) {
-    for (int k = 0; k < atoms; ++k) {
-      const int other = first + i + k;
-      pairs.contexts[i * atoms + k] = rows[other < count ? other : other - count];
-      pairs.targets[i * atoms + k] = rows[first + i];
-    }
-  }
-  return pairs;
-}
-
 }  // namespace
 
 BatchLoss::BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime,
-                     Loss loss)
+                     Loss loss, Random noise)
     : graph_(graph),
       table_(table),
       tile_rows_(std::max(tile_rows, round_up(loss.atoms, kRowMultiple))),
       runtime_(runtime),
       loss_(loss),
+      field_(field_of(graph)),
+      noise_(noise),
       executors_(runtime.team.size()),
       shard_gradients_(kMaxShards) {}
 
@@ -71,6 +57,8 @@ LossSums BatchLoss::sweep(const Floats& weights, const int* rows, int count, boo
   const int tiles = divide_up(count, capacity);
   const int tile_cases = std::min(capacity, round_up(divide_up(count, tiles), kRowMultiple));
   const int shards = std::min(tiles, atoms > 1 ? kContrastiveShards : kMaxShards);
+  // Without a gradient the noise is always the same, or early stopping would follow it.
+  const Random noise = noise_.fork(with_gradient ? ++steps_ : 0);
   std::array<LossSums, kMaxShards> totals{};
 
   runtime_.team.run(shards, [&](std::int64_t shard, int worker) {
@@ -83,17 +71,25 @@ LossSums BatchLoss::sweep(const Floats& weights, const int* rows, int count, boo
     for (std::int64_t tile = shard; tile * tile_cases < count; tile += shards) {
       const auto first = static_cast<int>(tile * tile_cases);
       const int cases = std::min(tile_cases, count - first);
+      const Contrasts pairs = atoms > 1 ? contrast(rows, count, first, cases, atoms) : Contrasts{};
       if (atoms == 1) {
         table_.load(rows + first, rows + first, cases, executor);
+      } else if (loss_.kind == Loss::kProposal) {
+        load_proposals(table_, pairs, executor);
       } else {
-        const Contrasts pairs = contrast(rows, count, first, cases, atoms);
-        table_.load(pairs.contexts.data(), pairs.targets.data(), cases * atoms, executor);
+        table_.load(pairs.other.data(), pairs.own.data(), cases * atoms, executor);
       }
+      if (field_) add_noise(executor, *field_, cases, loss_.kind, noise.fork(tile));
       executor.forward(weights.data(), cases * atoms);
+
+      const float* output = executor.value(graph_.output());
       float* seed = executor.gradient(graph_.output());
       std::fill_n(seed, round_up(cases * atoms, kRowMultiple), 0.0F);
-      loss_.add(executor.value(graph_.output()), cases, atoms, {1.0 / count, imbalance}, seed,
-                totals[shard]);
+      if (loss_.kind == Loss::kProposal) {
+        add_proposal_loss(table_, pairs, output, atoms, 1.0 / count, seed, totals[shard]);
+      } else {
+        loss_.add(output, cases, atoms, {1.0 / count, imbalance}, seed, totals[shard]);
+      }
       if (with_gradient) executor.backward(gradient.data());
     }
   });

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/runtime.h"
+#include "models/field.h"
 #include "train/loss.h"
 #include "train/table.h"
 
@@ -16,7 +17,8 @@ namespace nsbi {
 class BatchLoss {
  public:
   // `tile_rows` is the most rows to run at once, and a multiple of kRowMultiple.
-  BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime, Loss loss = {});
+  BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime, Loss loss = {},
+            Random noise = Random(0));
 
   double loss(const Floats& weights, const int* rows, int count);
   // Leaves the loss's gradient in gradient().
@@ -34,6 +36,9 @@ class BatchLoss {
   int tile_rows_;
   Runtime runtime_;
   Loss loss_;
+  std::optional<FieldValues> field_;
+  Random noise_;
+  std::uint64_t steps_ = 0;
   std::vector<std::unique_ptr<Executor>> executors_;
   std::vector<Floats> shard_gradients_;
 };

@@ -28,10 +28,10 @@ void Loss::add(const float* output, int cases, int used_atoms, Batch batch, floa
   const auto share = static_cast<float>(batch.share);
   double total = 0;
   for (int i = 0; i < cases; ++i, output += used_atoms, seed += used_atoms) {
-    if (kind == kLikelihood) {
+    if (kind == kLikelihood || is_noised()) {
       total -= *output;
       *seed = -share;
-    } else if (kind == kAtomic) {
+    } else if (kind == kAtomic || kind == kProposal) {
       total += atomic(output, used_atoms, share, seed);
     } else {
       const double own = sigmoid(output[0]);

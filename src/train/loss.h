@@ -10,16 +10,22 @@ struct LossSums {
 };
 
 // What the trainer makes of a graph's output. The contrastive kinds see `atoms` adjacent outputs
-// for each case: its target with its own context, and then with those of other cases.
+// for each case: its own pair, and then that pair with the parameters of other cases.
 struct Loss {
   enum Kind : std::uint8_t {
-    kLikelihood,  // minus the output
-    kAtomic,      // Durkan et al. (2020)
-    kBinary,      // Hermans et al. (2020), with two atoms
-    kBalanced,    // Delaunoy et al. (2022), with two atoms
+    kLikelihood,    // minus the output
+    kAtomic,        // Durkan et al. (2020)
+    kBinary,        // Hermans et al. (2020), with two atoms
+    kBalanced,      // Delaunoy et al. (2022), with two atoms
+    kProposal,      // Greenberg et al. (2019): the atomic loss on a posterior; see proposal.h
+    kFlowMatching,  // minus the output, at noised targets; see noise.h
+    kScoreMatching,
   };
   Kind kind = kLikelihood;
   int atoms = 1;
+
+  bool is_of_ratio() const { return kind == kAtomic || kind == kBinary || kind == kBalanced; }
+  bool is_noised() const { return kind == kFlowMatching || kind == kScoreMatching; }
 
   struct Batch {
     double share;      // of each case in the mean

@@ -9,6 +9,7 @@ void Table::load(const int* first_rows, const int* rows, int count, Executor& ex
   const Graph& graph = executor.graph();
   const float* start = values_.data();
   for (const ValueId input : graph.inputs()) {
+    if (start == values_.data() + width_) break;
     const int* from = start == values_.data() ? first_rows : rows;
     const int width = graph.width(input);
     for (int first = 0; first < count; first += kRowMultiple) {

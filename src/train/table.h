@@ -6,7 +6,7 @@
 
 namespace nsbi {
 
-// Training cases in float32. A row holds the columns of all a graph's inputs, in order, and rows
+// Training cases in float32. A row holds the columns of a graph's inputs, in order, and rows
 // are contiguous because batches pick them at random.
 class Table {
  public:
@@ -14,9 +14,11 @@ class Table {
 
   std::size_t width() const { return width_; }
   float* row(std::size_t number) { return values_.data() + number * width_; }
+  const float* row(std::size_t number) const { return values_.data() + number * width_; }
 
   // Copies `count` rows to the executor's inputs, and pads with the last to whole vectors. The
-  // first input comes from `first_rows`, and the others from `rows`.
+  // first input comes from `first_rows`, and the others from `rows`. Inputs beyond the table
+  // are left alone.
   void load(const int* first_rows, const int* rows, int count, Executor& executor) const;
 
  private:

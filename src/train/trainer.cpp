@@ -6,6 +6,7 @@
 
 #include "train/adam.h"
 #include "train/batch_loss.h"
+#include "train/contrast.h"
 #include "train/group_lasso.h"
 
 namespace nsbi {
@@ -18,27 +19,32 @@ constexpr double kAverageSteps = 200;
 constexpr double kWeightDecay = 10;
 constexpr double kGroupLasso = 1;
 constexpr double kValidationNoise = 0.3;  // a row's, between two similar networks
+constexpr std::size_t kNoisedValidationRows = 4000;
 constexpr double kPi = 3.14159265358979323846;
 
-// Goes round some rows for ever, in a new random order each time.
+// Goes round some rows for ever, in a new order each time.
 class RowCycle {
  public:
-  RowCycle(std::vector<int> rows, Random random)
-      : rows_(std::move(rows)), random_(random), used_(rows_.size()) {}
+  using Arrange = std::function<std::vector<int>(std::vector<int>, Random&)>;
+
+  RowCycle(const std::vector<int>& rows, Arrange arrange, Random random)
+      : rows_(rows), arrange_(std::move(arrange)), random_(random) {}
 
   const int* next(int count) {
-    if (used_ + count > rows_.size()) {
-      random_.shuffle(rows_);
+    if (used_ + count > order_.size()) {
+      order_ = arrange_(rows_, random_);
       used_ = 0;
     }
     used_ += count;
-    return rows_.data() + used_ - count;
+    return order_.data() + used_ - count;
   }
 
  private:
-  std::vector<int> rows_;
+  const std::vector<int>& rows_;
+  Arrange arrange_;
   Random random_;
-  std::size_t used_;
+  std::vector<int> order_;
+  std::size_t used_ = 0;
 };
 
 // AdamW on a cosine schedule, with the penalties, the clipping and the running average.
@@ -93,22 +99,41 @@ class Optimiser {
 void train(Network& network, const Table& table, const Split& split, int epoch_rows,
            const TrainSettings& settings, Random random, Runtime runtime, History& history,
            const EpochCallback& on_epoch) {
-  const int batches = divide_up(epoch_rows, std::min(settings.batch_size, epoch_rows));
+  const int batch_size = std::min(settings.batch_size, epoch_rows);
+  const Loss& kind = settings.loss;
+  // The atomic loss takes rows in whole groups.
+  const int group = kind.kind == Loss::kAtomic ? std::min(kind.atoms, batch_size) : 1;
+  const auto arrange = [&](std::vector<int> rows, Random& stream) {
+    if (group > 1 && static_cast<int>(rows.size()) >= group) {
+      const int dim = network.graph.width(network.graph.inputs().front());
+      return group_neighbours(std::move(rows), table, dim, group, stream);
+    }
+    stream.shuffle(rows);
+    return rows;
+  };
+  const int groups = epoch_rows / group;
+  const int batches = divide_up(groups, batch_size / group);
   // Batches are of equal size, because Adam would take a full step on a last one of one row.
   const auto edge = [&](std::int64_t batch) {
-    return static_cast<int>(batch * epoch_rows / batches);
+    return static_cast<int>(batch * groups / batches) * group;
   };
-  RowCycle cycle(split.training, random);
-  BatchLoss objective(network.graph, table, kTileRows, runtime, settings.loss);
-  // A contrastive loss pairs neighbours, so these must be in random order too.
-  std::vector<int> validation = split.validation;
-  random.fork(0).shuffle(validation);
+  RowCycle cycle(split.training, arrange, random);
+  BatchLoss objective(network.graph, table, kTileRows, runtime, kind, random.fork(1));
+
+  // A contrastive loss pairs neighbours, so these are arranged too. A noised loss is steadier for
+  // seeing each of a few rows several times.
+  Random validation_stream = random.fork(0);
+  std::vector<int> validation;
+  do {
+    const std::vector<int> more = arrange(split.validation, validation_stream);
+    validation.insert(validation.end(), more.begin(), more.end());
+  } while (kind.is_noised() && validation.size() < kNoisedValidationRows);
   Optimiser optimiser(network, settings, static_cast<double>(split.training.size()),
                       static_cast<double>(settings.max_epochs) * batches, runtime.kernels);
 
   // Rare regions go on improving after the validation loss can no longer show it. So of epochs that
   // differ by no more than its noise, the latest is kept.
-  const double noise = kValidationNoise / std::sqrt(validation.size());
+  const double noise = kValidationNoise / std::sqrt(split.validation.size());
   const double earlier_best = history.best_validation_loss;
   double best_loss = std::numeric_limits<double>::infinity();
   for (int epoch = 0, stalls = 0; epoch < settings.max_epochs && stalls < settings.patience;
@@ -127,7 +152,7 @@ void train(Network& network, const Table& table, const Split& split, int epoch_r
     stalls = loss < best_loss ? 0 : stalls + 1;
     best_loss = std::min(best_loss, loss);
 
-    history.training_loss.push_back(total / epoch_rows);
+    history.training_loss.push_back(total / edge(batches));
     history.validation_loss.push_back(loss);
     history.best_validation_loss = std::min(history.best_validation_loss, loss);
     if (loss < best_loss + noise && loss < earlier_best - noise) {

@@ -40,8 +40,8 @@ void check_flow(const Network& network, int dim, const Kernels& kernels) {
     return view(executor, latent_of(graph), kRows).cast<double>();
   };
 
-  executor.invert(inversion_schedule(graph, {context}, {target}), network.weights.data(), kRows,
-                  random);
+  executor.invert(inversion_schedule(graph, {context}, {target}, graph.output()),
+                  network.weights.data(), kRows, random);
   const Matrix noise = view(executor, latent_of(graph), kRows).cast<double>();
   const Matrix draws = view(executor, target, kRows).cast<double>();
   CHECK(largest_gap(draws, noise) > 0.3);  // the flow is no identity
@@ -126,7 +126,8 @@ TEST_CASE("inversion computes each column of each layer once") {
   const Network network = bent_model(Family::kNsf, 5);
   const Graph& graph = network.graph;
   std::vector<int> columns(graph.value_count());
-  for (const InverseStep& step : inversion_schedule(graph, {0}, {graph.inputs().back()})) {
+  for (const InverseStep& step :
+       inversion_schedule(graph, {0}, {graph.inputs().back()}, graph.output())) {
     columns[step.node->y] += step.last - step.first;
   }
   for (const Node& node : graph.nodes()) {

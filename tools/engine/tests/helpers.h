@@ -10,12 +10,6 @@
 
 namespace nsbi {
 
-inline Matrix normal_matrix(Index rows, Index columns, Random& random) {
-  Matrix values(rows, columns);
-  for (Index i = 0; i < values.size(); ++i) values.data()[i] = random.normal();
-  return values;
-}
-
 inline double largest_gap(const Matrix& a, const Matrix& b) {
   return (a - b).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
 }

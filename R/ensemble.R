@@ -1,0 +1,120 @@
+# An estimator may hold several networks: copies of one model, or the candidates of "auto".
+
+#' The networks of an estimator, each a list with its `model`, `graph` and `weights`
+#' @param de An estimator.
+#' @noRd
+networks_of <- function(de) {
+  de[["members"]] %||% if (length(de$graph) > 0) list(de)
+}
+
+#' The `model` and `training` of each network to train
+#' @param n Integer: the number of real cases.
+#' @param is_direct Flag: will they learn from those alone?
+#' @inheritParams fit_network
+#' @noRd
+plan_members <- function(model, training, n, domain, is_direct) {
+  member <- function(type = model$type, width = 1, effort = 1, lr = 1, ...) {
+    changes <- list(type = type, hidden = as.integer(ceiling(model$hidden * width)), ...)
+    training$lr <- training$lr * lr
+    list(
+      model = utils::modifyList(model, changes),
+      training = plan_training(training, n, effort * (training$effort %||% 1))
+    )
+  }
+  members <- if (model$type == "auto") {
+    affordable(candidates(member, is_direct), count_reals(domain), plan_training(training, n))
+  } else {
+    # A step on noised targets says less than a step on the density itself.
+    list(member(effort = if (model$loss %in% ode_estimators) 3 else 1))
+  }
+  rep(members, model$n_ensemble)
+}
+
+#' The networks that "auto" tries, the most promising first
+#' @param member Function: describes a network by its type, and by factors of the usual settings.
+#' @inheritParams plan_members
+#' @noRd
+candidates <- function(member, is_direct) {
+  if (is_direct) {
+    # Few cases may be better served by a small network that learns slowly.
+    list(
+      member("nsf", effort = 1.5), member("maf", effort = 1.5), member("coupling"), member("mdn"),
+      member("maf", width = 0.6, lr = 0.4, n_transforms = 1L)
+    )
+  } else {
+    list(
+      member("nsf", 1.5, 2), member("maf", 1.5, 2), member("coupling", effort = 1.5),
+      member("mdn", 1.5, 2)
+    )
+  }
+}
+
+#' The two cheapest networks, and as many others as a fixed amount of arithmetic allows
+#'
+#' The budget is not one of time, so that the result does not depend on the machine.
+#' @param members List from `candidates()`.
+#' @param dim Integer: the continuous columns of the target.
+#' @param usual List from `plan_training()`.
+#' @noRd
+affordable <- function(members, dim, usual) {
+  costs <- vapply(members, function(member) {
+    count_weights(member$model, dim) * member$training$max_epochs / usual$max_epochs
+  }, numeric(1))
+  chosen <- rank(costs, ties.method = "first") <= 2
+  for (k in which(!chosen)) chosen[k] <- sum(costs[chosen]) + costs[k] <= 1.2e6
+  members[chosen]
+}
+
+#' Weigh an estimator's members by how well their mixture predicts the held-out cases
+#'
+#' This is stacking (Yao et al., 2018), by EM. A few cases' worth of equal weights steadies it.
+#' @param de An estimator with `members`.
+#' @param options List from `engine_options()`.
+#' @inheritParams fit_network
+#' @return `de` with the members that earn a share, the largest first, and a table of all.
+#' @noRd
+stack_members <- function(de, cases, held_out, options) {
+  held <- lapply(cases, function(table) table[held_out, , drop = FALSE])
+  log_density <- vapply(de$members, function(member) {
+    alone <- list(transforms = de$transforms, members = list(member))
+    pmax(engine_log_density(alone, held$targets, held$context, options), -1e10)
+  }, numeric(sum(held_out)))
+  density <- exp(log_density - apply(log_density, 1, max))
+  shares <- rep(1 / ncol(density), ncol(density))
+  for (step in 1:200) {
+    shares <- shares * colSums(density / drop(density %*% shares)) + 1
+    shares <- shares / sum(shares)
+  }
+  shares[shares < min(0.05, max(shares))] <- 0
+  shares <- shares / sum(shares)
+
+  de$candidates <- data.frame(
+    estimator = vapply(de$members, function(member) member$model$type, ""),
+    n_weights = vapply(de$members, function(member) sum(lengths(member$weights)), 0),
+    val_loss = -colMeans(log_density), share = shares
+  )
+  de$members <- Map(function(member, share) replace(member, "share", share), de$members, shares)
+  de$members <- de$members[order(-shares)[seq_len(sum(shares > 0))]]
+  de
+}
+
+#' An estimator in a few words
+#' @param de An estimator.
+#' @noRd
+format_estimator <- function(de) {
+  members <- networks_of(de)
+  if (de$model$type == "auto") {
+    shares <- vapply(members, function(member) member$share %||% 1, 0)
+    types <- vapply(members, function(member) member$model$type, "")
+    paste("auto, which chose", toString(sprintf("%s (%.0f%%)", types, 100 * shares)))
+  } else {
+    paste0(de$model$type, if (length(members) > 1) paste(", an ensemble of", length(members)))
+  }
+}
+
+#' Whether an estimator's density takes the solution of an ODE
+#' @param de An estimator.
+#' @noRd
+solves_ode <- function(de) {
+  isTRUE(de$model$loss %in% ode_estimators)
+}

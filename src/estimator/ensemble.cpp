@@ -1,0 +1,127 @@
+#include "estimator/ensemble.h"
+
+#include "core/require.h"
+#include "native/conditioned.h"
+#include "native/ode.h"
+#include "native/view.h"
+
+namespace nsbi {
+
+Ensemble::Ensemble(const Estimator& estimator, int capacity, const Kernels& kernels,
+                   Pooling pooling, bool given_discretes)
+    : estimator_(estimator),
+      capacity_(capacity),
+      kernels_(kernels),
+      pooling_(pooling),
+      shares_(estimator.members.size()) {
+  const int given = 1 + (given_discretes ? estimator.encoder.discrete_inputs() : 0);
+  for (const auto& [network, share] : estimator.members) {
+    shares_[static_cast<Index>(members_.size())] = share;
+    if (const auto field = field_of(network.graph)) {
+      members_.push_back(std::make_unique<Ode>(network, *field, capacity, kernels, given));
+    } else {
+      members_.push_back(std::make_unique<Conditioned>(network, capacity, kernels, given));
+    }
+  }
+  shares_ /= shares_.sum();
+}
+
+void Ensemble::condition(const Matrix& contexts, const std::vector<int>& context_of) {
+  is_conditioned_ = members_.size() == 1;
+  if (is_conditioned_) {
+    members_.front()->condition(contexts, context_of);
+  } else if (!members_.empty()) {
+    contexts_ = contexts;
+    context_of_ = context_of;
+  }
+}
+
+Vector Ensemble::pool(const Matrix& outputs) const {
+  if (pooling_ == kMean || outputs.cols() == 1) return outputs * shares_;
+  return log_sum_exp(outputs.rowwise() + shares_.array().log().matrix().transpose());
+}
+
+Vector Ensemble::log_density(const Matrix& targets) {
+  if (members_.empty()) {
+    return standard_normal(targets.rightCols(estimator_.encoder.domain.real_dim()));
+  }
+  Matrix outputs(targets.rows(), members_.size());
+  for (Index k = 0; k < outputs.cols(); ++k) {
+    if (!is_conditioned_) members_[k]->condition(contexts_, context_of_);
+    outputs.col(k) = finite_or_impossible(members_[k]->log_density(targets));
+  }
+  is_conditioned_ = true;
+  return pool(outputs);
+}
+
+Matrix Ensemble::draw(int rows, Random& random) {
+  if (members_.size() == 1) return members_.front()->draw(rows, random);
+  Matrix draws = Matrix::Ones(rows, estimator_.encoder.target_width());
+  if (members_.empty()) {
+    const Index reals = estimator_.encoder.domain.real_dim();
+    draws.rightCols(reals) = normal_matrix(rows, reals, random);
+    return draws;
+  }
+
+  std::vector<std::vector<int>> rows_of(members_.size());
+  for (int i = 0; i < rows; ++i) {
+    Index k = 0;
+    for (double left = random.uniform(); k + 1 < shares_.size() && left >= shares_[k]; ++k) {
+      left -= shares_[k];
+    }
+    rows_of[k].push_back(i);
+  }
+  for (std::size_t k = 0; k < members_.size(); ++k) {
+    if (rows_of[k].empty()) continue;
+    std::vector<int> context_of = rows_of[k];
+    for (int& row : context_of) row = context_of_[row];
+    members_[k]->condition(contexts_, context_of);
+    const Matrix drawn = members_[k]->draw(static_cast<int>(context_of.size()), random);
+    for (Index i = 0; i < drawn.rows(); ++i) draws.row(rows_of[k][i]) = drawn.row(i);
+  }
+  is_conditioned_ = false;
+  return draws;
+}
+
+Vector Ensemble::differentiate(const Matrix& inputs, Matrix& slopes) {
+  const Index rows = inputs.rows();
+  const Index reals = estimator_.encoder.domain.real_dim();
+  slopes.setZero(rows, estimator_.encoder.input_width() + reals);
+  if (members_.empty()) {
+    slopes.rightCols(reals) = -inputs.rightCols(reals);
+    return standard_normal(inputs.rightCols(reals));
+  }
+
+  Matrix outputs(rows, members_.size());
+  for (Index k = 0; k < outputs.cols(); ++k) {
+    const Network& network = estimator_.members[k].network;
+    const Graph& graph = network.graph;
+    if (k == static_cast<Index>(differentiators_.size())) {
+      require(!field_of(graph), "an ODE's log-density has no gradient");
+      const Program program{{}, {graph.output()}, true, graph.inputs()};
+      differentiators_.push_back(std::make_unique<Executor>(graph, program, capacity_, kernels_));
+    }
+    load(*differentiators_[k], graph.inputs(), inputs);
+    differentiators_[k]->forward(network.weights.data(), static_cast<int>(rows));
+    outputs.col(k) = view(*differentiators_[k], graph.output(), rows).cast<double>();
+  }
+
+  Vector pooled = pool(outputs);
+  for (Index k = 0; k < outputs.cols(); ++k) {
+    Executor& executor = *differentiators_[k];
+    const Graph& graph = executor.graph();
+    Vector seed = Vector::Constant(rows, shares_[k]);
+    if (pooling_ == kMixture) seed.array() *= (outputs.col(k) - pooled).array().exp();
+    gradient_view(executor, graph.output(), rows) = seed.cast<float>();
+    executor.backward(nullptr);
+    const FloatView context = gradient_view(executor, graph.inputs().front(), rows);
+    slopes.leftCols(context.cols()) += context.cast<double>();
+    if (reals > 0) {
+      slopes.rightCols(reals) +=
+          gradient_view(executor, graph.inputs().back(), rows).cast<double>();
+    }
+  }
+  return pooled;
+}
+
+}  // namespace nsbi

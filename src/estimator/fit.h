@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "estimator/cases.h"
+#include "estimator/estimator.h"
+#include "train/trainer.h"
+
+namespace nsbi {
+
+// How to make one member. All of an estimator's members are densities, or all are ratios.
+struct Recipe {
+  DensitySpec model;
+  TrainSettings training;
+};
+
+struct FitSettings {
+  std::vector<Recipe> members;
+  int restarts = 1;
+  bool standardize = true;
+  // An estimator to train further, with a member for each recipe.
+  std::optional<Estimator> start = std::nullopt;
+};
+
+struct Fit {
+  Estimator estimator;             // with equal shares
+  std::vector<History> histories;  // of each member's restart that was kept, in the user's units
+};
+
+// Learns from the `real` cases. If there are `emulated` ones it first learns from both, and then
+// goes on with the real ones alone. Only real cases validate, so a poor emulator is overruled.
+// Members and restarts train side by side, and `on_epoch` counts the epochs of all.
+Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, const Cases& emulated,
+               const FitSettings& settings, Random random, Runtime runtime,
+               const EpochCallback& on_epoch = {});
+
+// The closed form: least squares in unconstrained coordinates.
+Estimator fit_linear_gaussian(const Domain& domain, const MatrixView& targets,
+                              const MatrixView& context, Team& team);
+
+}  // namespace nsbi

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "models/density.h"
+
+namespace nsbi {
+
+// Flow matching and score matching learn the same thing. Scaled to unit variance, both noise a
+// target x to z = x cos(angle) + noise sin(angle), and both determine the mean of dz / d(angle)
+// given z. That velocity carries the density to a standard normal as the angle goes to pi / 2. It
+// is zero for a standard normal, so a new network starts at the linear-Gaussian answer.
+//
+// The clock runs from 0 to 1, and slowly at first, where fine detail is decided.
+constexpr double kRightAngle = 1.57079632679489661923;
+inline double angle_at(double clock) { return kRightAngle * clock * clock; }
+inline double angle_rate(double clock) { return 2 * kRightAngle * clock; }
+
+constexpr int kClockFeatures = 8;
+std::array<float, kClockFeatures> clock_features(double clock);
+
+// Adds the inputs "clock" and "aim", and gives the standard normal log-density of the velocity at
+// `state` plus the aim. With minus a path's own velocity as the aim, that is the objective.
+ValueId field(Builder& net, const DensitySpec& spec, ValueId state, ValueId features);
+
+struct FieldValues {
+  ValueId state;
+  ValueId clock;
+  ValueId aim;
+  ValueId velocity;  // with the aim added
+  ValueId log_mass;  // of the discrete targets, or kNoValue
+};
+
+// Where a graph keeps its field, if it has one. Throws std::invalid_argument if that is malformed.
+std::optional<FieldValues> field_of(const Graph& graph);
+
+}  // namespace nsbi
