@@ -53,7 +53,7 @@ fit_network <- function(domain, cases, held_out, model, training, session, label
   # The stage on the real cases alone, after the emulated ones, is a quarter as long.
   epochs <- sum(vapply(members, function(member) as.double(member$training$max_epochs), 0)) *
     training$n_restarts * if (is.null(emulated)) 1 else 1.25
-  emulated <- emulated %||% lapply(cases, function(table) table[0, , drop = FALSE])
+  emulated <- emulated %||% lapply(cases[c("targets", "context")], function(table) table[0, , drop = FALSE])
   settings <- c(training[c("n_restarts", "standardize")], list(members = members, start = start))
   result <- with_progress_bar(ceiling(epochs), label, function(report) {
     due <- 1

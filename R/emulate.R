@@ -2,6 +2,13 @@
 # direction is usually the simpler one. So an emulator learns it first, and makes many more pairs
 # for the network of a posterior or a ratio to learn from.
 
+#' Check the argument `emulate`
+#' @param emulate Its value, of any type.
+#' @noRd
+check_emulate <- function(emulate) {
+  if (!is.null(emulate)) check_flag(emulate)
+}
+
 #' Whether to use an emulator
 #' @param emulate Flag, or `NULL` to use one where it repays its time.
 #' @param simulations List like that of `simulate_for_sbi()`.

@@ -106,6 +106,7 @@ print.nsbi_npe <- function(x, ...) {
     simulations = paste0(
       big(x$n_simulations), if (x$n_dropped > 0) paste0(", and ", big(x$n_dropped), " dropped")
     ),
+    rounds = if (!is.null(x[["rounds"]])) paste(length(x$rounds), "of", x$method, "at one observation"),
     emulated = if (isTRUE(x$de$n_emulated > 0)) big(x$de$n_emulated),
     training = if (!is.na(about$epochs_trained)) {
       sprintf("%d epochs, best validation loss %.3f", about$epochs_trained, about$best_val_loss)

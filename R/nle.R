@@ -58,9 +58,9 @@ nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
                 standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
-                correct_failures = TRUE, n_ensemble = 1L, coupling = c("spline", "affine")) {
-  check_flag(correct_failures)
-  fit_data_density(environment(), joint = FALSE)
+                correct_failures = TRUE, n_ensemble = 1L, coupling = c("spline", "affine"),
+                on_error = c("stop", "drop"), checkpoint = NULL) {
+  run_fit(environment(), likelihood_learner)
 }
 
 #' @rdname nle
@@ -75,31 +75,32 @@ nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
                 standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
-                n_ensemble = 1L, coupling = c("spline", "affine")) {
-  fit_data_density(environment(), joint = TRUE)
+                n_ensemble = 1L, coupling = c("spline", "affine"),
+                on_error = c("stop", "drop"), checkpoint = NULL) {
+  run_fit(environment(), function(arguments) likelihood_learner(arguments, joint = TRUE))
 }
 
-#' Fit a density of the data, given the parameters or together with them
-#' @param arguments Environment of the call to `nle()` or `nje()`.
-#' @param joint Flag.
+#' The learner of `nle()` or `nje()`, as `plan_fit()` takes it
+#' @param arguments Environment.
+#' @param joint Flag: model the parameters too?
 #' @noRd
-fit_data_density <- function(arguments, joint) {
-  prior <- check_fitted_prior(arguments)
+likelihood_learner <- function(arguments, joint = FALSE) {
+  if (!joint) check_flag(arguments$correct_failures, "correct_failures")
   model <- call_with(model_settings, arguments, embedding_net = NULL, dim = 1)
   check_x_types(arguments$x_types)
-  if (joint && any(level_counts(prior_domain(prior)) > 0)) {
+  if (joint && any(level_counts(prior_domain(arguments$prior)) > 0)) {
     abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
   }
-  run_fit(arguments, model, function(data, training, session) {
-    learn_data_density(arguments, data, training, session, joint)
+  list(model = model, learn = function(simulations, training, session) {
+    learn_data_density(arguments, simulations, training, session, joint)
   })
 }
 
-#' Fit such a density to simulations
-#' @inheritParams fit_data_density
+#' Fit a density of the data, given the parameters or together with them
+#' @inheritParams likelihood_learner
 #' @inheritParams learn_posterior
 #' @noRd
-learn_data_density <- function(arguments, simulations, training, session, joint = FALSE) {
+learn_data_density <- function(arguments, simulations, training, session, joint) {
   theta <- simulations$theta
   x <- simulations$x
   if (ncol(x) > max_parameters) {

@@ -90,13 +90,21 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 clip_grad_norm = 5, standardize = TRUE, device = "cpu", seed = NULL,
                 verbose = FALSE, simulations = NULL,
                 threads = getOption("neuralsbi.threads", 2), emulate = NULL,
-                n_ensemble = 1L, coupling = c("spline", "affine")) {
-  check_fitted_prior(environment())
-  model <- call_with(model_settings, environment(), dim = prior$dim)
-  if (!is.null(emulate)) check_flag(emulate)
+                n_ensemble = 1L, coupling = c("spline", "affine"),
+                on_error = c("stop", "drop"), checkpoint = NULL) {
+  run_fit(environment(), posterior_learner)
+}
+
+#' The learner of `npe()`, as `plan_fit()` takes it
+#' @param arguments Environment.
+#' @noRd
+posterior_learner <- function(arguments) {
+  prior <- arguments$prior
+  model <- call_with(model_settings, arguments, dim = prior$dim)
+  emulate <- check_emulate(arguments$emulate)
   check_domain(prior_domain(prior), model)
-  run_fit(environment(), model, function(data, training, session) {
-    learn_posterior(prior, data, model, training, session, emulate)
+  list(model = model, learn = function(simulations, training, session, ...) {
+    learn_posterior(prior, simulations, model, training, session, emulate, ...)
   })
 }
 

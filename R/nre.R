@@ -38,33 +38,33 @@ nre <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 seed = NULL, verbose = FALSE, simulations = NULL,
                 threads = getOption("neuralsbi.threads", 2),
                 loss = c("atomic", "binary", "balanced"), correct_failures = TRUE,
-                n_ensemble = 1L, emulate = NULL) {
-  check_fitted_prior(environment())
-  model <- ratio_settings(classifier, num_atoms, hidden, n_blocks, embedding_net, loss, n_ensemble)
-  check_count(batch_size, min = 2)
-  check_flag(correct_failures)
-  if (!is.null(emulate)) check_flag(emulate)
-  run_fit(environment(), model, function(data, training, session) {
-    learn_ratio(prior, data, model, training, session, emulate, correct_failures)
-  })
+                n_ensemble = 1L, emulate = NULL,
+                on_error = c("stop", "drop"), checkpoint = NULL) {
+  run_fit(environment(), ratio_learner)
 }
 
-#' Fit a likelihood ratio to simulations
-#' @inheritParams learn_posterior
-#' @inheritParams nre
+#' The learner of `nre()`, as `plan_fit()` takes it
+#' @param arguments Environment.
 #' @noRd
-learn_ratio <- function(prior, simulations, model, training, session, emulate, correct_failures) {
-  de <- fit_emulated(
-    rep(list(new_margin()), ncol(simulations$x)), simulations,
-    function(pairs) list(targets = pairs$x, context = pairs$theta),
-    if (should_emulate(emulate, simulations, model, training)) prior$sample,
-    model, training, session
-  )
-  new_fit(
-    "nsbi_nre", prior, simulations, de,
-    classifier = model$type, num_atoms = model$num_atoms, loss = model$loss,
-    success = if (correct_failures) fit_success(simulations, session)
-  )
+ratio_learner <- function(arguments) {
+  prior <- arguments$prior
+  model <- call_with(ratio_settings, arguments)
+  check_count(arguments$batch_size, min = 2, arg = "batch_size")
+  corrects <- check_flag(arguments$correct_failures, "correct_failures")
+  emulate <- check_emulate(arguments$emulate)
+  list(model = model, learn = function(simulations, training, session) {
+    de <- fit_emulated(
+      rep(list(new_margin()), ncol(simulations$x)), simulations,
+      function(pairs) list(targets = pairs$x, context = pairs$theta),
+      if (should_emulate(emulate, simulations, model, training)) prior$sample,
+      model, training, session
+    )
+    new_fit(
+      "nsbi_nre", prior, simulations, de,
+      classifier = model$type, num_atoms = model$num_atoms, loss = model$loss,
+      success = if (corrects) fit_success(simulations, session)
+    )
+  })
 }
 
 #' Check the description of a classifier

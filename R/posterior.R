@@ -6,7 +6,8 @@
 #'
 #' @param fit A fit from [npe()]. For the others, see [posterior.nsbi_nle()].
 #' @param x_obs The observed data, as one row like the simulator's output: a numeric vector or
-#'   [another form][data-input]. With `NULL`, give it to each function that uses the posterior.
+#'   [another form][data-input]. With `NULL`, give it to each function that uses the posterior. A
+#'   [sequential fit][npe_sequential] uses its own, and refuses any other.
 #' @param ... Not used.
 #' @return A list of class `nsbi_posterior`, with the `fit`, and `x_obs` as a matrix or `NULL`.
 #' @seealso [sample()], [log_prob()], [map_estimate()] and [posterior_predictive()] use it.
@@ -30,7 +31,7 @@ posterior.nsbi_npe <- function(fit, x_obs = NULL, ...) {
   check_dots_empty(...)
   check_fit(fit)
   structure(
-    list(fit = fit, x_obs = if (!is.null(x_obs)) as_observation(x_obs, fit, "x_obs")),
+    list(fit = fit, x_obs = stored_observation(x_obs, fit)),
     class = "nsbi_posterior"
   )
 }
@@ -38,7 +39,7 @@ posterior.nsbi_npe <- function(fit, x_obs = NULL, ...) {
 #' @export
 print.nsbi_posterior <- function(x, ...) {
   print_fields("<nsbi_posterior>", c(
-    estimator = x$fit$de$model$type,
+    estimator = format_estimator(x$fit$de),
     sampler = x[["sampler"]],
     parameters = format_columns(x$fit$dim_theta, x$fit$param_names),
     observation = if (is.null(x$x_obs)) {
@@ -68,17 +69,37 @@ as_observation <- function(value, fit, arg) {
   x <- as_table(value, arg, fit$dim_x, fit$x_names)
   if (!inherits(fit, "nsbi_npe")) {
     check_possible(x, fit, arg)
-  } else if (nrow(x) > 1) {
+  } else {
+    check_one_row(x, arg)
+  }
+  check_own_observation(x, fit, arg)
+  warn_if_unusual(fit, x, arg, jointly = TRUE)
+  name_columns(x, fit$x_names)
+}
+
+#' The observation for a posterior to keep: as given, or a sequential fit's own, or `NULL`
+#' @param x_obs Anything that `as_table()` reads, or `NULL`.
+#' @param fit A fit.
+#' @noRd
+stored_observation <- function(x_obs, fit) {
+  x_obs <- x_obs %||% own_observation(fit)
+  if (!is.null(x_obs)) as_observation(x_obs, fit, "x_obs")
+}
+
+#' Refuse several rows where one is a whole data set
+#' @param x Matrix.
+#' @param arg String: the argument's name.
+#' @noRd
+check_one_row <- function(x, arg) {
+  if (nrow(x) > 1) {
     abort(c(
-      "{.arg {arg}} has {nrow(x)} rows, but an {.fn npe} posterior takes one row of {fit$dim_x}
+      "{.arg {arg}} has {nrow(x)} rows, but an {.fn npe} posterior takes one row of {ncol(x)}
        value{?s}: a whole data set, as the simulator returns it.",
       i = "For a posterior from each row, use {.fn sample_batch}.",
       i = "For rows that are repeated trials, use {.fn nle}, or make the simulator return a summary
            of as many. A set embedding, {.fn embedding_deepset}, is not in this release."
     ))
   }
-  warn_if_unusual(fit, x, arg, jointly = TRUE)
-  name_columns(x, fit$x_names)
 }
 
 #' Refuse trials that a fit gives no probability

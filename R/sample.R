@@ -97,6 +97,7 @@ sample_batch <- function(fit, x_obs, n = 1000, seed = NULL,
   options <- engine_options(threads)
   sets <- as_data_sets(x_obs, fit)
   check_size(as.double(n) * nrow(sets), fit$dim_theta, "n")
+  check_own_observation(unique(sets), fit, "x_obs") # unique() runs only if there is one
   warn_if_unusual(fit, sets, "x_obs")
 
   with_seed(seed, {

@@ -56,7 +56,7 @@ write_stan_model <- function(fit, file, name = "nsbi_log_lik", model = TRUE) {
 #' @export
 stan_data <- function(fit, x_obs = NULL) {
   check_exported(fit)
-  stan_values(fit, fit$prior, if (!is.null(x_obs)) as_observation(x_obs, fit, "x_obs"))
+  stan_values(fit, fit$prior, stored_observation(x_obs, fit))
 }
 
 #' Check that a fit has a likelihood to export

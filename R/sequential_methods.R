@@ -1,0 +1,86 @@
+# Each method's rounds after the first, as `run_rounds()` takes them.
+
+#' Truncated proposals
+#' @param plan List from `plan_fit()`.
+#' @param truncation List of `epsilon`, `n_draws` and `max_batches`.
+#' @noRd
+truncated_rounds <- function(plan, truncation) {
+  list(
+    focus = function(fit) truncated_prior(fit, truncation, plan$session),
+    learn = function(fit, rounds, proposal) {
+      # Within the region, every round's parameters follow the prior.
+      simulations <- pool_rounds(rounds, proposal$contains)
+      if (nrow(simulations$x) < nrow(rounds[[1]]$x) / 10) simulations <- pool_rounds(rounds)
+      # An emulator adds new noise to a parameter that comes again.
+      recycled <- function(n) {
+        theta <- proposal$draw(min(n, 30000))
+        theta[rep_len(seq_len(nrow(theta)), n), , drop = FALSE]
+      }
+      plan$learn(simulations, plan$training, plan$session, recycled)
+    }
+  )
+}
+
+#' Automatic posterior transformation
+#' @inheritParams truncated_rounds
+#' @noRd
+apt_rounds <- function(plan) {
+  prior <- plan$prior
+  options <- plan$session$options
+  if (!plan$model$type %in% c("maf", "mdn", "nsf", "coupling")) {
+    abort("{.arg method} {.val apt} cannot train {.val {plan$model$type}}. Use {.val tsnpe}, or
+           another {.arg density_estimator}.")
+  }
+  log_prob(prior, with_fixed_stream(sample_prior(prior, 2))) # stops if it has no density
+  model <- utils::modifyList(plan$model, list(loss = "apt", num_atoms = 10L))
+  training <- utils::modifyList(plan$training, list(lr = plan$training$lr / 4, effort = 0.3))
+  held_out <- NULL
+
+  learn <- function(fit, rounds, proposal) {
+    simulations <- pool_rounds(rounds)
+    from_prior <- seq_len(nrow(simulations$x)) <= nrow(rounds[[1]]$x)
+    # The network has seen the first round, so only later ones can validate it.
+    new <- nrow(rounds[[length(rounds)]]$x)
+    held_out <<- c(held_out %||% logical(sum(from_prior)), hold_out(training, max(new, 4))[1:new])
+
+    # The runs that were kept have the prior times the chance of success as their prior.
+    log_prior <- prior_density(prior, simulations$theta)
+    success <- fit_success(simulations, plan$session)
+    if (!is.null(success)) {
+      ones <- matrix(1, length(log_prior))
+      log_prior <- log_prior + engine_log_density(success, ones, simulations$theta, options)
+    }
+    cases <- list(
+      targets = simulations$theta, context = simulations$x,
+      prior = cbind(pmin(log_prior - stats::median(log_prior), 1e4), from_prior)
+    )
+    de <- fit_network(
+      fit$de$transforms$domain, cases, held_out, model, training, plan$session, "Training",
+      start = fit$de
+    )
+    new_fit("nsbi_npe", prior, simulations, de, density_estimator = model$type)
+  }
+  list(
+    focus = function(fit) list(draw = function(n) draw_posterior(fit, own_observation(fit), n, options)),
+    learn = learn
+  )
+}
+
+#' Proposals by MCMC, for a likelihood or a ratio
+#' @inheritParams truncated_rounds
+#' @noRd
+mcmc_rounds <- function(plan) {
+  log_prob(plan$prior, with_fixed_stream(sample_prior(plan$prior, 2))) # stops if it has no density
+  draw <- function(fit, n) {
+    # Any proposal is valid, so one that has mixed badly does no harm.
+    suppressWarnings(classes = c("nsbi_unmixed_chains", "nsbi_unusual_observation"), {
+      plain_draws(posterior(fit), own_observation(fit), n, plan$session$options)
+    })
+  }
+  list(
+    focus = function(fit) list(draw = function(n) draw(fit, n)),
+    learn = function(fit, rounds, proposal) {
+      plan$learn(structure(pool_rounds(rounds), off_prior = TRUE), plan$training, plan$session)
+    }
+  )
+}
