@@ -65,8 +65,8 @@ block_families <- function(prior) {
 #' @param prior A prior.
 #' @noRd
 block_columns <- function(prior) {
-  sizes <- lengths(lapply(prior$blocks, `[[`, "lower"))
-  unname(split(seq_len(prior$dim), rep(seq_along(sizes), sizes)))
+  sizes <- lengths(lapply(prior$blocks, `[[`, "lower"), use.names = FALSE)
+  Map(seq.int, cumsum(sizes) - sizes + 1L, cumsum(sizes))
 }
 
 #' Apply a function to each block and its columns of `theta`
@@ -150,12 +150,6 @@ prior_density <- function(prior, theta) {
 #' @param theta Matrix, already checked.
 #' @noRd
 has_support <- function(prior, theta) {
-  families <- block_families(prior)
-  is_box <- vapply(unique(families), function(name) is.null(prior_family(name)$contains), TRUE)
-  if (all(is_box)) {
-    unbounded <- rep(Inf, prior$dim)
-    return(within_bounds(theta, prior$lower %||% -unbounded, prior$upper %||% unbounded))
-  }
   Reduce(`&`, map_blocks(prior, theta, block_contains))
 }
 

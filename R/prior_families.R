@@ -6,7 +6,14 @@
 #' @param name String. Saved fits hold these names, so none may change its meaning.
 #' @noRd
 prior_family <- function(name) {
-  switch(name,
+  if (is.null(the$prior_families)) the$prior_families <- prior_families()
+  the$prior_families[[name]]
+}
+
+#' Every family, by name
+#' @noRd
+prior_families <- function() {
+  list(
     uniform = stats_family(stats::runif, stats::dunif, stats::punif, stats::qunif),
     normal = stats_family(stats::rnorm, stats::dnorm, stats::pnorm, stats::qnorm),
     lognormal = stats_family(stats::rlnorm, stats::dlnorm, stats::plnorm, stats::qlnorm),

@@ -45,12 +45,11 @@ throttled <- function(progress, label) {
   reported <- 0
   due <- 0
   function(done) {
-    now <- proc.time()[["elapsed"]]
-    if (now < due) {
+    if (now() < due) {
       return(NULL)
     }
     progress(label, amount = done - reported)
     reported <<- done
-    due <<- now + 0.1
+    due <<- now() + 0.1
   }
 }

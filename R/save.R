@@ -17,13 +17,7 @@ save_npe <- function(fit, path) {
   check_fit(fit)
   check_path(path)
   target <- normalizePath(path, mustWork = FALSE) # write through a link, not over it
-  draft <- tempfile(basename(target), dirname(target))
-  on.exit(unlink(draft))
-  with_file_errors("write", path, {
-    saveRDS(fit, draft)
-    if (file.exists(target)) Sys.chmod(draft, file.mode(target), use_umask = FALSE)
-    file.rename(draft, target)
-  })
+  with_file_errors("write", path, save_whole(fit, target))
   invisible(path)
 }
 
@@ -50,13 +44,32 @@ save_nre <- save_npe
 #' @export
 load_nre <- load_npe
 
+#' Write an RDS file under a hidden name, and give it its own only once it is whole
+#' @param object Any object.
+#' @param path String.
+#' @param replace Flag: replace a file of that name? If not, the first of several writers wins.
+#' @param ... Arguments for [saveRDS()].
+#' @noRd
+save_whole <- function(object, path, replace = TRUE, ...) {
+  draft <- tempfile(".draft-", dirname(path))
+  on.exit(unlink(draft))
+  saveRDS(object, draft, ...)
+  # Unlike a rename, a hard link never replaces a file. Not every file system has them.
+  if (!replace && (suppressWarnings(file.link(draft, path)) || file.exists(path))) {
+    return()
+  }
+  if (file.exists(path)) Sys.chmod(draft, file.mode(path), use_umask = FALSE)
+  file.rename(draft, path)
+}
+
 #' Check a file's path
 #' @param path The argument's value, of any type.
 #' @param arg String: the argument's name.
+#' @param expected String that completes "must be".
 #' @noRd
-check_path <- function(path, arg = "path") {
-  check_class(path, "character", "one file name", arg)
-  if (!rlang::is_string(path) || !nzchar(path)) abort_argument(path, "one file name", arg)
+check_path <- function(path, arg = "path", expected = "one file name") {
+  check_class(path, "character", expected, arg)
+  if (!rlang::is_string(path) || !nzchar(path)) abort_argument(path, expected, arg)
 }
 
 #' Turn R's warnings and errors about a file into one error

@@ -1,5 +1,8 @@
 #' Run a simulator on draws from a prior
 #'
+#' With the same seed, a larger `n` gives the same first runs and then more. For workers, clusters
+#' and checkpoints, see [large-simulations].
+#'
 #' @section The simulator:
 #' It is called once for each set of parameters, unless it is [vectorized()]. If every parameter's
 #' name is one of its arguments, each arrives by name as a single number. Otherwise its first
@@ -15,6 +18,8 @@
 #' * Warnings are gathered into one.
 #' * Each call has its own random stream, seeded from R's generator. Do not call [set.seed()] in
 #'   the simulator.
+#' * Calls run [on the workers][large-simulations] of your [future::plan()], if you have set one.
+#'   Results do not depend on it.
 #'
 #' @param simulator Function of the parameters that returns simulated data.
 #' @param prior A [prior][priors].
@@ -23,156 +28,68 @@
 #' @param seed Whole number that makes the result reproducible and leaves your own random stream
 #'   untouched. With `NULL`, [set.seed()] governs it.
 #' @param verbose Flag: report what is done?
+#' @param on_error String: when the simulator throws an error, `"stop"` the run, or `"drop"` that
+#'   simulation as failed. A [vectorized()] batch that throws one is then run again row by row, so
+#'   that only the bad rows are dropped. Output of the wrong form always stops the run.
+#' @param checkpoint String: a folder in which runs are saved as they finish, or `NULL` for none.
+#'   The same call [resumes from it][large-simulations], and one for more runs adds to it.
 #' @return A list, which fitting functions take as `simulations`:
 #' * `theta`: a matrix of the parameters of the runs that succeeded.
 #' * `x`: a matrix of their outputs.
 #' * `n_dropped`: the number of runs that failed.
-#' * `failed_theta`: a matrix of their parameters.
+#' * `failed_theta`: a matrix of their parameters, which [plot_failures()] shows.
 #' @examples
 #' prior <- prior_normal(c(mu = 0), sd = 2)
 #' simulator <- function(mu, n) c(mean = mean(rnorm(n, mu)))
 #' str(simulate_for_sbi(simulator, prior, 100, sim_args = list(n = 10), seed = 1))
 #' @export
 simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL,
-                             verbose = FALSE) {
+                             verbose = FALSE, on_error = c("stop", "drop"), checkpoint = NULL) {
   check_simulator(simulator, sim_args)
   check_prior(prior)
+  if (missing(n)) abort("{.arg n} is missing. Give the number of runs.")
+  n <- check_count(n)
+  check_size(n, prior$dim, "n")
   check_flag(verbose)
-  simulations <- with_seed(seed, run_simulator(simulator, sample_prior(prior, n), sim_args))
+  on_error <- check_on_error(on_error)
+  simulations <- with_checkpoint(checkpoint, seed, prior, sim_args, {
+    design <- draw_design(prior, n)
+    journal <- new_journal(checkpoint, 1L, simulator)
+    run_simulator(simulator, design$theta, sim_args, on_error, design$key, journal)
+  })
   if (verbose) inform("Ran {big(n)} simulations, and kept {big(nrow(simulations$x))}.")
   simulations
-}
-
-#' Recover the simulations of a call that did not finish
-#'
-#' When an error or Ctrl-C stops a simulation, or the training that follows it, the runs that had
-#' finished are kept until the next such stop or the end of the R session.
-#'
-#' @return A list like that of [simulate_for_sbi()], or `NULL` if there is none.
-#' @examples
-#' fragile <- function(theta) if (theta > 2) stop("too large") else rnorm(1, theta)
-#' try(simulate_for_sbi(fragile, prior_normal(0), 1000, seed = 1))
-#' nrow(last_simulations()$x)
-#' @export
-last_simulations <- function() {
-  the$simulations
-}
-
-#' Keep simulations that would otherwise be lost
-#' @param simulations List like that of `simulate_for_sbi()`.
-#' @return A sentence that tells the user so, or `NULL` if there were none.
-#' @noRd
-rescue <- function(simulations) {
-  if (nrow(simulations$x) == 0) {
-    return(NULL)
-  }
-  the$simulations <- simulations
-  paste0("`last_simulations()` returns the runs that finished (", big(nrow(simulations$x)), ").")
 }
 
 #' Run the simulator on each row of parameters
 #' @param simulator Function.
 #' @param theta Matrix.
 #' @param sim_args Named list.
+#' @param on_error String: `"stop"` or `"drop"`.
+#' @param key Integer: the seed of the calls' random streams.
+#' @param journal Environment from `new_journal()`, or `NULL`.
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
-run_simulator <- function(simulator, theta, sim_args) {
-  run <- new_run(simulator, theta, sim_args)
-  with_progress_bar(nrow(theta), "Simulating", function(report) {
-    with_seed(
-      sample.int(.Machine$integer.max, 1),
-      kind = "L'Ecuyer-CMRG", normal.kind = "Inversion",
-      withCallingHandlers(
-        run$execute(report),
-        warning = function(warning) {
-          if (getOption("warn") >= 2) {
-            return()
-          }
-          run$note(warning)
-          tryInvokeRestart("muffleWarning")
-        },
-        error = function(error) abort_simulation(error, run, theta),
-        interrupt = function(interrupt) inform(c(i = rescue(run$result()) %||% "Stopped."))
-      )
-    )
-  })
-  simulations <- run$result()
-  if (nrow(simulations$x) == 0) {
-    abort(c(
-      "All {big(nrow(theta))} simulations returned NA, NaN or Inf.",
-      i = if (run$warnings()$count > 0) "The first warning was: {run$warnings()$first}",
-      i = "Call {.arg simulator} on a row of {.fn sample_prior} to see why."
-    ), "nsbi_sim_error")
+run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = draw_key(),
+                          journal = NULL) {
+  run <- new_run(theta, sim_args)
+  job <- new_job(simulator, colnames(theta), sim_args, on_error, force(key))
+  if (!is.null(journal)) resume_run(run, journal, job$drop)
+
+  on.exit(if (is.null(run$is_rescued)) inform(rescue_run(run) %||% c(i = "Stopped.")))
+  if (length(run$queue) > 0) {
+    # Neither future nor a progress handler may move the caller's stream.
+    with_random_state(random_state(), with_progress_bar(nrow(theta), "Simulating", function(report) {
+      if (has_workers()) run_on_workers(run, job, report) else run_here(run, job, report)
+    }))
   }
+  if (!is.null(run$failure)) abort_simulation(run)
+  simulations <- run_result(run)
+  on.exit()
+
+  if (nrow(simulations$x) == 0) abort_all_failed(run)
   keeping(simulations, report_run(run, simulations))
   simulations
-}
-
-#' Evaluate code, and keep the simulations within reach if it does not return
-#' @param simulations List like that of `simulate_for_sbi()`.
-#' @param code An expression.
-#' @noRd
-keeping <- function(simulations, code) {
-  on.exit(inform(c(i = rescue(simulations))))
-  force(code)
-  on.exit()
-  code
-}
-
-#' Stop because of a simulation, and keep those before it
-#' @param error The condition that the simulator, or the check of its result, threw.
-#' @param run List from `new_run()`.
-#' @param theta Matrix of all the parameters.
-#' @noRd
-abort_simulation <- function(error, run, theta) {
-  rows <- run$rows()
-  where <- if (length(rows) == 1) {
-    "Simulation {rows} failed, at {format_parameters(theta[rows, ])}."
-  } else {
-    "Simulations {rows[1]} to {rows[length(rows)]} failed."
-  }
-  simulations <- run$result()
-  own_classes <- setdiff(class(error), c("rlang_error", "nsbi_error", "error", "condition"))
-  abort(
-    c(where, i = rescue(simulations)), c("nsbi_sim_error", own_classes),
-    parent = error, index = rows[1], theta = theta[rows[1], ], simulations = simulations
-  )
-}
-
-#' Warn of what went wrong in a run that finished
-#' @param run List from `new_run()`.
-#' @param simulations Its result.
-#' @noRd
-report_run <- function(run, simulations) {
-  warnings <- run$warnings()
-  if (warnings$count > 0) {
-    warn(
-      "{.arg simulator} gave {warnings$count} warning{?s}. The first, in simulation
-       {warnings$index}: {warnings$first}",
-      "nsbi_simulator_warning"
-    )
-  }
-  if (run$reseeds()) {
-    warn(c(
-      "{.arg simulator} resets the random seed, so its runs share their noise and a posterior
-       would be too narrow.",
-      i = "Remove {.fn set.seed} from it, and use the {.arg seed} argument."
-    ), "nsbi_simulator_warning")
-  }
-  warn_dropped(simulations$n_dropped, nrow(simulations$x))
-}
-
-#' Warn of failed simulations, if there are any
-#' @param dropped,kept Numbers of simulations.
-#' @noRd
-warn_dropped <- function(dropped, kept) {
-  if (dropped > 0) {
-    warn(
-      "Dropped {big(dropped)} of {big(dropped + kept)} simulations
-       ({signif(100 * dropped / (dropped + kept), 3)}%) that held NA, NaN or Inf.",
-      "nsbi_dropped_simulations"
-    )
-  }
 }
 
 #' The parameters of the failed runs, where they are known
@@ -188,10 +105,9 @@ finite_failures <- function(simulations) {
 #' @noRd
 new_simulations <- function(theta, x, sim_args = list()) {
   kept <- finite_rows(x) & finite_rows(theta)
-  keep <- function(table) if (all(kept)) table else table[kept, , drop = FALSE]
   structure(
     list(
-      theta = keep(theta), x = keep(x), n_dropped = sum(!kept),
+      theta = keep_rows(theta, kept), x = keep_rows(x, kept), n_dropped = sum(!kept),
       failed_theta = theta[!kept, , drop = FALSE]
     ),
     sim_args = if (length(sim_args) > 0) sim_args

@@ -1,125 +1,143 @@
-#' The loop over a simulator's calls, with its state open to condition handlers
-#' @param simulator Function.
-#' @param theta Matrix.
+# A run gathers chunks, which come in any order from this process, from workers or from a
+# checkpoint, into the result that calling the simulator row by row would give.
+
+#' Start a run
+#' @param theta Matrix of all its parameters.
 #' @param sim_args Named list.
-#' @return A list of functions. `execute(report)` needs the L'Ecuyer-CMRG generator to be set.
+#' @return An environment. Its `queue` has the first and last row of each stretch not yet taken.
 #' @noRd
-new_run <- function(simulator, theta, sim_args) {
-  invoke <- simulator_caller(simulator, theta, sim_args)
-  n <- nrow(theta)
-  vectorized <- inherits(simulator, "nsbi_vectorized")
-  block <- if (vectorized) 10000L else 1L
-  rows <- 1L # of the call in progress
-  done <- 0L
-  x <- NULL
-  layout <- list(width = -1L)
-  warnings <- list(count = 0)
-  end_states <- list()
+new_run <- function(theta, sim_args) {
+  list2env(list(
+    theta = theta, sim_args = sim_args, x = NULL, layout = NULL, done = logical(nrow(theta)),
+    n_done = 0, queue = list(c(1L, nrow(theta))), notes = list(), failure = NULL
+  ), parent = emptyenv())
+}
 
-  store <- function(value) {
-    output <- read_output(value, length(rows), vectorized, layout, colnames(theta))
-    if (is.null(output)) {
-      return()
-    }
-    layout <<- output$layout
-    if (is.null(x)) {
-      check_size(n, layout$width, "n")
-      x <<- matrix(NA_real_, n, layout$width)
-    }
-    x[rows, ] <<- output$values
-  }
+#' The rows that a chunk has done
+#' @param chunk List from `run_chunk()`.
+#' @noRd
+chunk_rows <- function(chunk) {
+  seq.int(chunk$first, length.out = nrow(chunk$theta))
+}
 
-  execute <- function(report) {
-    global <- globalenv()
-    stream <- global$.Random.seed
-    next_stream <- parallel::nextRNGStream
-    for (first in seq.int(1L, n, by = block)) {
-      rows <<- if (vectorized) first:min(n, first + block - 1L) else first
-      stream <- next_stream(stream)
-      global[[".Random.seed"]] <- stream
-      value <- invoke(rows)
-      # Nearly every result is a plain vector like the first, and needs no more reading.
-      is_routine <- !vectorized && is.numeric(value) && length(value) == layout$width &&
-        identical(attributes(value), layout$attributes)
-      if (is_routine) x[first, ] <<- value else store(value)
-      done <<- rows[length(rows)]
-      if (first <= 100L * block) end_states[[length(end_states) + 1L]] <<- global$.Random.seed
-      if (first < 100L || first %% 16L == 1L) report(done)
+#' Add a chunk's rows to a run
+#' @param run Environment from `new_run()`.
+#' @param chunk List from `run_chunk()`, of rows that are not yet done.
+#' @noRd
+add_chunk <- function(run, chunk) {
+  rows <- chunk_rows(chunk)
+  if (!is.null(chunk$x)) {
+    x <- conform_outputs(run, chunk$x)
+    # Taken out of the environment, so that it is not copied.
+    outputs <- run$x
+    run$x <- NULL
+    outputs[rows, ] <- x
+    run$x <- outputs
+    if (chunk$first < (run$labelled_at %||% Inf)) {
+      run$labelled_at <- chunk$first
+      run$labels <- chunk$labels
     }
   }
+  run$done[rows] <- TRUE
+  run$n_done <- run$n_done + length(rows)
+  notes <- chunk[c("warnings", "errors", "end_states")]
+  if (length(unlist(notes)) > 0) run$notes[[length(run$notes) + 1]] <- notes
+}
 
+#' Put a chunk's outputs in the run's order. The first to come set it.
+#' @param run Environment from `new_run()`.
+#' @param x Matrix.
+#' @noRd
+conform_outputs <- function(run, x) {
+  if (is.null(run$layout)) {
+    check_size(nrow(run$theta), ncol(x), "n")
+    run$x <- matrix(NA_real_, nrow(run$theta), ncol(x))
+    run$layout <- list(width = ncol(x), labels = colnames(x))
+  }
+  if (ncol(x) != run$layout$width) {
+    abort("{.arg simulator} returned {ncol(x)} output{?s}, but other runs had {run$layout$width}.")
+  }
+  labels <- run$layout$labels
+  if (identical(colnames(x), labels)) {
+    return(x)
+  }
+  if (all(c(colnames(x), labels) %in% colnames(run$theta))) run$layout$labels <- NULL
+  x[, match_names(colnames(x), run$layout$labels, "simulator()") %||% TRUE, drop = FALSE]
+}
+
+#' Take the next rows from the queue
+#' @param run Environment from `new_run()`.
+#' @param size List from `chunk_size()`.
+#' @param batch_size Integer: the rows of a call.
+#' @return A list of the `first` row, their `theta`, the `layout` and the `seconds` allowed.
+#' @noRd
+take_task <- function(run, size, batch_size) {
+  stretch <- run$queue[[1]]
+  last <- min(stretch[2], batch_end(stretch[1], batch_size) + (size$calls - 1) * batch_size)
+  run$queue <- c(if (last < stretch[2]) list(c(last + 1, stretch[2])), run$queue[-1])
   list(
-    execute = execute,
-    rows = function() rows,
-    note = function(warning) {
-      if (warnings$count == 0) {
-        warnings[c("first", "index")] <<- list(conditionMessage(warning), rows[1])
-      }
-      warnings$count <<- warnings$count + 1
-    },
-    warnings = function() warnings,
-    # Calls start from different streams, so they can end alike only by setting a seed.
-    reseeds = function() anyDuplicated(end_states) > 0,
-    result = function() {
-      finished <- function(table) if (done == n) table else table[seq_len(done), , drop = FALSE]
-      x <<- name_columns(x %||% matrix(NA_real_, n, 1), layout$labels)
-      new_simulations(finished(theta), finished(x), sim_args)
-    }
+    first = as.integer(stretch[1]), theta = run$theta[stretch[1]:last, , drop = FALSE],
+    layout = run$layout, seconds = size$seconds
   )
 }
 
-#' Read one call's result
-#' @param value What the simulator returned.
-#' @param n Integer: the rows of parameters that it was given.
-#' @param vectorized Flag.
-#' @param layout List of the `width`, `labels` and `attributes` of the results so far. The width is
-#'   negative before the first.
-#' @param param_names Character vector or `NULL`.
-#' @return A list of the `values` and the new `layout`, or `NULL` if the call failed outright.
+#' Take in what came of a task, save it, and queue its remaining rows
+#' @param run Environment from `new_run()`.
+#' @param task List from `take_task()`.
+#' @param chunk List from `run_chunk()`, or `NULL` if the task never started.
 #' @noRd
-read_output <- function(value, n, vectorized, layout, param_names) {
-  if (is.atomic(value) && length(value) > 0 && all(is.na(value))) {
-    return(NULL)
+finish_task <- function(run, task, chunk) {
+  done <- NROW(chunk$theta)
+  if (done < nrow(task$theta)) {
+    queue <- c(list(task$first + c(done, nrow(task$theta) - 1L)), run$queue)
+    run$queue <- queue[order(vapply(queue, `[`, numeric(1), 1))]
   }
-  is_first <- layout$width < 0
-  width <- if (!is_first) layout$width else if (n == 1) output_width(value)
-  if (shuffles_parameter_names(value, layout$labels, param_names)) layout$labels <- NULL
-  values <- suppressMessages(as_table(value, "simulator()", width, layout$labels, finite = FALSE))
-  if (nrow(values) != n || (!is_first && length(unlist(value)) != n * width)) {
-    abort(c(
-      "{.arg simulator} returned {describe(value)}.",
-      i = if (vectorized) "It must return one row for each of the {n} row{?s} of parameters.",
-      i = if (!vectorized) "It must return one row of data. Summarise or flatten several.",
-      i = if (!is_first) "Earlier runs had {width} output{?s}."
-    ))
+  if (done > 0) {
+    error <- rlang::catch_cnd(add_chunk(run, chunk), "nsbi_error")
+    if (is.null(error)) {
+      if (!is.null(run$journal)) write_chunk(run$journal, chunk)
+    } else {
+      output <- chunk$first - 1L + which.max(finite_rows(chunk$x))
+      chunk$failure <- list(error = error, rows = c(output, output))
+    }
   }
-  if (is_first) {
-    layout <- list(
-      width = ncol(values),
-      labels = complete_names(colnames(values) %||% if (length(value) == 1) names(value)),
-      attributes = attributes(value)
-    )
-  }
-  list(values = values, layout = layout)
+  fail_run(run, chunk$failure)
 }
 
-#' Whether a result's names are only the parameters', in a new order
+#' Record a failure, and keep in the queue only the rows before the earliest
 #'
-#' Arithmetic carries the parameters' names along, and matching by those would undo a `sort()`.
-#' @param value What the simulator returned.
-#' @param labels,param_names Character vectors or `NULL`: the outputs' and the parameters' names.
+#' Those still run, so that every plan reports the same failure.
+#' @param run Environment from `new_run()`.
+#' @param failure List of an `error` and the first and last of its `rows`, or `NULL`.
 #' @noRd
-shuffles_parameter_names <- function(value, labels, param_names) {
-  !is.list(value) && all(c(names(value), labels) %in% param_names) &&
-    !identical(names(value) %||% labels, labels)
+fail_run <- function(run, failure) {
+  if (!is.null(failure) && failure$rows[1] < (run$failure$rows[1] %||% Inf)) run$failure <- failure
+  if (!is.null(run$failure)) {
+    before <- lapply(run$queue, function(rows) c(rows[1], min(rows[2], run$failure$rows[1] - 1)))
+    run$queue <- Filter(function(rows) rows[1] <= rows[2], before)
+  }
 }
 
-#' The number of outputs in a result of one row, or one column
-#' @param value What the simulator returned.
+#' The finished rows of a run, labelled by the earliest output
+#' @param run Environment from `new_run()`.
+#' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
-output_width <- function(value) {
-  if (is.data.frame(value) && nrow(value) == 1) {
-    return(sum(lengths(value)))
-  }
-  max(1, if (length(dim(value)) == 2 && ncol(value) > 1) ncol(value) else NROW(value))
+run_result <- function(run) {
+  x <- run$x %||% matrix(NA_real_, nrow(run$theta), 1)
+  labels <- run$labels
+  if (is.null(run$layout$labels) && all(labels %in% colnames(run$theta))) labels <- NULL
+  columns <- match_names(run$layout$labels, labels, "simulator()")
+  if (is.unsorted(columns)) x <- x[, columns, drop = FALSE]
+  x <- name_columns(keep_rows(x, run$done), labels)
+  new_simulations(keep_rows(run$theta, run$done), x, run$sim_args)
+}
+
+#' One of a run's logs, in the order of the rows
+#' @param run Environment from `new_run()`.
+#' @param name String: `"warnings"` or `"errors"`.
+#' @return A list like that of `new_log()`.
+#' @noRd
+run_log <- function(run, name) {
+  log <- do.call(Map, c(list(c, new_log()$read()), lapply(run$notes, `[[`, name)))
+  lapply(log, `[`, order(log$row))
 }

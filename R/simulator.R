@@ -1,16 +1,19 @@
 #' Declare that a simulator takes many sets of parameters at once
 #'
 #' @param f Function of a matrix with one set of parameters a row, which returns a matrix or data
-#'   frame with one row of outputs for each (or a vector, for one output). It receives up to 10,000
-#'   rows at a time.
+#'   frame with one row of outputs for each (or a vector, for one output).
+#' @param batch_size Whole number: the most rows that `f` receives at a time. A batch is the least
+#'   that goes to a worker or to a checkpoint, so lower it if `f` is slow. Each has its own random
+#'   stream, so results depend on it.
 #' @return `f`, with class `nsbi_vectorized`, to use as a simulator.
 #' @examples
 #' simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = 0.1))
 #' dim(simulate_for_sbi(simulator, prior_normal(c(0, 0)), 1e5)$x)
 #' @export
-vectorized <- function(f) {
+vectorized <- function(f, batch_size = 10000L) {
   check_class(f, "function", "a function of a matrix of parameters")
-  structure(rlang::as_closure(f), class = c("nsbi_vectorized", "function"))
+  batch_size <- check_count(batch_size)
+  structure(rlang::as_closure(f), class = c("nsbi_vectorized", "function"), batch_size = batch_size)
 }
 
 #' Check a simulator and its further arguments
@@ -30,6 +33,13 @@ check_simulator <- function(simulator, sim_args) {
   }
 }
 
+#' Check what is to happen when the simulator throws an error
+#' @param on_error The argument's value, of any type.
+#' @noRd
+check_on_error <- function(on_error) {
+  check_choice(on_error, c("stop", "drop"))
+}
+
 #' The names of a function's arguments
 #' @param f Function, which may be primitive.
 #' @noRd
@@ -37,23 +47,41 @@ formal_names <- function(f) {
   as.character(names(formals(args(f) %||% function(...) NULL)))
 }
 
-#' A function of row numbers that calls the simulator in the form that it takes
+#' All that a process needs in order to call a simulator, apart from the parameters
 #' @param simulator Function.
-#' @param theta Matrix of parameters.
+#' @param names Character vector of parameter names, or `NULL`.
 #' @param sim_args Named list.
+#' @param on_error String.
+#' @param key Integer: the seed of the calls' random streams.
 #' @noRd
-simulator_caller <- function(simulator, theta, sim_args) {
+new_job <- function(simulator, names, sim_args, on_error, key) {
+  vectorized <- inherits(simulator, "nsbi_vectorized")
+  list(
+    simulator = simulator, sim_args = sim_args, vectorized = vectorized,
+    batch_size = if (vectorized) attr(simulator, "batch_size") %||% 10000L else 1L,
+    by_name = !vectorized && takes_by_name(simulator, names, sim_args),
+    drop = on_error == "drop", strict = getOption("warn") >= 2, stream = key_stream(key)
+  )
+}
+
+#' A function of row numbers that calls the simulator in the form that it takes
+#' @param job List from `new_job()`.
+#' @param theta Matrix of parameters.
+#' @noRd
+simulator_caller <- function(job, theta) {
   names <- colnames(theta)
-  parameters <- if (inherits(simulator, "nsbi_vectorized")) {
+  sim_args <- job$sim_args
+  parameters <- if (job$vectorized) {
     list(quote(theta[rows, , drop = FALSE]))
-  } else if (takes_by_name(simulator, names, sim_args)) {
+  } else if (job$by_name) {
     stats::setNames(lapply(seq_along(names), function(j) bquote(theta[[rows, .(j)]])), names)
   } else {
     list(quote(theta[rows, ]))
   }
   extras <- lapply(names(sim_args), function(name) bquote(sim_args[[.(name)]]))
   call <- as.call(c(quote(simulator), parameters, stats::setNames(extras, names(sim_args))))
-  rlang::new_function(formals(function(rows) NULL), call, environment())
+  scope <- list2env(list(simulator = job$simulator, theta = theta, sim_args = sim_args))
+  rlang::new_function(formals(function(rows) NULL), call, scope)
 }
 
 #' Whether a simulator takes each parameter as its own argument

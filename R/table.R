@@ -219,3 +219,19 @@ name_columns <- function(table, names) {
   if (!identical(dimnames(table), dimnames)) dimnames(table) <- dimnames
   table
 }
+
+#' The first rows of a table, with no copy if they are all of it
+#' @param table Matrix.
+#' @param n Number, at most its height.
+#' @noRd
+head_rows <- function(table, n) {
+  if (n == nrow(table)) table else table[seq_len(n), , drop = FALSE]
+}
+
+#' Some rows of a table, with no copy if they are all of it
+#' @param table Matrix.
+#' @param kept Logical vector with an element for each row.
+#' @noRd
+keep_rows <- function(table, kept) {
+  if (all(kept)) table else table[kept, , drop = FALSE]
+}

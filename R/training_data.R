@@ -21,15 +21,22 @@ given_simulations <- function(prior, simulator, sim_args, theta, x, simulations)
   if (!is.null(theta) || !is.null(x)) {
     abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
   }
-  if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
-    abort_argument(
-      simulations, "a list of `theta` and `x` from `simulate_for_sbi()`", "simulations"
-    )
-  }
+  check_simulations(simulations)
   read_simulations(prior, simulations, attr(simulations, "sim_args") %||% sim_args)
 }
 
-#' Read simulations that were made earlier
+#' Check that simulations are a list of `theta` and `x`
+#' @param simulations The argument's value, of any type.
+#' @noRd
+check_simulations <- function(simulations) {
+  expected <- "a list of `theta` and `x` from `simulate_for_sbi()`"
+  if (missing(simulations)) abort("{.arg simulations} is missing. It must be {expected}.")
+  if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
+    abort_argument(simulations, expected, "simulations")
+  }
+}
+
+#' Read simulations that were made earlier, and check them against their prior
 #' @param prior A prior.
 #' @param given List of `theta`, `x` and perhaps `failed_theta`.
 #' @param sim_args Named list.
@@ -38,6 +45,17 @@ read_simulations <- function(prior, given, sim_args) {
   if (is.null(given[["theta"]]) || is.null(given[["x"]])) {
     abort("Only one of {.arg theta} and {.arg x} is given. Give both, or neither.")
   }
+  simulations <- read_tables(given, prior, sim_args)
+  warn_dropped(NROW(given[["x"]]) - nrow(simulations$x), nrow(simulations$x))
+  structure(simulations, off_prior = !check_from_prior(prior, simulations))
+}
+
+#' Read the tables of simulations, and set the failed runs aside
+#' @param prior A prior, or `NULL` to take the parameters as they come.
+#' @inheritParams read_simulations
+#' @return A list like that of `simulate_for_sbi()`.
+#' @noRd
+read_tables <- function(given, prior = NULL, sim_args = list()) {
   read_theta <- function(value) as_table(value, "theta", prior$dim, prior$param_names, FALSE)
   theta <- read_theta(given[["theta"]])
   x <- as_table(given[["x"]], "x", finite = FALSE)
@@ -50,12 +68,11 @@ read_simulations <- function(prior, given, sim_args) {
     check_finite(theta, "theta")
     check_finite(x, "x")
   }
-  warn_dropped(simulations$n_dropped, nrow(simulations$x))
   if (NROW(given[["failed_theta"]]) > 0) {
     simulations$failed_theta <- rbind(simulations$failed_theta, read_theta(given[["failed_theta"]]))
     simulations$n_dropped <- nrow(simulations$failed_theta)
   }
-  structure(simulations, off_prior = !check_from_prior(prior, simulations))
+  simulations
 }
 
 #' Check that parameters were drawn from the prior: whatever they came from acts as the prior

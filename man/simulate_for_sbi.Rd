@@ -10,7 +10,9 @@ simulate_for_sbi(
   n,
   sim_args = list(),
   seed = NULL,
-  verbose = FALSE
+  verbose = FALSE,
+  on_error = c("stop", "drop"),
+  checkpoint = NULL
 )
 }
 \arguments{
@@ -26,6 +28,13 @@ simulate_for_sbi(
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
 \item{verbose}{Flag: report what is done?}
+
+\item{on_error}{String: when the simulator throws an error, \code{"stop"} the run, or \code{"drop"} that
+simulation as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
+that only the bad rows are dropped. Output of the wrong form always stops the run.}
+
+\item{checkpoint}{String: a folder in which runs are saved as they finish, or \code{NULL} for none.
+The same call \link[=large-simulations]{resumes from it}, and one for more runs adds to it.}
 }
 \value{
 A list, which fitting functions take as \code{simulations}:
@@ -33,11 +42,12 @@ A list, which fitting functions take as \code{simulations}:
 \item \code{theta}: a matrix of the parameters of the runs that succeeded.
 \item \code{x}: a matrix of their outputs.
 \item \code{n_dropped}: the number of runs that failed.
-\item \code{failed_theta}: a matrix of their parameters.
+\item \code{failed_theta}: a matrix of their parameters, which \code{\link[=plot_failures]{plot_failures()}} shows.
 }
 }
 \description{
-Run a simulator on draws from a prior
+With the same seed, a larger \code{n} gives the same first runs and then more. For workers, clusters
+and checkpoints, see \link{large-simulations}.
 }
 \section{The simulator}{
 
@@ -54,6 +64,8 @@ dropped, with one warning.
 \item Warnings are gathered into one.
 \item Each call has its own random stream, seeded from R's generator. Do not call \code{\link[=set.seed]{set.seed()}} in
 the simulator.
+\item Calls run \link[=large-simulations]{on the workers} of your \code{\link[future:plan]{future::plan()}}, if you have set one.
+Results do not depend on it.
 }
 }
 

@@ -4,12 +4,15 @@
 \alias{vectorized}
 \title{Declare that a simulator takes many sets of parameters at once}
 \usage{
-vectorized(f)
+vectorized(f, batch_size = 10000L)
 }
 \arguments{
 \item{f}{Function of a matrix with one set of parameters a row, which returns a matrix or data
-frame with one row of outputs for each (or a vector, for one output). It receives up to 10,000
-rows at a time.}
+frame with one row of outputs for each (or a vector, for one output).}
+
+\item{batch_size}{Whole number: the most rows that \code{f} receives at a time. A batch is the least
+that goes to a worker or to a checkpoint, so lower it if \code{f} is slow. Each has its own random
+stream, so results depend on it.}
 }
 \value{
 \code{f}, with class \code{nsbi_vectorized}, to use as a simulator.

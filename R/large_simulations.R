@@ -1,0 +1,94 @@
+#' Simulate at scale: workers, clusters, checkpoints and files
+#'
+#' Every function that runs a simulator follows your [future::plan()]. Results are the same for any
+#' plan and any number of workers, and whether or not a run was stopped and resumed.
+#'
+#' @section On one machine:
+#' ```r
+#' future::plan("multisession", workers = 8)
+#' simulations <- simulate_for_sbi(simulator, prior, 10000, seed = 1, checkpoint = "runs")
+#' fit <- npe(prior, simulations = simulations)
+#' ```
+#' Runs go out in chunks that are sized by their measured time, so slow and quick ones balance. A
+#' [vectorized()] simulator goes out in whole batches. Progress is reported through progressr.
+#'
+#' Workers get the global variables, functions, S3 methods and attached packages that the simulator
+#' uses, also through `sim_args`. They do not get:
+#' * what the code names only in a string, as in `get("data")`. Pass it in `sim_args`.
+#' * your [options()], open connections, or code compiled in this session, as by
+#'   [Rcpp::cppFunction()]. Put compiled code in a package, or use `plan("multicore")`, which forks.
+#'
+#' What the simulator assigns with `<<-` stays on the worker.
+#'
+#' @section On several machines:
+#' Each needs R, neuralsbi and the simulator's packages, and must let you in by SSH without a
+#' password. Name a machine once for each worker that it is to run. They need no shared disk.
+#' ```r
+#' future::plan("cluster", workers = rep(c("node1", "node2"), each = 16))
+#' simulations <- simulate_for_sbi(simulator, prior, 1e5, seed = 1, checkpoint = "runs")
+#' ```
+#'
+#' @section With Slurm:
+#' The package future.batchtools submits each chunk as a job, and `workers` limits the jobs in the
+#' queue. Its help tells how `resources` fill in your site's job template.
+#' ```r
+#' future::plan(
+#'   future.batchtools::batchtools_slurm,
+#'   workers = 200, resources = list(time = "01:00:00", mem = "4G")
+#' )
+#' simulations <- simulate_for_sbi(simulator, prior, 1e5, seed = 1, checkpoint = "runs")
+#' ```
+#' A job starts no new run after about 13 minutes, so ask for that plus your longest run. The R
+#' process that submits them must stay alive. If it is ended, run the same script again.
+#'
+#' Where the queue is slow, it is quicker to ask for many cores once, and to use
+#' `future::plan("cluster", workers = parallelly::availableWorkers())` within that job.
+#'
+#' @section Checkpoints:
+#' With `checkpoint`, finished runs are written to that folder, each file whole or not at all. Slow
+#' runs are saved one by one, and quick ones in chunks: a crash costs the runs under way and, on
+#' one machine, about a second of finished ones, or a thousandth of the time so far.
+#' * **The same call resumes.** Without a `seed`, it goes on from the random state that the
+#'   checkpoint started from, and then leaves your own stream as it was.
+#' * **A larger `n` extends the set,** and a smaller one takes its first runs. The result is that of
+#'   a single call, except where a [vectorized()] simulator's batch is cut at another row.
+#' * **Another prior, `seed` or `sim_args` is refused,** with class `nsbi_checkpoint_error`, and so
+#'   is a folder of other files. The folder is left untouched.
+#' * **The simulator may change,** so that you can mend it and go on. You are told if its own code
+#'   has. If its results have changed too, or the data that it reads, use a new folder.
+#' * A damaged file's runs are done again. If a write fails, the run goes on and tries again later.
+#' * Two processes may use one folder, but they do not share out the work.
+#'
+#' @section When a run stops:
+#' After an error, a dead worker or Ctrl-C, [last_simulations()] holds the finished runs, with or
+#' without a checkpoint. An error first waits for the runs under way on other workers. Ctrl-C waits
+#' a few seconds for them, or not at all if pressed again, and a worker that is left behind is free
+#' once its run ends.
+#'
+#' `on_error = "drop"` counts errors as failed runs, and [plot_failures()] shows where they lie.
+#'
+#' @section Simulations made outside R:
+#' Draw the parameters here, run your program on each row, and read the results back. Keep a row
+#' for every run, with empty cells or `NA` for the outputs of one that failed: where runs fail is
+#' information.
+#' ```r
+#' write.csv(sample_prior(prior, 10000), "parameters.csv", row.names = FALSE)
+#' # Your program writes results.csv: the parameters, and a column for each output.
+#' runs <- read.csv("results.csv")
+#' fit <- npe(prior, theta = runs[prior$param_names], x = runs[c("peak", "total")])
+#' posterior(fit, x_obs = read.csv("observed.csv"))
+#' ```
+#' [read.csv2()] reads files with semicolons and decimal commas, and readr's tibbles serve too.
+#' Columns are [matched by name][data-input], and a column that is not numbers gives an error that
+#' names it and the cause.
+#'
+#' @examples
+#' prior <- prior_normal(c(mu = 0))
+#' simulator <- function(mu) c(y = rnorm(1, mu))
+#' folder <- tempfile()
+#' first <- simulate_for_sbi(simulator, prior, 100, seed = 1, checkpoint = folder)
+#' more <- simulate_for_sbi(simulator, prior, 300, seed = 1, checkpoint = folder)
+#' identical(more, simulate_for_sbi(simulator, prior, 300, seed = 1))
+#' unlink(folder, recursive = TRUE)
+#' @name large-simulations
+NULL

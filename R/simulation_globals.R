@@ -1,0 +1,79 @@
+#' The global variables and attached packages that some objects' code uses
+#'
+#' A function carries its own enclosing variables to a worker. future finds the rest, but does not
+#' look inside lists or environments, nor for S3 methods.
+#' @param objects List.
+#' @return A list of the `globals`, by name, and the names of the `packages`.
+#' @noRd
+worker_needs <- function(objects) {
+  globals <- global_methods()
+  packages <- character()
+  find_code <- code_finder()
+  code <- find_code(c(objects, globals))
+  while (length(code) > 0) {
+    names(code) <- paste0(".nsbi_code", seq_along(code))
+    found <- future::getGlobalsAndPackages(
+      as.call(c(quote(list), lapply(names(code), as.name))), list2env(code, parent = globalenv()),
+      maxSize = Inf
+    )
+    packages <- union(packages, found$packages)
+    names <- Filter(function(name) exists(name, globalenv()), names(found$globals))
+    added <- mget(setdiff(names, names(globals)), globalenv(), inherits = TRUE)
+    globals <- c(globals, added)
+    code <- find_code(c(Filter(Negate(is.function), unclass(found$globals)), added))
+  }
+  # In the order in which they were attached, so that they mask each other as they do here.
+  list(globals = globals, packages = rev(intersect(.packages(), packages)))
+}
+
+#' The functions of the global environment that are S3 methods
+#' @noRd
+global_methods <- function() {
+  is_method <- function(name) {
+    is.function(globalenv()[[name]]) &&
+      suppressWarnings(utils::isS3method(name, envir = globalenv()))
+  }
+  mget(Filter(is_method, ls(globalenv(), pattern = "^[^.].*\\..*[^.]$")), globalenv())
+}
+
+#' A function that lists the code within an object, and enters no environment twice
+#' @return A function of any object, which returns a list of functions.
+#' @noRd
+code_finder <- function() {
+  seen <- new.env()
+  find <- function(value) {
+    if (is.function(value)) {
+      return(list(value))
+    }
+    if (is.language(value) && !is.expression(value)) {
+      scope <- environment(value) %||% globalenv()
+      # A formula's variables count too, so each is named on its own.
+      uses <- c(list(value), lapply(all.vars(value), as.name))
+      return(list(rlang::new_function(NULL, as.call(c(quote(list), uses)), scope)))
+    }
+    if (is.environment(value)) {
+      address <- format.default(value)
+      value <- if (!is_shared_env(value) && is.null(seen[[address]])) env_values(value)
+      seen[[address]] <- TRUE
+    }
+    if (is.list(value) || is.expression(value)) {
+      do.call(c, unname(lapply(Filter(Negate(is.atomic), unclass(value)), find)))
+    }
+  }
+  find
+}
+
+#' Whether an environment is one that every R process has its own of, such as a package's
+#' @param env Environment.
+#' @noRd
+is_shared_env <- function(env) {
+  identical(env, emptyenv()) || identical(env, topenv(env, NULL))
+}
+
+#' The values in an environment, sorted by name, without running its active bindings
+#' @param env Environment.
+#' @noRd
+env_values <- function(env) {
+  names <- setdiff(sort(names(env), method = "radix"), "...")
+  Filter(Negate(rlang::is_missing), mget(names[!rlang::env_binding_are_active(env, names)], env))
+}

@@ -1,0 +1,117 @@
+#' A place for the outputs of a chunk
+#' @param n Integer: its rows.
+#' @inheritParams read_output
+#' @return A list of functions. `store(value, rows)` returns whether any call has given an output
+#'   yet. `read(done)` returns the first rows as `x`, and the first output's own `labels`.
+#' @noRd
+new_outputs <- function(n, layout, vectorized, param_names) {
+  x <- NULL
+  labels <- NULL
+  # Nearly every result has the form of the first, and needs no more reading.
+  routine_length <- -1L
+  routine_attributes <- NULL
+
+  begin <- function(value, rows) {
+    check_size(n, layout$width, "n")
+    x <<- matrix(NA_real_, n, layout$width)
+    labels <<- layout$labels
+    if (vectorized) {
+      return()
+    }
+    labels <<- read_output(value, 1, FALSE, NULL, param_names)$layout$labels
+    if (is.null(layout$labels) || identical(labels, layout$labels)) {
+      routine_length <<- layout$width
+      routine_attributes <<- attributes(value)
+    }
+  }
+
+  store <- function(value, rows) {
+    if (length(value) == routine_length && identical(attributes(value), routine_attributes)) {
+      numbers <- if (is.list(value)) plain_scalars(value) else value
+      if (is.numeric(numbers) || is.logical(numbers)) {
+        x[rows, ] <<- numbers
+        return(TRUE)
+      }
+    }
+    output <- read_output(value, length(rows), vectorized, layout, param_names)
+    if (!is.null(output)) {
+      layout <<- output$layout
+      if (is.null(x)) begin(value, rows)
+      x[rows, ] <<- output$values
+    }
+    !is.null(x)
+  }
+
+  read <- function(done) {
+    list(x = if (!is.null(x)) name_columns(head_rows(x, done), layout$labels), labels = labels)
+  }
+  list(store = store, read = read)
+}
+
+#' A list's elements as a vector, or `NULL` unless each is one value with no class
+#' @param value List.
+#' @noRd
+plain_scalars <- function(value) {
+  for (element in value) {
+    if (length(element) != 1L || is.object(element) || !is.atomic(element)) {
+      return(NULL)
+    }
+  }
+  unlist(value, use.names = FALSE)
+}
+
+#' Read one call's result
+#' @param value What the simulator returned.
+#' @param n Integer: the rows of parameters that it was given.
+#' @param vectorized Flag.
+#' @param layout List of the `width` and `labels` of the results so far, or `NULL` before the first.
+#' @param param_names Character vector or `NULL`.
+#' @return A list of the `values` and the new `layout`, or `NULL` if the call failed outright.
+#' @noRd
+read_output <- function(value, n, vectorized, layout, param_names) {
+  if (is.atomic(value) && length(value) > 0 && all(is.na(value))) {
+    return(NULL)
+  }
+  is_first <- is.null(layout)
+  width <- if (!is_first) layout$width else if (n == 1) output_width(value)
+  if (!is_first && shuffles_parameter_names(value, layout$labels, param_names)) {
+    layout$labels <- NULL
+  }
+  values <- suppressMessages(as_table(value, "simulator()", width, layout$labels, finite = FALSE))
+  if (nrow(values) != n || (!is_first && length(unlist(value)) != n * width)) {
+    abort(c(
+      "{.arg simulator} returned {describe(value)}.",
+      i = if (vectorized) "It must return one row for each of the {n} row{?s} of parameters.",
+      i = if (!vectorized) "It must return one row of data. Summarise or flatten several.",
+      i = if (!is_first) "Earlier runs had {width} output{?s}."
+    ))
+  }
+  if (is_first) {
+    layout <- list(
+      width = ncol(values),
+      labels = complete_names(colnames(values) %||% if (length(value) == 1) names(value))
+    )
+  }
+  list(values = values, layout = layout)
+}
+
+#' Whether a result's names are only the parameters', in a new order
+#'
+#' Arithmetic carries the parameters' names along, and matching by those would undo a `sort()`.
+#' @param value What the simulator returned.
+#' @param labels,param_names Character vectors or `NULL`: the outputs' and the parameters' names.
+#' @noRd
+shuffles_parameter_names <- function(value, labels, param_names) {
+  !is.list(value) && all(c(names(value), labels) %in% param_names) &&
+    !identical(names(value) %||% labels, labels)
+}
+
+#' The number of outputs in a result of one row, or one column
+#' @param value What the simulator returned.
+#' @noRd
+output_width <- function(value) {
+  if (is.data.frame(value) && nrow(value) == 1) {
+    return(sum(lengths(value)))
+  }
+  max(1, if (length(dim(value)) == 2 && ncol(value) > 1) ncol(value) else NROW(value))
+}
