@@ -2,8 +2,6 @@
 # over a simulator's calls, in the user's process and on workers alike.
 
 #' Simulate the rows of a task, until they or its time run out
-#'
-#' Without a known layout it stops after the first output, so that all chunks come to share one.
 #' @param job List from `new_job()`.
 #' @param task List from `take_task()`.
 #' @param deliver Function of the chunk. It is called however this one ends, even by Ctrl-C. The
@@ -24,23 +22,21 @@ run_chunk <- function(job, task, deliver) {
   rows <- 0L # of the latest call
   done <- 0L
   is_calling <- FALSE
-  has_output <- FALSE
   global <- globalenv()
   next_stream <- parallel::nextRNGStream
   started <- now()
   deadline <- started + task$seconds
-  is_scout <- is.null(task$layout)
+  stride <- task$stride
+  watched <- 100 * job$batch_size - offset
 
   call_on <- function(these, stream) {
     rows <<- these
-    global[[".Random.seed"]] <- stream
+    global$.Random.seed <- stream
     is_calling <<- TRUE
     value <- invoke(these)
     is_calling <<- FALSE
-    if (offset + these[1L] <= 100 * job$batch_size) {
-      end_states[[length(end_states) + 1L]] <<- global$.Random.seed
-    }
-    has_output <<- store(value, these)
+    if (these[1L] <= watched) end_states[[length(end_states) + 1L]] <<- global$.Random.seed
+    store(value, these)
   }
 
   # Gives the simulator's error if that is to be dropped, and otherwise NULL.
@@ -54,18 +50,21 @@ run_chunk <- function(job, task, deliver) {
   call_each <- function(first, last, is_retry = FALSE) {
     stream <- skip_streams(job$stream, offset + first - 1L)
     row <- first - 1L
-    goes_on <- function() {
-      if (!is_retry) done <<- row
-      row < last && (is_retry || row == 0L || !((is_scout && has_output) || now() > deadline))
-    }
-    repeat {
-      error <- dropping(while (goes_on()) {
-        row <- row + 1L
-        stream <- next_stream(stream)
+    go_on <- function() {
+      while (row < last) {
+        row <<- row + 1L
+        stream <<- next_stream(stream)
         call_on(row, stream)
-      })
-      if (is.null(error)) break
+        if (!is_retry) {
+          done <<- row
+          if (row %% stride == 0L && now() > deadline) break
+        }
+      }
+    }
+    while (!is.null(error <- dropping(go_on()))) {
       errors$add(offset + row, error)
+      if (!is_retry) done <<- row
+      if (!is_retry && now() > deadline) break
     }
   }
 
@@ -77,7 +76,7 @@ run_chunk <- function(job, task, deliver) {
       # One bad row must not mark its whole batch as failed.
       if (!is.null(error)) call_each(first, last, is_retry = TRUE)
       done <<- as.integer(last)
-      if (done == n || (is_scout && has_output) || now() > deadline) break
+      if (done == n || now() > deadline) break
     }
   }
 

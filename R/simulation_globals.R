@@ -12,18 +12,31 @@ worker_needs <- function(objects) {
   code <- find_code(c(objects, globals))
   while (length(code) > 0) {
     names(code) <- paste0(".nsbi_code", seq_along(code))
-    found <- future::getGlobalsAndPackages(
-      as.call(c(quote(list), lapply(names(code), as.name))), list2env(code, parent = globalenv()),
-      maxSize = Inf
+    uses <- as.call(c(quote(list), lapply(names(code), as.name)))
+    found <- rlang::with_options(
+      future::getGlobalsAndPackages(uses, list2env(code, parent = globalenv()), maxSize = Inf),
+      future.globals.keepWhere = TRUE
     )
     packages <- union(packages, found$packages)
-    names <- Filter(function(name) exists(name, globalenv()), names(found$globals))
-    added <- mget(setdiff(names, names(globals)), globalenv(), inherits = TRUE)
+    added <- left_behind(found$globals)
+    added <- added[setdiff(names(added), names(globals))]
     globals <- c(globals, added)
     code <- find_code(c(Filter(Negate(is.function), unclass(found$globals)), added))
   }
   # In the order in which they were attached, so that they mask each other as they do here.
   list(globals = globals, packages = rev(intersect(.packages(), packages)))
+}
+
+#' Of the variables that code uses, those that do not travel with its functions
+#' @param found List from future, whose attribute `where` has each variable's environment.
+#' @noRd
+left_behind <- function(found) {
+  is_shared <- vapply(attr(found, "where"), is_shared_env, logical(1))
+  values <- unclass(found)[intersect(names(found), names(which(is_shared)))]
+  # future lists a name once, though one function may enclose it and another read the global.
+  global <- intersect(names(found), names(globalenv()))
+  values[global] <- mget(global, globalenv())
+  values
 }
 
 #' The functions of the global environment that are S3 methods

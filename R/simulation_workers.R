@@ -81,7 +81,12 @@ has_work <- function(pool, run) {
     pool$tell_at <- pool$tell_at %||% (now() + 2)
     if (now() > pool$tell_at) {
       pool$tell_at <- Inf
-      inform(c(i = "Stopping once the runs under way have finished. Ctrl-C gives them up."))
+      inform(c(i = if (is_halted(pool)) {
+        "Stopping once the runs under way have finished. Ctrl-C gives them up."
+      } else {
+        "Simulation {big(run$failure$rows[1])} failed. Stopping once those before it and those under
+         way have finished, or on Ctrl-C."
+      }))
     }
   }
   now() < (pool$give_up_at %||% Inf)
@@ -100,15 +105,22 @@ pool_nap <- function(pool) {
 #' @param run Environment from `new_run()`.
 #' @noRd
 send_task <- function(pool, run) {
-  task <- take_task(run, chunk_size(pool$pace, run$queue), pool$pace$batch_size)
-  # One global, because each costs a round trip. The parcel stays behind once workers hold it.
-  order <- list(work = work_on, id = pool$id, task = task, parcel = if (!pool$is_held) pool$parcel)
+  pace <- pool$pace
+  due <- vapply(pool$sent, function(sent) {
+    calls <- nrow(sent$task$theta) / pace$batch_size
+    sent$time + min(sent$task$seconds, calls * pace$per_call)
+  }, numeric(1))
+  task <- take_task(run, chunk_size(pace, run$queue, due), pace$batch_size)
+  # The task is part of the expression, because each global costs a round trip. The parcel stays
+  # behind once workers hold it.
+  parcel <- if (!pool$is_held) list(.nsbi_parcel = pool$parcel)
+  call <- as.call(c(list(work_on, pool$id, task), lapply(names(parcel), as.name)))
   time <- now()
   tryCatch(
     {
       future <- future::future(
-        quote(.nsbi_order$work(.nsbi_order)),
-        substitute = FALSE, envir = globalenv(), globals = list(.nsbi_order = order),
+        call,
+        substitute = FALSE, envir = globalenv(), globals = parcel %||% FALSE,
         packages = pool$packages, seed = NULL, label = paste0("neuralsbi-", task$first)
       )
       pool$sent <- c(pool$sent, list(list(task = task, future = future, time = time)))
@@ -143,13 +155,15 @@ collect_chunks <- function(pool, run) {
 }
 
 #' Run a task on a worker, which holds on to the job for its next
-#' @param order List of the run's `id`, the `task` and perhaps the `parcel` of job and globals.
+#' @param id String: the run's.
+#' @param task List from `take_task()`.
+#' @param parcel List of that `id`, the `job` and its `globals`, or `NULL`.
 #' @return A list of whether the job `was_held` already, the `chunk` unless there was no job, and
 #'   whether it was `interrupted`.
 #' @noRd
-work_on <- function(order) {
-  reply <- list(was_held = identical(the$held$id, order$id))
-  if (!reply$was_held) the$held <- order$parcel
+work_on <- function(id, task, parcel = NULL) {
+  reply <- list(was_held = identical(the$held$id, id))
+  if (!reply$was_held) the$held <- parcel
   held <- the$held
   if (is.null(held)) {
     return(reply)
@@ -159,7 +173,7 @@ work_on <- function(order) {
   on.exit(rm(list = as.character(names(held$globals)), envir = globalenv()))
   # A terminal's Ctrl-C reaches local workers too.
   tryCatch(
-    run_chunk(held$job, order$task, function(chunk) reply$chunk <<- chunk),
+    run_chunk(held$job, task, function(chunk) reply$chunk <<- chunk),
     interrupt = function(interrupt) reply$interrupted <<- TRUE
   )
   reply
