@@ -21,15 +21,22 @@ given_simulations <- function(prior, simulator, sim_args, theta, x, simulations)
   if (!is.null(theta) || !is.null(x)) {
     abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
   }
-  if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
-    abort_argument(
-      simulations, "a list of `theta` and `x` from `simulate_for_sbi()`", "simulations"
-    )
-  }
+  check_simulations(simulations)
   read_simulations(prior, simulations, attr(simulations, "sim_args") %||% sim_args)
 }
 
-#' Read simulations that were made earlier
+#' Check that simulations are a list of `theta` and `x`
+#' @param simulations The argument's value, of any type.
+#' @noRd
+check_simulations <- function(simulations) {
+  expected <- "a list of `theta` and `x` from `simulate_for_sbi()`"
+  if (missing(simulations)) abort("{.arg simulations} is missing. It must be {expected}.")
+  if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
+    abort_argument(simulations, expected, "simulations")
+  }
+}
+
+#' Read simulations that were made earlier, and check them against their prior
 #' @param prior A prior.
 #' @param given List of `theta`, `x` and perhaps `failed_theta`.
 #' @param sim_args Named list.
@@ -38,6 +45,17 @@ read_simulations <- function(prior, given, sim_args) {
   if (is.null(given[["theta"]]) || is.null(given[["x"]])) {
     abort("Only one of {.arg theta} and {.arg x} is given. Give both, or neither.")
   }
+  simulations <- read_tables(given, prior, sim_args, warns = TRUE)
+  structure(simulations, off_prior = !check_from_prior(prior, simulations))
+}
+
+#' Read the tables of simulations, and set the failed runs aside
+#' @param prior A prior, or `NULL` to take the parameters as they come.
+#' @param warns Flag: warn of the rows that are set aside?
+#' @inheritParams read_simulations
+#' @return A list like that of `simulate_for_sbi()`.
+#' @noRd
+read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
   read_theta <- function(value) as_table(value, "theta", prior$dim, prior$param_names, FALSE)
   theta <- read_theta(given[["theta"]])
   x <- as_table(given[["x"]], "x", finite = FALSE)
@@ -45,17 +63,35 @@ read_simulations <- function(prior, given, sim_args) {
     abort("{.arg theta} has {nrow(theta)} row{?s} and {.arg x} has {nrow(x)}. Each needs one for
            every simulation.")
   }
-  simulations <- new_simulations(theta, x, sim_args)
-  if (nrow(simulations$x) == 0) {
+  failed <- which(!finite_rows(theta) | !finite_rows(x))
+  if (length(failed) == nrow(x)) {
     check_finite(theta, "theta")
     check_finite(x, "x")
   }
-  warn_dropped(simulations$n_dropped, nrow(simulations$x))
+  # A spreadsheet's blank rows are not runs that failed.
+  is_run <- rep(TRUE, nrow(x))
+  is_filled <- function(table) rowSums(!is.na(table[failed, , drop = FALSE])) > 0
+  is_run[failed] <- is_filled(theta) | is_filled(x)
+  simulations <- new_simulations(keep_rows(theta, is_run), keep_rows(x, is_run), sim_args)
+  if (warns && simulations$n_dropped > 0) {
+    place <- first_gap(list(theta = theta, x = x), failed[is_run[failed]][1])
+    warn_dropped(simulations$n_dropped, nrow(simulations$x), place = place)
+  }
   if (NROW(given[["failed_theta"]]) > 0) {
     simulations$failed_theta <- rbind(simulations$failed_theta, read_theta(given[["failed_theta"]]))
     simulations$n_dropped <- nrow(simulations$failed_theta)
   }
-  structure(simulations, off_prior = !check_from_prior(prior, simulations))
+  simulations
+}
+
+#' Where a row first has a value that is not finite, in words
+#' @param tables Named list of matrices.
+#' @param row Integer.
+#' @noRd
+first_gap <- function(tables, row) {
+  arg <- Find(function(arg) !all(is.finite(tables[[arg]][row, ])), names(tables))
+  column <- which.min(is.finite(tables[[arg]][row, ]))
+  sprintf("row %d, column %s of `%s`", row, column_labels(colnames(tables[[arg]]), column), arg)
 }
 
 #' Check that parameters were drawn from the prior: whatever they came from acts as the prior
