@@ -35,7 +35,9 @@ nle(
   x_types = NULL,
   correct_failures = TRUE,
   n_ensemble = 1L,
-  coupling = c("spline", "affine")
+  coupling = c("spline", "affine"),
+  on_error = c("stop", "drop"),
+  checkpoint = NULL
 )
 
 nje(
@@ -67,7 +69,9 @@ nje(
   threads = getOption("neuralsbi.threads", 2),
   x_types = NULL,
   n_ensemble = 1L,
-  coupling = c("spline", "affine")
+  coupling = c("spline", "affine"),
+  on_error = c("stop", "drop"),
+  checkpoint = NULL
 )
 }
 \arguments{
@@ -138,6 +142,13 @@ depend on it.}
 one for each, or some by name.}
 
 \item{correct_failures}{Flag: correct for simulations that failed?}
+
+\item{on_error}{String: when the simulator throws an error, \code{"stop"} the run, or \code{"drop"} that
+simulation as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
+that only the bad rows are dropped. Output of the wrong form always stops the run.}
+
+\item{checkpoint}{String: a folder in which runs are saved as they finish, or \code{NULL} for none.
+The same call \link[=large-simulations]{resumes from it}, and one for more runs adds to it.}
 }
 \value{
 A list of class \code{nsbi_nle} or \code{nsbi_nje}, with the fields of an \code{\link[=npe]{npe()}} fit. Its losses
@@ -199,6 +210,8 @@ dropped, with one warning.
 \item Warnings are gathered into one.
 \item Each call has its own random stream, seeded from R's generator. Do not call \code{\link[=set.seed]{set.seed()}} in
 the simulator.
+\item Calls run \link[=large-simulations]{on the workers} of your \code{\link[future:plan]{future::plan()}}, if you have set one.
+Results do not depend on it.
 }
 }
 

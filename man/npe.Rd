@@ -34,7 +34,9 @@ npe(
   threads = getOption("neuralsbi.threads", 2),
   emulate = NULL,
   n_ensemble = 1L,
-  coupling = c("spline", "affine")
+  coupling = c("spline", "affine"),
+  on_error = c("stop", "drop"),
+  checkpoint = NULL
 )
 }
 \arguments{
@@ -107,6 +109,13 @@ depend on it.}
 100,000, and than \code{1000 * 2^(parameters + outputs)}. It does not for over 32 outputs, or if you
 bound the work with \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used if \code{theta}
 does not follow the prior.}
+
+\item{on_error}{String: when the simulator throws an error, \code{"stop"} the run, or \code{"drop"} that
+simulation as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
+that only the bad rows are dropped. Output of the wrong form always stops the run.}
+
+\item{checkpoint}{String: a folder in which runs are saved as they finish, or \code{NULL} for none.
+The same call \link[=large-simulations]{resumes from it}, and one for more runs adds to it.}
 }
 \value{
 A list of class \code{nsbi_npe}. It holds no pointer, so \code{\link[=saveRDS]{saveRDS()}} keeps it whole.
@@ -163,6 +172,8 @@ dropped, with one warning.
 \item Warnings are gathered into one.
 \item Each call has its own random stream, seeded from R's generator. Do not call \code{\link[=set.seed]{set.seed()}} in
 the simulator.
+\item Calls run \link[=large-simulations]{on the workers} of your \code{\link[future:plan]{future::plan()}}, if you have set one.
+Results do not depend on it.
 }
 }
 

@@ -10,7 +10,8 @@ posterior(fit, x_obs = NULL, ...)
 \item{fit}{A fit from \code{\link[=npe]{npe()}}. For the others, see \code{\link[=posterior.nsbi_nle]{posterior.nsbi_nle()}}.}
 
 \item{x_obs}{The observed data, as one row like the simulator's output: a numeric vector or
-\link[=data-input]{another form}. With \code{NULL}, give it to each function that uses the posterior.}
+\link[=data-input]{another form}. With \code{NULL}, give it to each function that uses the posterior. A
+\link[=npe_sequential]{sequential fit} uses its own, and refuses any other.}
 
 \item{...}{Not used.}
 }
