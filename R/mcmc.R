@@ -48,14 +48,8 @@ draw_mcmc <- function(post, observation, n, options) {
 #' @return A list of `theta`, chain after chain, `n_divergent` and `n_evals`.
 #' @noRd
 run_chains <- function(post, observation, control, options) {
-  fit <- post$fit
   pool <- sample_prior(post$prior, control$n_pool)
-  shuffled <- observation[sample.int(nrow(observation)), , drop = FALSE]
-  target <- c(likelihood_terms(fit, shuffled), list(
-    prior = engine_prior(post$prior),
-    training_prior = if (inherits(fit, "nsbi_nje")) engine_prior(simulated_prior(fit)) else list(),
-    domain = cover_parameters(prior_domain(post$prior), pool)
-  ))
+  target <- engine_target(post, observation[sample.int(nrow(observation)), , drop = FALSE], pool)
   control$sampler <- post$sampler
   iterations <- control$n_chains * (control$warmup + control$n_draws * control$thin)
   with_progress_bar(iterations, "Sampling", function(report) {
@@ -69,6 +63,22 @@ run_chains <- function(post, observation, control, options) {
       }
     )
   })
+}
+
+#' A posterior as the engine takes it
+#' @param post An MCMC posterior.
+#' @param x Matrix of trials, in random order.
+#' @param pool Matrix of draws from the prior.
+#' @noRd
+engine_target <- function(post, x, pool) {
+  fit <- post$fit
+  is_joint <- inherits(fit, "nsbi_nje")
+  c(likelihood_terms(fit, x), list(
+    prior = engine_prior(post$prior),
+    training_prior = if (is_joint) engine_prior(simulated_prior(fit)) else list(),
+    domain = cover_parameters(prior_domain(post$prior), pool),
+    calls_r = "custom" %in% c(block_families(post$prior), if (is_joint) block_families(fit$prior))
+  ))
 }
 
 #' A fit's prior, cut to the range of its simulations and not renormalised

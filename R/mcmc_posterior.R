@@ -11,7 +11,8 @@
 #'
 #' @param fit A fit from [nle()], [nje()] or [nre()].
 #' @param x_obs The observed trials: a numeric matrix or [data frame][data-input] with one trial a
-#'   row. They are independent given the parameters. With `NULL`, give them later.
+#'   row. They are independent given the parameters. With `NULL`, give them later. A sequential
+#'   fit brings its own.
 #' @param sampler String:
 #' * `"slice"`: slice sampling, along the axes of a mode.
 #' * `"nuts"`: the no-U-turn sampler, which is quicker with many parameters. They must be
@@ -66,12 +67,14 @@ posterior.nsbi_nle <- function(fit, x_obs = NULL, sampler = c("slice", "nuts", "
   )
   prior <- if (is.null(prior)) fit$prior else replacement_prior(prior, fit)
   check_sampler(sampler, fit, prior)
+  x_obs <- x_obs %||% fit[["x_obs"]]
+  kind <- intersect(class(fit), fit_classes)[1]
   structure(
     list(
       fit = fit, x_obs = if (!is.null(x_obs)) as_observation(x_obs, fit, "x_obs"), prior = prior,
       sampler = sampler, control = control
     ),
-    class = c(paste0(class(fit)[1], "_posterior"), "nsbi_mcmc_posterior", "nsbi_posterior")
+    class = c(paste0(kind, "_posterior"), "nsbi_mcmc_posterior", "nsbi_posterior")
   )
 }
 

@@ -23,3 +23,11 @@ with_seed <- function(seed, code, ...) {
 with_fixed_stream <- function(code) {
   with_seed(20260917, code, kind = "Mersenne-Twister", normal.kind = "Inversion")
 }
+
+#' Evaluate code on a stream of its own, so that a check never repeats the draws of a fit that was
+#' made from the same seed
+#' @inheritParams with_seed
+#' @noRd
+with_own_stream <- function(seed, code) {
+  with_seed(with_seed(seed, sample.int(.Machine$integer.max, 1)), code)
+}

@@ -39,7 +39,8 @@
 \item{fit}{A fit from \code{\link[=nle]{nle()}}, \code{\link[=nje]{nje()}} or \code{\link[=nre]{nre()}}.}
 
 \item{x_obs}{The observed trials: a numeric matrix or \link[=data-input]{data frame} with one trial a
-row. They are independent given the parameters. With \code{NULL}, give them later.}
+row. They are independent given the parameters. With \code{NULL}, give them later. A sequential
+fit brings its own.}
 
 \item{sampler}{String:
 \itemize{

@@ -3,7 +3,17 @@
 #include <cmath>
 #include <string>
 
+#include "models/mlp.h"
+
 namespace nsbi {
+namespace {
+
+Classifier finish(Builder& net, ValueId logit) {
+  net.bernoulli(net.input("label", 1), logit);
+  return {net.finish(), logit};
+}
+
+}  // namespace
 
 Classifier relu_classifier(int features, const std::vector<int>& hidden, Random random) {
   Builder net(random);
@@ -15,9 +25,14 @@ Classifier relu_classifier(int features, const std::vector<int>& hidden, Random 
   for (std::size_t k = 0; k < hidden.size(); ++k) {
     x = glorot("layer" + std::to_string(k + 1), x, hidden[k], Activation::kRelu);
   }
-  const ValueId logit = glorot("logit", x, 1, Activation::kIdentity);
-  net.bernoulli(net.input("label", 1), logit);
-  return {net.finish(), logit};
+  return finish(net, glorot("logit", x, 1, Activation::kIdentity));
+}
+
+Classifier gated_classifier(int features, const std::vector<int>& hidden, Random random) {
+  Builder net(random);
+  const ValueId input = net.input("features", features);
+  const ValueId x = net.linear("input", input, {net.dense(input, hidden.front())});
+  return finish(net, head(net, "logit", gated_blocks(net, "hidden", x, hidden), 1));
 }
 
 }  // namespace nsbi

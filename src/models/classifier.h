@@ -14,4 +14,7 @@ struct Classifier {
 // A plain ReLU perceptron, with weights and biases uniform within sqrt(6 / (fan in + fan out)).
 Classifier relu_classifier(int features, const std::vector<int>& hidden, Random random);
 
+// Gated blocks, which learn squares and products of the features. It starts at even odds.
+Classifier gated_classifier(int features, const std::vector<int>& hidden, Random random);
+
 }  // namespace nsbi

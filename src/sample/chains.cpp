@@ -1,5 +1,8 @@
 #include "sample/chains.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "sample/mixture.h"
 #include "sample/smc.h"
 #include "sample/transition.h"
@@ -12,6 +15,10 @@ enum Stream : std::uint8_t { kSetUpStream, kSmcStream, kChainStream };
 // Each costs one evaluation, against dozens for a local transition.
 constexpr int kJumps = 4;
 
+constexpr int kPilotDraws = 200;  // over all chains
+constexpr int kMaxThin = 10;
+constexpr double kMaxAutocorrelation = 0.25;
+
 // One chain, as it moves from each point asked to the next.
 class Chain {
  public:
@@ -22,14 +29,17 @@ class Chain {
                         ? nuts_sampler(start.size())
                         : slice_sampler(start.size(), settings.width, settings.max_steps)),
         random_(random),
-        asked_(std::move(start)),
-        draws_(settings.draws, asked_.size()) {
+        asked_(std::move(start)) {
     state_.log_density = -kInfinity;
   }
 
-  bool is_done() const {
-    return iteration_ == settings_.warmup + std::int64_t{settings_.draws} * settings_.thin;
+  // Starts a new set of draws, after any warm-up that is left.
+  void collect(int draws, int thin) {
+    draws_.resize(draws, asked_.size());
+    thin_ = thin;
+    start_ = std::max<std::int64_t>(iteration_, settings_.warmup);
   }
+  bool is_done() const { return iteration_ == start_ + draws_.rows() * thin_; }
   std::int64_t iteration() const { return iteration_; }
   const Vector& asked() const { return asked_; }
   const Matrix& draws() const { return draws_; }
@@ -53,10 +63,8 @@ class Chain {
       return;
     } else {
       if (!transition_->resume(answer, random_, state_, asked_)) return;
-      const std::int64_t kept = ++iteration_ - settings_.warmup;
-      if (kept > 0 && kept % settings_.thin == 0) {
-        draws_.row(kept / settings_.thin - 1) = state_.point;
-      }
+      const std::int64_t kept = ++iteration_ - start_;
+      if (kept > 0 && kept % thin_ == 0) draws_.row(kept / thin_ - 1) = state_.point;
     }
     propose_jumps();
   }
@@ -80,10 +88,58 @@ class Chain {
   Vector asked_;
   Matrix draws_;
   std::int64_t iteration_ = 0;
+  std::int64_t start_ = 0;
+  int thin_ = 1;
   Matrix jumps_;
   Vector proposal_density_;
   int jump_ = 0;
 };
+
+// Runs the chains until each has its draws. `evaluate` takes one point from each as a batch.
+void advance(std::vector<Chain>& chains, const std::function<void(double)>& on_progress,
+             const std::function<Vector(const Matrix&, Matrix& gradients)>& evaluate) {
+  std::vector<Chain*> active;
+  State answer;
+  for (std::int64_t batch = 0;; ++batch) {
+    active.clear();
+    double iterations = 0;
+    for (Chain& chain : chains) {
+      iterations += static_cast<double>(chain.iteration());
+      if (!chain.is_done()) active.push_back(&chain);
+    }
+    if (active.empty()) break;
+    if (on_progress && batch % 256 == 0) on_progress(iterations);
+
+    Matrix asked(active.size(), active.front()->asked().size());
+    for (Index k = 0; k < asked.rows(); ++k) asked.row(k) = active[k]->asked();
+    Matrix gradients(asked.rows(), 0);
+    const Vector densities = evaluate(asked, gradients);
+    for (Index k = 0; k < asked.rows(); ++k) {
+      answer.point = asked.row(k);
+      answer.log_density = densities[k];
+      answer.gradient = gradients.row(k);
+      active[k]->receive(answer);
+    }
+  }
+}
+
+// The largest of any coordinate, at a lag of one. It is measured against the spread of all chains
+// together, so chains that stay in different modes give nearly 1.
+double autocorrelation(const std::vector<Chain>& chains) {
+  const Index n = chains.front().draws().rows();
+  const Index dim = chains.front().draws().cols();
+  const auto count = static_cast<double>(chains.size());
+  Eigen::RowVectorXd mean = Eigen::RowVectorXd::Zero(dim);
+  for (const Chain& chain : chains) mean += chain.draws().colwise().mean() / count;
+  Eigen::RowVectorXd spread = Eigen::RowVectorXd::Constant(dim, 1e-300);
+  Eigen::RowVectorXd moves = Eigen::RowVectorXd::Zero(dim);
+  for (const Chain& chain : chains) {
+    const Matrix& draws = chain.draws();
+    spread += (draws.rowwise() - mean).cwiseAbs2().colwise().mean();
+    moves += (draws.topRows(n - 1) - draws.bottomRows(n - 1)).cwiseAbs2().colwise().mean();
+  }
+  return std::max(0.0, 1 - moves.cwiseQuotient(spread).minCoeff() / 2);
+}
 
 }  // namespace
 
@@ -115,32 +171,25 @@ ChainDraws run_chains(Target& target, const Matrix& prior_draws, const ChainSett
                         random.fork(kChainStream).fork(k));
   }
 
-  std::vector<Chain*> active;
-  State answer;
-  for (std::int64_t batch = 0;; ++batch) {
-    active.clear();
-    double iterations = 0;
-    for (Chain& chain : chains) {
-      iterations += static_cast<double>(chain.iteration());
-      if (!chain.is_done()) active.push_back(&chain);
-    }
-    if (active.empty()) break;
-    if (on_progress && batch % 256 == 0) on_progress(iterations);
-
-    Matrix asked(active.size(), root.cols());
-    for (Index k = 0; k < asked.rows(); ++k) asked.row(k) = active[k]->asked();
-    Matrix gradients(asked.rows(), 0);
-    const Vector densities = settings.use_nuts ? target.log_density(colour(asked), root, gradients)
-                                               : target.log_density(colour(asked));
-    for (Index k = 0; k < asked.rows(); ++k) {
-      answer.point = asked.row(k);
-      answer.log_density = densities[k];
-      answer.gradient = gradients.row(k);
-      active[k]->receive(answer);
-    }
-  }
-
+  const auto run = [&](int draws, int thin) {
+    for (Chain& chain : chains) chain.collect(draws, thin);
+    advance(chains, on_progress, [&](const Matrix& white, Matrix& gradients) {
+      return settings.use_nuts ? target.log_density(colour(white), root, gradients)
+                               : target.log_density(colour(white));
+    });
+  };
   ChainDraws result{Matrix(Index{settings.chains} * settings.draws, prior_draws.cols())};
+  result.thin = settings.thin;
+  if (result.thin == 0) {
+    run(1 + std::max(2, kPilotDraws / settings.chains), 1);
+    const double step = autocorrelation(chains);
+    do {
+      result.autocorrelation = std::pow(step, ++result.thin);
+    } while (result.autocorrelation > kMaxAutocorrelation && result.thin < kMaxThin);
+  }
+  run(settings.draws, result.thin);
+
+  result.evaluations = target.evaluations();
   for (Index k = 0; k < settings.chains; ++k) {
     result.theta.middleRows(k * settings.draws, settings.draws) =
         target.to_parameters(colour(chains[k].draws()));

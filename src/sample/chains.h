@@ -8,7 +8,7 @@ struct ChainSettings {
   bool use_nuts = false;
   int chains = 0;
   int warmup = 0;
-  int thin = 1;
+  int thin = 1;   // 0 chooses it, so that the draws are nearly independent
   int draws = 0;  // for each chain
   double width = 0;
   int max_steps = 0;
@@ -18,6 +18,9 @@ struct ChainSettings {
 struct ChainDraws {
   Matrix theta;  // chain after chain
   int divergences = 0;
+  std::int64_t evaluations = 0;
+  int thin = 0;
+  double autocorrelation = 0;  // between neighbouring draws, where `thin` was chosen
 };
 
 // Samples the target by MCMC. SMC from `prior_draws` first finds the modes, their shape and the

@@ -29,17 +29,20 @@ Matrix Target::to_points(Matrix theta, Random& random) const {
   return continuum_.unconstrain(theta).real;
 }
 
-Matrix Target::to_parameters(const Matrix& points) const { return locate(points).theta; }
-
-Target::Located Target::locate(const Matrix& points) const {
-  Located at{continuum_.constrain(points, {}), {}, Vector::Zero(points.rows())};
-  for (Index j = 0; j < at.theta.cols(); ++j) {
+Matrix Target::to_parameters(const Matrix& points) const {
+  Matrix theta = continuum_.constrain(points, {});
+  for (Index j = 0; j < theta.cols(); ++j) {
     const std::vector<double>& levels = margins_[j].levels;
-    for (Index i = 0; i < at.theta.rows() && !levels.empty(); ++i) {
-      const double cell = std::isnan(at.theta(i, j)) ? 0 : at.theta(i, j);
-      at.theta(i, j) = levels[std::min(static_cast<std::size_t>(cell), levels.size() - 1)];
+    for (Index i = 0; i < theta.rows() && !levels.empty(); ++i) {
+      const double cell = std::isnan(theta(i, j)) ? 0 : theta(i, j);
+      theta(i, j) = levels[std::min(static_cast<std::size_t>(cell), levels.size() - 1)];
     }
   }
+  return theta;
+}
+
+Target::Located Target::locate(const Matrix& points) const {
+  Located at{to_parameters(points), {}, Vector::Zero(points.rows())};
   at.log_prior = finite_or_impossible(factors_.prior->log_density(at.theta) +
                                       continuum_.log_jacobian_of_constrain(points));
   if (factors_.training_prior != nullptr) {

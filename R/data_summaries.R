@@ -1,0 +1,88 @@
+# Data sets as points that the checks can compare. Every step treats all sets alike, which is what
+# keeps the tests exact.
+
+#' Columns made roughly standard normal, whatever their units
+#' @param table Matrix.
+#' @param options List from `engine_options()`.
+#' @noRd
+gaussianise <- function(table, options) {
+  name_columns(engine_warp(engine_choose_warps(table, options), table), colnames(table))
+}
+
+#' One row of roughly standard normal figures for each data set
+#' @param trials List of trials.
+#' @param options List from `engine_options()`.
+#' @param observation Matrix: a further data set for the last row, or `NULL`.
+#' @noRd
+summarise_data <- function(trials, options, observation = NULL) {
+  x <- gaussianise(rbind(trials$x, observation), options)
+  colnames(x) <- filled_names(x, "x")
+  if (trials$n_obs == 1) x else gaussianise(set_moments(x, trials$n_obs), options)
+}
+
+#' The moments of each block of rows
+#' @param x Matrix with column names.
+#' @param n_obs Integer: the rows in a block.
+#' @noRd
+set_moments <- function(x, n_obs) {
+  set <- rep(seq_len(nrow(x) / n_obs), each = n_obs)
+  average <- function(values, what, of = colnames(x)) {
+    name_columns(rowsum(values, set) / n_obs, paste(what, "of", of))
+  }
+  means <- average(x, "mean")
+  x <- x - means[set, , drop = FALSE]
+  spreads <- sqrt(average(x^2, "spread"))
+  x <- x / pmax(spreads[set, , drop = FALSE], 1e-9)
+  moments <- cbind(means, spreads)
+  if (n_obs < 10) {
+    return(moments)
+  }
+  moments <- cbind(moments, average(x^3, "skewness"), average(x^4, "kurtosis"))
+  if (!ncol(x) %in% 2:8) {
+    return(moments)
+  }
+  pairs <- column_pairs(ncol(x))
+  names <- paste(colnames(x)[pairs[, 1]], "and", colnames(x)[pairs[, 2]])
+  cbind(moments, average(x[, pairs[, 1]] * x[, pairs[, 2]], "correlation", names))
+}
+
+#' Pairs of columns, with neighbours first
+#' @param n Integer: the number of columns.
+#' @return A matrix with a pair in each row.
+#' @noRd
+column_pairs <- function(n) {
+  pairs <- unname(which(upper.tri(diag(n)), arr.ind = TRUE))
+  pairs[order(pairs[, 2] - pairs[, 1]), , drop = FALSE]
+}
+
+#' The leading principal components of standardised columns, each with a variance of up to one
+#' @param table Matrix.
+#' @param most Number: the most to keep.
+#' @param ridge Number: components with less variance than this, which are mostly noise, stay small.
+#' @noRd
+principal_scores <- function(table, most = Inf, ridge = ncol(table) / nrow(table)) {
+  # The decomposition is cubic in the width, so neighbours among very many columns are merged.
+  if (ncol(table) > 400) {
+    merged <- t(rowsum(t(table), ceiling(seq_len(ncol(table)) * 400 / ncol(table))))
+    table <- merged * sqrt(400 / ncol(table))
+  }
+  table <- scale(table, scale = FALSE)
+  parts <- eigen(crossprod(table) / nrow(table), symmetric = TRUE)
+  kept <- seq_len(max(1, min(most, sum(parts$values > 1e-9))))
+  unname(table %*% t(t(parts$vectors[, kept]) / sqrt(pmax(parts$values[kept], 1e-9) + ridge)))
+}
+
+#' A batch with each trial's values standardised, truth and draws alike
+#' @param batch A batch: see trial_draws.R.
+#' @return The batch, with the `moments` that were taken out: all means, and then all spreads.
+#' @noRd
+standardise_batch <- function(batch) {
+  means <- by_parameter(batch, rowMeans)
+  batch$values <- lapply(seq_along(batch$values), function(j) batch$values[[j]] - means[, j])
+  spreads <- by_parameter(batch, function(values) rowMeans(abs(values)) * sqrt(pi / 2))
+  batch$values <- lapply(seq_along(batch$values), function(j) {
+    batch$values[[j]] / ifelse(spreads[, j] > 0, spreads[, j], 1)
+  })
+  batch$moments <- cbind(means, spreads)
+  batch
+}

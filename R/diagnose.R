@@ -1,0 +1,136 @@
+#' Check a fit in one call
+#'
+#' Runs the checks below on one set of simulations, and gives each parameter a verdict in plain
+#' words, with what to try next. The checks share `alpha`, so an exact posterior fails any of them
+#' at most that often.
+#'
+#' | Check | Finds |
+#' |---|---|
+#' | bias, width, shape | [sbc()] ranks that are off centre, too spread or bunched, or uneven |
+#' | use of the data | ranks that can be predicted from the data, as when a fit returns the prior |
+#' | dependence | wrong correlations, from the ranks of each pair's sum and difference |
+#' | joint coverage, TARP | other joint errors: see [expected_coverage()] and [tarp()] |
+#' | local fit | errors at `x_obs`: see [lc2st()] |
+#' | prior predictive | an `x_obs` that the model cannot give: see [misspecification_test()] |
+#' | posterior predictive | an `x_obs` unlike 200 data sets simulated from its own posterior |
+#'
+#' The last three need `x_obs`, and the last needs `simulator`. A sequential fit holds at its own
+#' observation only, so it gets just the last two.
+#'
+#' A parameter *learns nothing* if its posterior is the same whatever the data. That is a fault only
+#' if the data do inform it, which shows in their use. A fit in which no parameter learns anything
+#' does not pass either.
+#'
+#' With 500 trials a bias of about 0.2 posterior standard deviations shows, or a width 15% off.
+#' More trials find smaller errors, so read the sizes as well as the verdicts.
+#'
+#' @inheritSection sbc MCMC
+#' @inheritSection sbc Failed simulations
+#' @inheritParams sbc
+#' @param x_obs The [observation][data-input], as [posterior()] takes it, or `NULL`.
+#' @param n_simulations Whole number of trials, at least 20. By default all of `simulations` are
+#'   used.
+#' @param n_posterior_samples Whole number of posterior draws in each trial, at least 20.
+#' @param n_obs Whole number of rows in each data set, for fits that take independent trials. `NULL`
+#'   means as many as `x_obs` has, or else 1.
+#' @param alpha Number from 0.001 to 0.5: the greatest chance of a false alarm.
+#' @return A list of class `nsbi_diagnosis`, which prints the verdicts and which
+#'   [plot()][plot.nsbi_sbc] draws:
+#' * `passed`: whether no problem was found.
+#' * `parameters`: a data frame with each `parameter`'s `verdict`, and:
+#'   * `bias`: how far the posterior lies above the truth, in its standard deviations.
+#'   * `width`: its spread over the right one. These two come from the ranks, and understate gross
+#'     errors.
+#'   * `contraction`: the share of the prior's variance that the data remove.
+#'   * `recovery`: the rank correlation of the posterior median with the truth.
+#' * `checks`: a data frame with each `check`'s `p_value`, its `level` and whether it `passed`.
+#' * `advice`: a character vector of what to try.
+#' * `sbc`, `tarp`, `lc2st`, `misspecification`, `predictive`: the results behind the checks, or
+#'   `NULL` for those not run. The last is like that of [misspecification_test()].
+#' @examples
+#' simulator <- function(a, b) c(y = rnorm(1, a, 0.5))
+#' prior <- prior_normal(c(a = 0, b = 0))
+#' fit <- npe(prior, simulator, 5000, density_estimator = "linear_gaussian", seed = 1)
+#' diagnose(fit, simulator, seed = 1)
+#'
+#' # The same fit is overconfident about noisier data
+#' diagnose(fit, function(a, b) c(y = rnorm(1, a, 0.8)), seed = 1)
+#' @export
+diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
+                     n_posterior_samples = 200L, sim_args = list(), seed = NULL, ..., n_obs = NULL,
+                     alpha = 0.05, simulations = NULL,
+                     threads = getOption("neuralsbi.threads", 2)) {
+  sequential <- is_sequential(check_fit(fit))
+  post <- if (sequential) posterior(fit, NULL, ...) else trial_posterior(fit, fit$prior, ...)
+  observation <- if (sequential || !is.null(x_obs)) checked_observation(fit, x_obs)
+  n_obs <- check_count(n_obs %||% nrow(observation) %||% 1, arg = "n_obs")
+  if (!is.null(observation) && n_obs != nrow(observation)) {
+    abort("{.arg n_obs} is {n_obs}, but {.arg x_obs} has {nrow(observation)} row{?s}. Leave one out.")
+  }
+  n_draws <- check_trial_draws(n_posterior_samples, fit, 20)
+  if (!is.numeric(alpha) || length(alpha) != 1 || !isTRUE(alpha >= 0.001 && alpha <= 0.5)) {
+    abort_argument(alpha, "one number from 0.001 to 0.5", "alpha")
+  }
+  options <- engine_options(threads)
+  if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
+  get_trials <- trial_source(
+    fit, simulator, sim_args, simulations, n_simulations, n_obs, 20, "n_simulations"
+  )
+
+  with_own_stream(seed, {
+    trials <- get_trials()
+    results <- list()
+    if (!sequential) {
+      trials <- diagnose_trials(post, trials, n_draws, options)
+      results <- list(sbc = new_sbc(trials, n_draws), tarp = new_tarp(trials, n_draws, "uniform"))
+    }
+    if (!is.null(observation)) {
+      results <- c(results, check_at_observation(
+        post, trials, observation, simulator, sim_args, ceiling(1 / (local_share * alpha)), options
+      ))
+    }
+    new_diagnosis(results, if (!sequential) test_calibration(trials, results, options), alpha)
+  })
+}
+
+#' Draw for the trials once, and keep what every check needs
+#' @inheritParams reduce_trials
+#' @noRd
+diagnose_trials <- function(post, trials, n_draws, options) {
+  distances <- tarp_figures(post$fit, post$fit$prior, "uniform")
+  trials <- reduce_trials(post, trials, n_draws, options, function(batch) {
+    standard <- standardise_batch(batch)
+    c(
+      sbc_figures(post, batch, NULL, TRUE, options), distances(batch), lc2st_figures(standard),
+      calibration_figures(batch, standard)
+    )
+  })
+  enough_trials(trials, 20)
+}
+
+#' The checks that need an observation
+#' @param post A posterior.
+#' @param trials List of trials, from `diagnose_trials()` unless the fit is sequential.
+#' @param observation Matrix.
+#' @param simulator Function or `NULL`.
+#' @param sim_args Named list.
+#' @param resolution Number: a p-value must be able to reach its inverse.
+#' @param options List from `engine_options()`.
+#' @noRd
+check_at_observation <- function(post, trials, observation, simulator, sim_args, resolution,
+                                 options) {
+  n_predictive <- max(200, 2 * resolution)
+  draws <- plain_draws(post, observation, max(1000, n_predictive), options)
+  list(
+    lc2st = if (!is_sequential(post$fit)) {
+      test_locally(trials, observation, draws, resolution - 1, options)
+    },
+    misspecification = test_observation(trials, observation, options),
+    predictive = if (!is.null(simulator)) {
+      theta <- draws[seq_len(n_predictive), , drop = FALSE]
+      # Where nothing can be simulated, there is nothing to compare with.
+      replicates <- simulate_trials(post$fit, simulator, sim_args, theta, trials$n_obs, TRUE)
+      if (nrow(replicates$theta) >= 20) test_observation(replicates, observation, options)
+    }
+  )
+}

@@ -1,0 +1,127 @@
+#' Test a posterior at one observation
+#'
+#' [sbc()] and [tarp()] average over data sets, and errors can cancel there. The local classifier
+#' two-sample test (Linhart et al., 2023) trains a classifier to tell true parameters from posterior
+#' draws, given their data. It then asks how far from even odds that classifier is at `x_obs`.
+#'
+#' The classifier sees parameters in units of their own posterior, and several draws for each truth,
+#' which gives it power from few simulations. The null classifiers take one of those draws, or the
+#' truth, at random. So the level is exact for a fit that is right everywhere. One that is right at
+#' `x_obs` and wrong for similar data may be rejected.
+#'
+#' @inheritSection sbc MCMC
+#' @inheritParams misspecification_test
+#' @inheritParams sbc
+#' @param x_obs The [observation][data-input], as [posterior()] takes it: a numeric vector, matrix
+#'   or data frame. Each simulated data set has as many rows.
+#' @param simulations A list like that of [simulate_for_sbi()], to use in place of new simulations.
+#'   They must not have trained the fit.
+#' @param n_posterior_samples Whole number of draws at `x_obs`, at least 20.
+#' @param n_null Whole number of classifiers to train under the null hypothesis.
+#' @param hidden Whole numbers: the widths of the classifier's blocks.
+#' @return A list of class `nsbi_lc2st`, which [plot()][plot.nsbi_sbc] draws:
+#' * `p_value`: at least `1 / (n_null + 1)`.
+#' * `statistic`, `null`: the mean squared distance of the probabilities from 0.5, for the
+#'   classifier and for each null classifier.
+#' * `draws`, `probabilities`: the draws at `x_obs`, and the classifier's probability that each is a
+#'   true parameter. Above 0.5, the fit has too little mass there.
+#' * `n_simulations`, `n_dropped`, `n_obs`: the data sets kept and dropped, and the rows in each.
+#' @references Linhart, J., Gramfort, A. and Rodrigues, P. L. C. (2023). L-C2ST: local diagnostics
+#'   for posterior approximations in simulation-based inference. *NeurIPS* 36.
+#' @examples
+#' simulator <- function(mu) rnorm(1, mu)
+#' fit <- npe(prior_normal(c(mu = 0)), simulator, density_estimator = "linear_gaussian", seed = 1)
+#' lc2st(fit, simulator, x_obs = 1, n_simulations = 500, n_null = 19, seed = 1)
+#' @export
+lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
+                  n_posterior_samples = 1000L, sim_args = list(), seed = NULL, ..., n_null = 100L,
+                  hidden = c(32L, 32L), simulations = NULL,
+                  threads = getOption("neuralsbi.threads", 2)) {
+  post <- trial_posterior(fit, fit$prior, ...)
+  observation <- checked_observation(fit, x_obs)
+  n_local <- check_trial_draws(n_posterior_samples, fit, 20)
+  n_null <- check_count(n_null, max = 1e5)
+  hidden <- check_count(hidden, max = 1024, lengths = 1:8)
+  options <- engine_options(threads)
+  if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
+  get_trials <- trial_source(
+    fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations"
+  )
+  with_own_stream(seed, {
+    draws <- plain_draws(post, observation, n_local, options)
+    trials <- reduce_trials(post, get_trials(), 100L, options, function(batch) {
+      lc2st_figures(standardise_batch(batch))
+    })
+    test_locally(enough_trials(trials, 20), observation, draws, n_null, options, hidden)
+  })
+}
+
+# The truth and seven draws. More would add little power.
+lc2st_points <- 8L
+
+#' What the classifier needs of a batch
+#' @param batch A batch from `standardise_batch()`.
+#' @noRd
+lc2st_figures <- function(batch) {
+  list(
+    points = by_parameter(batch, function(values) values[, seq_len(lc2st_points), drop = FALSE]),
+    moments = batch$moments
+  )
+}
+
+#' Train the classifiers, and assemble the result of `lc2st()`
+#' @param trials List of trials, with the figures of `lc2st_figures()`.
+#' @param observation,draws Matrices: the data, and posterior draws given them.
+#' @param n_null Integer.
+#' @param options List from `engine_options()`.
+#' @param hidden Integer vector.
+#' @noRd
+test_locally <- function(trials, observation, draws, n_null, options, hidden = c(32L, 32L)) {
+  n <- nrow(trials$theta)
+  local <- standardise_batch(list(values = lapply(asplit(draws, 2), matrix, nrow = 1)))
+  points <- rbind(matrix(trials$points, ncol = ncol(draws)), by_parameter(local, c))
+  points <- point_features(points)
+  data <- summarise_data(trials, options, observation)
+  if (ncol(data) > 50) data <- principal_scores(data, 50)
+  contexts <- cbind(data, gaussianise(rbind(trials$moments, local$moments), options))
+  contexts <- pmin(pmax(contexts, -5), 5)
+
+  simulated <- seq_len(n * lc2st_points)
+  result <- with_progress_bar(1 + n_null, "Classifying", function(report) {
+    engine_lc2st(
+      points[simulated, , drop = FALSE], contexts[seq_len(n), , drop = FALSE],
+      cbind(points[-simulated, , drop = FALSE], contexts[rep(n + 1, nrow(draws)), , drop = FALSE]),
+      hidden, n_null, report, options
+    )
+  })
+  statistics <- c(result$statistics)
+  structure(
+    list(
+      p_value = mean(statistics >= statistics[1]), statistic = statistics[1], null = statistics[-1],
+      draws = draws, probabilities = c(result$probabilities), n_simulations = n,
+      n_dropped = trials$n_dropped, n_obs = trials$n_obs
+    ),
+    class = "nsbi_lc2st"
+  )
+}
+
+#' Features of standardised parameters, in which the common errors are linear
+#' @param points Matrix.
+#' @noRd
+point_features <- function(points) {
+  pairs <- column_pairs(if (ncol(points) <= 6) ncol(points) else 1)
+  products <- points[, pairs[, 1]] * points[, pairs[, 2]]
+  # The principal axes show up errors across a narrow ridge.
+  if (ncol(points) > 1) points <- cbind(points, principal_scores(points, ridge = 1e-3))
+  pmin(pmax(cbind(points, (points^2 - 1) / sqrt(2), products), -8), 8)
+}
+
+#' @export
+print.nsbi_lc2st <- function(x, ...) {
+  print_fields("<nsbi_lc2st> Local classifier two-sample test", c(
+    simulations = format_trials(x$n_simulations, x$n_dropped, x$n_obs),
+    statistic = format(x$statistic, digits = 3),
+    `p-value` = paste0(format_p(x$p_value), ", from ", big(length(x$null)), " null classifiers")
+  ))
+  invisible(x)
+}

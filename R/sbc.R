@@ -1,0 +1,193 @@
+#' Simulation-based calibration
+#'
+#' Each trial draws parameters from the prior, simulates data from them and ranks them among the
+#' posterior draws for those data. If the fit is right, the ranks are uniform (Talts et al., 2018).
+#'
+#' | Ranks | The posterior is |
+#' |---|---|
+#' | U-shaped | too narrow |
+#' | humped | too wide |
+#' | mostly low | biased high |
+#' | mostly high | biased low |
+#'
+#' The test of uniformity spreads each rank at random over its cell, and combines exact tests of the
+#' mean, variance and shape of their normal scores. So it keeps its level with any number of draws.
+#'
+#' A fit that returns the prior has uniform ranks too. To expose it, rank a quantity that depends on
+#' the data, or use [diagnose()].
+#'
+#' @section MCMC:
+#' Trials are sampled in parallel, each by its own chains. Unless you give `thin`, a short pilot run
+#' thins each trial's chains until their autocorrelation is below 0.25, by at most 10. With a
+#' [prior_custom()], whose density is R code, trials are sampled in turn.
+#'
+#' @section Failed simulations:
+#' A trial in which any simulation fails is dropped, with a warning. That is the right test of a
+#' posterior, which knows that its data did not fail. For a fit made with
+#' `correct_failures = FALSE`, failed runs are repeated instead, as that fit assumes.
+#'
+#' @param fit A fit from [npe()], [nle()], [nje()] or [nre()].
+#' @param simulator The [simulator][simulate_for_sbi]: a function. It is not needed with
+#'   `simulations`.
+#' @param prior The [prior][priors] to draw from. A posterior sampled by MCMC uses it too. One from
+#'   [npe()] cannot, and is calibrated only over the prior that it was trained on.
+#' @param n_sbc Whole number of trials. By default all of `simulations` are used.
+#' @param n_posterior_samples Whole number of posterior draws in each trial.
+#' @param sim_args Named list of further arguments for the simulator. The fit's own fill in any that
+#'   are not given here.
+#' @param seed Whole number that makes the result reproducible, or `NULL`. The seed that trained the
+#'   fit gives other simulations here.
+#' @param ... Arguments for [posterior()][posterior.nsbi_nle], such as `sampler` or `n_chains`.
+#' @param n_obs Whole number of rows in each data set, for fits that take independent trials. Use as
+#'   many as you observed, because a likelihood's errors add up over them.
+#' @param quantities A `function(theta, x)`, or a named list of them, whose values are ranked too.
+#'   `theta` is a named vector, and the result one or more numbers. A [vectorized()] function gets a
+#'   matrix of draws, and returns a value or a row for each. `x` is the trial's data: a vector, or a
+#'   matrix if `n_obs` is above 1.
+#' @param simulations A list like that of [simulate_for_sbi()], to use in place of new simulations.
+#'   They must not have trained the fit. A trial is `n_obs` consecutive rows with equal parameters.
+#' @param joint Flag: rank the posterior density too, for joint [expected_coverage()]?
+#' @inheritParams npe
+#' @return A list of class `nsbi_sbc`, which [plot_sbc()] and [plot_recovery()] draw:
+#' * `ranks`: a matrix of trials by parameters, and then quantities. A rank counts the draws below
+#'   the truth, with ties broken at random.
+#' * `uniformity_pvalue`: a p-value for each column.
+#' * `joint_ranks`, `n_joint_samples`: the rank of the truth's density among those of this many
+#'   draws, which is at most 250. They are `NULL` if `joint` is `FALSE`.
+#' * `theta`: the true parameters.
+#' * `data_averaged`: one posterior draw from each trial. These should be distributed as `theta` is.
+#' * `estimates`: matrices of each posterior's `mean`, `sd`, `q5`, `q50` and `q95`.
+#' * `n_sbc`, `n_dropped`: the numbers of trials kept and dropped.
+#' * `n_posterior_samples`, `n_obs`: as given.
+#' @references Talts, S., Betancourt, M., Simpson, D., Vehtari, A. and Gelman, A. (2018). Validating
+#'   Bayesian inference algorithms with simulation-based calibration. arXiv:1804.06788.
+#' @examples
+#' simulator <- function(mu) c(y = rnorm(1, mu))
+#' fit <- npe(prior_normal(c(mu = 0)), simulator, density_estimator = "linear_gaussian", seed = 1)
+#' error <- function(theta, x) abs(theta[["mu"]] - x[["y"]])
+#' sbc(fit, simulator, n_posterior_samples = 100, quantities = list(error = error), seed = 1)
+#' @export
+sbc <- function(fit, simulator = NULL, prior = fit$prior, n_sbc = 200L, n_posterior_samples = 1000L,
+                sim_args = list(), seed = NULL, ..., n_obs = 1L, quantities = NULL,
+                simulations = NULL, joint = TRUE, threads = getOption("neuralsbi.threads", 2)) {
+  post <- trial_posterior(fit, prior, ...)
+  n_draws <- check_trial_draws(n_posterior_samples, fit)
+  quantities <- check_quantities(quantities)
+  check_flag(joint)
+  options <- engine_options(threads)
+  if (missing(n_sbc) && !is.null(simulations)) n_sbc <- NULL
+  get_trials <- trial_source(fit, simulator, sim_args, simulations, n_sbc, n_obs, 1, "n_sbc", prior)
+  with_own_stream(seed, {
+    trials <- reduce_trials(post, get_trials(), n_draws, options, function(batch) {
+      sbc_figures(post, batch, quantities, joint, options)
+    })
+    new_sbc(trials, n_draws)
+  })
+}
+
+# A density can cost far more than a draw, and coverage needs no finer ranks.
+max_joint_draws <- 250L
+
+#' What calibration keeps of a batch
+#' @param post A posterior.
+#' @param batch A batch: see trial_draws.R.
+#' @param quantities List of functions.
+#' @param joint Flag.
+#' @param options List from `engine_options()`.
+#' @noRd
+sbc_figures <- function(post, batch, quantities, joint, options) {
+  ranks <- name_columns(by_parameter(batch, engine_rank_first), colnames(batch$theta))
+  c(
+    list(
+      ranks = if (length(quantities) > 0) cbind(ranks, quantity_ranks(quantities, batch)) else ranks,
+      data_averaged = by_parameter(batch, function(values) values[, 2]),
+      summaries = by_parameter(batch, function(values) {
+        engine_summarise_rows(values[, -1, drop = FALSE], c(0.05, 0.5, 0.95), options)
+      })
+    ),
+    if (joint) list(joint_ranks = cbind(density_ranks(post, batch, options)))
+  )
+}
+
+#' The rank of each truth's posterior density among those of its draws
+#' @inheritParams sbc_figures
+#' @noRd
+density_ranks <- function(post, batch, options) {
+  columns <- seq_len(min(ncol(batch$values[[1]]), 1 + max_joint_draws))
+  densities <- if (inherits(post, "nsbi_mcmc_posterior")) {
+    vapply(seq_len(nrow(batch$theta)), function(i) {
+      points <- trial_points(batch, i, columns)
+      unnormalised_log_density(post, points, take_trials(batch, i)$x, options)
+    }, numeric(length(columns)))
+  } else {
+    points <- by_parameter(batch, function(values) c(t(values[, columns, drop = FALSE])))
+    engine_log_density(post$fit$de, points, batch$x, options)
+  }
+  # Equal points must tie, whatever the rounding.
+  engine_rank_first(matrix(round(densities, 6), ncol = length(columns), byrow = TRUE))
+}
+
+#' Assemble the result of `sbc()`
+#' @param trials List of trials, with the figures of `sbc_figures()`.
+#' @param n_draws Integer.
+#' @noRd
+new_sbc <- function(trials, n_draws) {
+  named <- function(table) name_columns(table, colnames(trials$theta))
+  estimates <- lapply(c(mean = 1, sd = 2, q5 = 3, q50 = 4, q95 = 5), function(k) {
+    named(trials$summaries[, seq(k, ncol(trials$summaries), by = 5), drop = FALSE])
+  })
+  structure(
+    list(
+      ranks = trials$ranks,
+      uniformity_pvalue = apply(rank_fractions(trials$ranks, n_draws), 2, uniformity_test),
+      n_sbc = nrow(trials$theta), n_posterior_samples = n_draws, n_dropped = trials$n_dropped,
+      n_obs = trials$n_obs, joint_ranks = c(trials$joint_ranks),
+      n_joint_samples = if (!is.null(trials$joint_ranks)) min(n_draws, max_joint_draws),
+      theta = trials$theta, data_averaged = named(trials$data_averaged), estimates = estimates
+    ),
+    class = "nsbi_sbc"
+  )
+}
+
+#' Read the result of `sbc()`, or take it from that of `diagnose()`
+#' @param sbc_result The argument's value, of any type.
+#' @noRd
+as_sbc <- function(sbc_result) {
+  if (!missing(sbc_result) && inherits(sbc_result, "nsbi_diagnosis")) {
+    sbc_result <- sbc_result$sbc %||% sbc_result
+  }
+  check_class(sbc_result, "nsbi_sbc", "the result of `sbc()`", "sbc_result")
+}
+
+#' The names of a table's columns, with numbered ones where it has none
+#' @param table Matrix.
+#' @param prefix String.
+#' @noRd
+filled_names <- function(table, prefix = "theta") {
+  names <- colnames(table) %||% character(ncol(table))
+  ifelse(is.na(names) | names == "", paste0(prefix, seq_along(names)), names)
+}
+
+#' The size of a check, in a line
+#' @param n,n_dropped,n_obs Integers: the trials kept and dropped, and the rows in each.
+#' @noRd
+format_trials <- function(n, n_dropped, n_obs) {
+  paste0(
+    big(n), if (isTRUE(n_obs > 1)) paste(" of", big(n_obs), "rows each"),
+    if (n_dropped > 0) paste0(", and ", big(n_dropped), " dropped")
+  )
+}
+
+#' @export
+print.nsbi_sbc <- function(x, ...) {
+  print_fields("<nsbi_sbc> Simulation-based calibration", c(
+    trials = format_trials(x$n_sbc, x$n_dropped, x$n_obs), draws = big(x$n_posterior_samples)
+  ))
+  coverage <- as.matrix(expected_coverage(x, c(0.5, 0.9))[-1])
+  print(data.frame(
+    `uniformity p` = format_p(x$uniformity_pvalue), `50% covers` = sprintf("%.2f", coverage[1, ]),
+    `90% covers` = sprintf("%.2f", coverage[2, ]), row.names = make.unique(filled_names(x$ranks)),
+    check.names = FALSE
+  ))
+  invisible(x)
+}

@@ -1,0 +1,213 @@
+# A trial is a parameter vector with a data set simulated from it. A set of trials is a list of
+# `theta`, of `x` with `n_obs` consecutive rows for each, and of `n_dropped`. Only this file and
+# data_summaries.R know how the data are laid out.
+
+#' Check where the trials of a check come from, before any is simulated
+#' @param fit A fit.
+#' @param simulator Function or `NULL`.
+#' @param sim_args Named list.
+#' @param simulations List like that of `simulate_for_sbi()`, or `NULL`.
+#' @param n Whole number of trials, or `NULL` for all of `simulations`.
+#' @param n_obs Whole number of rows in each.
+#' @param least Integer: the fewest trials that will do.
+#' @param arg String: the name of the argument that gave `n`.
+#' @param prior A prior.
+#' @return A function of no arguments that gives the trials.
+#' @noRd
+trial_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least, arg,
+                         prior = fit$prior) {
+  if (!is.null(n) || is.null(simulations)) n <- check_count(n, least, 1e6, arg = arg)
+  n_obs <- check_count(n_obs)
+  if (n_obs > 1 && inherits(fit, "nsbi_npe")) {
+    abort(c(
+      "{.arg n_obs} must be 1 for an {.fn npe} fit, whose one row is a whole data set.",
+      i = "For repeated trials use {.fn nle} or {.fn nre}."
+    ))
+  }
+  if (!is.null(simulator) || is.null(simulations)) check_simulator(simulator, sim_args)
+  if (!is.null(simulations)) {
+    trials <- enough_trials(read_trials(fit, prior, simulations, n, n_obs), least)
+    return(function() trials)
+  }
+  check_size(as.double(n) * n_obs, max(fit$dim_theta, fit$dim_x), arg)
+  function() {
+    theta <- as_parameters(sample_prior(prior, n), prior, fit$param_names)
+    trials <- simulate_trials(fit, simulator, sim_args, theta, n_obs, repeats_failures(fit))
+    enough_trials(trials, least)
+  }
+}
+
+#' Whether a fit takes it that the experiment repeated its failures, and did not count them
+#' @param fit A fit.
+#' @noRd
+repeats_failures <- function(fit) {
+  inherits(fit, c("nsbi_nle", "nsbi_nre")) && fit$n_dropped > 0 && is.null(fit[["success"]])
+}
+
+#' Simulate a data set from each row of parameters
+#'
+#' A posterior is conditioned on `n_obs` successes in a row, so a trial with any failure is dropped.
+#' @param theta Matrix.
+#' @param retry Flag: run failures again instead, up to a limit?
+#' @inheritParams trial_source
+#' @noRd
+simulate_trials <- function(fit, simulator, sim_args, theta, n_obs, retry) {
+  theta <- name_columns(theta, fit$prior$param_names %||% fit$param_names)
+  runs <- theta[rep(seq_len(nrow(theta)), each = n_obs), , drop = FALSE]
+  sim_args <- inherit_sim_args(sim_args, fit, simulator)
+  simulate <- function(rows) {
+    simulations <- suppressWarnings(
+      run_simulator(simulator, runs[rows, , drop = FALSE], sim_args),
+      classes = "nsbi_dropped_simulations"
+    )
+    x <- keeping(simulations, as_outputs(simulations$x, fit, "simulator"))
+    spread_outputs(x, simulations$theta, runs[rows, , drop = FALSE])
+  }
+  x <- simulate(seq_len(nrow(runs)))
+  for (attempt in seq_len(if (retry) 50 else 0)) {
+    failed <- which(!finite_rows(x))
+    if (length(failed) == 0) break
+    # An error that the simulator did not throw says only that all of these failed again.
+    x[failed, ] <- tryCatch(simulate(failed), nsbi_sim_error = function(error) {
+      if (is.null(error$parent)) NA else stop(error)
+    })
+  }
+  trials <- list(theta = name_columns(theta, fit$param_names), x = x, n_obs = n_obs, n_dropped = 0L)
+  drop_trials(trials, colSums(matrix(!finite_rows(x), n_obs)) > 0)
+}
+
+#' Read simulated data as a fit's outputs
+#' @param x Matrix.
+#' @param arg String: where they came from.
+#' @inheritParams trial_source
+#' @noRd
+as_outputs <- function(x, fit, arg) {
+  if (ncol(x) != fit$dim_x && !(length(fit$x_names) > 0 && all(fit$x_names %in% colnames(x)))) {
+    abort(c(
+      "{.arg {arg}} gives {ncol(x)} output{?s}, but the fit was trained on {fit$dim_x}.",
+      i = "Use the simulator that made the fit, with the same {.arg sim_args}."
+    ))
+  }
+  name_columns(as_table(x, arg, fit$dim_x, fit$x_names), fit$x_names)
+}
+
+#' Give each run its output, and `NA` if it failed
+#'
+#' Runs with equal parameters are exchangeable, so their successes are dealt out at random.
+#' @param x,succeeded Matrices: the outputs and parameters of the runs that succeeded.
+#' @param runs Matrix: the parameters of all runs.
+#' @noRd
+spread_outputs <- function(x, succeeded, runs) {
+  if (nrow(x) == nrow(runs)) {
+    return(x)
+  }
+  ids <- row_ids(rbind(runs, succeeded))
+  own <- seq_len(nrow(runs))
+  slots <- order(ids[own], stats::runif(nrow(runs)))
+  sorted <- ids[slots]
+  is_filled <- own - match(sorted, sorted) < tabulate(ids[-own], nrow(runs))[sorted]
+  spread <- name_columns(matrix(NA_real_, nrow(runs), ncol(x)), colnames(x))
+  spread[slots[is_filled], ] <- x[order(ids[-own]), ]
+  spread
+}
+
+#' For each row, the number of the first that equals it
+#' @param table Matrix.
+#' @noRd
+row_ids <- function(table) {
+  ids <- 0
+  for (j in seq_len(ncol(table))) {
+    pairs <- complex(real = ids, imaginary = table[, j])
+    ids <- match(pairs, pairs)
+  }
+  ids
+}
+
+#' Read simulations that were made earlier as trials
+#' @inheritParams trial_source
+#' @noRd
+read_trials <- function(fit, prior, simulations, n, n_obs) {
+  if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
+    abort_argument(simulations, "a list of `theta` and `x`", "simulations")
+  }
+  # Repeated parameters would pass for a departure from the prior.
+  given <- suppressWarnings(
+    read_simulations(prior, simulations, list()),
+    classes = c("nsbi_dropped_simulations", if (n_obs > 1) "nsbi_prior_mismatch")
+  )
+  theta <- name_columns(as_parameters(given$theta, prior, fit$param_names), fit$param_names)
+  x <- as_outputs(given$x, fit, "simulations")
+  ids <- row_ids(rbind(theta, fit[["theta_reference"]]))
+  if (sum(ids == ids[nrow(theta) + 1], na.rm = TRUE) == 2) {
+    warn(c(
+      "The fit was trained on {.arg simulations}, so it may look better than it is.",
+      i = "Check it on new ones, made with another seed."
+    ), "nsbi_reused_simulations")
+  }
+
+  repeats <- rle(ids[seq_len(nrow(theta))])$lengths
+  rows <- which(sequence(repeats) <= rep(repeats - repeats %% n_obs, repeats))
+  if (length(rows) == 0) {
+    abort("{.arg simulations} must have {n_obs} consecutive rows for each set of parameters, but has
+           at most {max(repeats)}. Repeat each row of {.arg theta}, or give {.arg simulator}.")
+  }
+  first <- rows[seq(1, length(rows), by = n_obs)]
+  n_dropped <- as.integer(ceiling((nrow(x) + given$n_dropped) / n_obs)) - length(first)
+  warn_lost_trials(n_dropped, length(first), "were incomplete, or held NA, NaN or Inf")
+  trials <- list(
+    theta = theta[first, , drop = FALSE], x = x[rows, , drop = FALSE], n_obs = n_obs,
+    n_dropped = n_dropped
+  )
+  take_trials(trials, seq_len(min(n, length(first))))
+}
+
+#' Some of the trials
+#' @param trials List of trials.
+#' @param which Integer vector.
+#' @noRd
+take_trials <- function(trials, which) {
+  rows <- rep((which - 1) * trials$n_obs, each = trials$n_obs) + seq_len(trials$n_obs)
+  trials$theta <- trials$theta[which, , drop = FALSE]
+  trials$x <- trials$x[rows, , drop = FALSE]
+  trials
+}
+
+#' Drop some trials, count them and say so
+#' @param trials List of trials.
+#' @param lost Logical vector.
+#' @param reason String that completes "trials that".
+#' @noRd
+drop_trials <- function(trials, lost, reason = "held NA, NaN or Inf") {
+  warn_lost_trials(sum(lost), sum(!lost), reason)
+  trials$n_dropped <- trials$n_dropped + sum(lost)
+  take_trials(trials, which(!lost))
+}
+
+#' Warn of dropped trials, if there are any
+#' @param lost,kept Numbers of trials.
+#' @inheritParams drop_trials
+#' @noRd
+warn_lost_trials <- function(lost, kept, reason) {
+  if (lost > 0) {
+    warn(
+      "Dropped {big(lost)} of {big(lost + kept)} trials ({signif(100 * lost / (lost + kept), 3)}%)
+       that {reason}.",
+      "nsbi_dropped_simulations"
+    )
+  }
+}
+
+#' Stop unless enough trials are left
+#' @param trials List of trials.
+#' @inheritParams trial_source
+#' @noRd
+enough_trials <- function(trials, least) {
+  if (nrow(trials$theta) < least) {
+    abort(c(
+      "This check needs at least {least} trial{?s}, but has {nrow(trials$theta)}.",
+      i = "Use more simulations.",
+      i = if (trials$n_obs > 1) "One failure drops a whole trial, so a lower {.arg n_obs} helps."
+    ), if (trials$n_dropped > 0) "nsbi_sim_error" else "nsbi_input_error")
+  }
+  trials
+}
