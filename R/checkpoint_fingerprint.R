@@ -18,19 +18,10 @@ fingerprints <- function(values, seen = list()) {
 #' @noRd
 fingerprint <- function(value, seen = list()) {
   if (is.function(value) || typeof(value) == "environment") {
-    if (any(vapply(seen, identical, logical(1), value))) {
-      return("<cycle>")
-    }
-    seen <- c(seen, list(value))
-  }
-  if (is.function(value)) {
-    return(list(code = code_text(value), encloses = fingerprints(enclosed_values(value), seen)))
+    return(reference_fingerprint(value, seen))
   }
   if (is.language(value)) {
     return(code_text(value))
-  }
-  if (typeof(value) == "environment") {
-    return(if (is_shared_env(value)) "<shared>" else fingerprints(env_values(value), seen))
   }
   if (!is.atomic(value) && !is.list(value) && !isS4(value)) {
     return(typeof(value))
@@ -46,6 +37,21 @@ fingerprint <- function(value, seen = list()) {
   if (length(properties) == 0) value else list(value = value, attributes = properties)
 }
 
+#' The fingerprint of an object that can contain itself
+#' @param value Function or environment.
+#' @inheritParams fingerprints
+#' @noRd
+reference_fingerprint <- function(value, seen) {
+  if (any(vapply(seen, identical, logical(1), value))) {
+    return("<cycle>")
+  }
+  seen <- c(seen, list(value))
+  if (is.function(value)) {
+    return(list(code = code_text(value), encloses = fingerprints(enclosed_values(value), seen)))
+  }
+  if (is_shared_env(value)) "<shared>" else fingerprints(env_values(value), seen)
+}
+
 #' Code as text, without its comments and layout
 #' @param code A function or a language object.
 #' @noRd
@@ -59,17 +65,16 @@ code_text <- function(code) {
 #' @param f Function.
 #' @noRd
 enclosed_values <- function(f) {
-  env <- environment(f)
+  envs <- enclosing_envs(f)
   values <- list()
-  if (is.null(env) || is_shared_env(env)) {
+  if (length(envs) == 0) {
     return(values)
   }
   text <- code_text(f)
-  state <- regmatches(text, gregexpr("[\\w.]+(?=(\\[[^<]*\\]|\\$[\\w.$]+)? <<- )", text, perl = TRUE))
-  names <- setdiff(suppressWarnings(codetools::findGlobals(f)), c(state[[1]], "..."))
-  while (!is_shared_env(env)) {
-    values <- c(values, mget(setdiff(intersect(names, names(env)), names(values)), env))
-    env <- parent.env(env)
+  assigned <- gregexpr("[\\w.]+(?=(\\[[^<]*\\]|\\$[\\w.$]+)? <<- )", text, perl = TRUE)
+  names <- setdiff(suppressWarnings(codetools::findGlobals(f)), regmatches(text, assigned)[[1]])
+  for (env in envs) {
+    values <- c(values, mget(setdiff(intersect(names, names(env)), c(names(values), "...")), env))
   }
   Filter(Negate(rlang::is_missing), values)
 }

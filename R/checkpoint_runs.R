@@ -68,7 +68,7 @@ close_journal <- function(journal) {
   }
 }
 
-#' The chunks of a round whose files are whole, by their first rows
+#' The chunks of a round whose files are whole, in order and named by those files
 #' @param path String: the checkpoint.
 #' @param round Integer.
 #' @param n Number: chunks that start after this row are not read.
@@ -77,7 +77,7 @@ read_chunks <- function(path, round, n = Inf) {
   pattern <- sprintf("^round%d-runs-([0-9]+)-[0-9]+\\.rds$", round)
   files <- sort(list.files(path, pattern), method = "radix")
   files <- files[as.double(sub(pattern, "\\1", files)) <= n]
-  chunks <- lapply(file.path(path, files), read_record, "format_version")
+  chunks <- lapply(rlang::set_names(file.path(path, files)), read_record, "format_version")
   lapply(Filter(Negate(is.null), chunks), check_checkpoint_version, path = path)
 }
 
@@ -90,22 +90,34 @@ resume_run <- function(run, journal, drop) {
   n <- nrow(run$theta)
   run$journal <- journal
   chunks <- read_chunks(journal$path, journal$round, n)
-  # Runs without one success show a broken simulator, and must not outlive its repair.
-  if (!any(vapply(chunks, function(chunk) !is.null(chunk$x) && any(finite_rows(chunk$x)), TRUE))) {
-    chunks <- Filter(function(chunk) drop && length(chunk$errors$row) == 0, chunks)
+  is_changed <- any(vapply(chunks, `[[`, character(1), "code") != journal$code)
+  if (shows_broken_simulator(chunks, n, is_changed)) {
+    unlink(names(chunks))
+    chunks <- list()
   }
   restore_chunks(run, chunks, keeps_errors = drop)
   if (run$n_done == 0) {
     return()
   }
   run$queue <- stretches(which(!run$done))
-  is_changed <- any(vapply(chunks, `[[`, character(1), "code") != journal$code)
   inform(c(
     "Resuming: {big(run$n_done)} of {big(n)} runs are in {.file {journal$path}}.",
     `!` = if (is_changed) {
       "The code of {.arg simulator} has changed since. If its results have too, use a new folder."
     }
   ))
+}
+
+#' Whether saved runs are only a broken simulator's failures, which must not outlive its repair
+#' @param chunks List from `read_chunks()`.
+#' @param n Integer: the rows of the run.
+#' @param is_changed Flag: has the simulator's code changed?
+#' @noRd
+shows_broken_simulator <- function(chunks, n, is_changed) {
+  count <- function(f) sum(vapply(chunks, f, numeric(1)))
+  count(function(chunk) !is.null(chunk$x) && any(finite_rows(chunk$x))) == 0 &&
+    (is_changed || count(function(chunk) length(chunk$errors$row)) > 0 ||
+       count(function(chunk) nrow(chunk$theta)) >= n)
 }
 
 #' Add saved chunks to a run, with the parameters that they ran on
@@ -124,8 +136,10 @@ restore_chunks <- function(run, chunks, keeps_errors = TRUE) {
       rows <- rows[rows <= nrow(run$theta)]
       for (stretch in stretches(rows[!run$done[rows]])) {
         part <- slice_chunk(chunk, stretch[1], stretch[2])
-        add_chunk(run, part)
-        run$theta[chunk_rows(part), ] <- part$theta
+        # Outputs that disagree with earlier ones stopped the run that saved them, and are redone.
+        if (is.null(rlang::catch_cnd(add_chunk(run, part), "nsbi_error"))) {
+          run$theta[chunk_rows(part), ] <- part$theta
+        }
       }
     }
   }

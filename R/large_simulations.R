@@ -47,7 +47,7 @@
 #' @section Checkpoints:
 #' With `checkpoint`, finished runs are written to that folder, each file whole or not at all. Slow
 #' runs are saved one by one, and quick ones in chunks: a crash costs the runs under way and, on
-#' one machine, about a second of finished ones, or a thousandth of the time so far.
+#' one machine, a few seconds of finished ones, or a thousandth of the time so far.
 #' * **The same call resumes.** Without a `seed`, it goes on from the random state that the
 #'   checkpoint started from, and then leaves your own stream as it was.
 #' * **A larger `n` extends the set,** and a smaller one takes its first runs. The result is that of
@@ -79,8 +79,8 @@
 #' posterior(fit, x_obs = read.csv("observed.csv"))
 #' ```
 #' [read.csv2()] reads files with semicolons and decimal commas, and readr's tibbles serve too.
-#' Columns are [matched by name][data-input], and a column that is not numbers gives an error that
-#' names it and the cause.
+#' Columns are [matched by name][data-input]. Blank rows, and empty columns with no name, are left
+#' out. A column that is not numbers gives an error that names it and the cause.
 #'
 #' @examples
 #' prior <- prior_normal(c(mu = 0))

@@ -16,7 +16,7 @@
 #' * For `"rate"`: `parameter`, the median `value` and the number of `runs` of each bin, its failure
 #'   `rate`, and that rate's `lower` and `upper` limits.
 #' * For `"pairs"`: the parameters `across` and `up`, their values `x` and `y`, and the `outcome`.
-#'   Above 5,000 runs, a random 5,000 are shown.
+#'   Above 5,000 runs, a random 5,000 are shown. A parameter of few values is jittered.
 #' @examples
 #' prior <- prior_uniform(c(growth = 0, delay = 0), c(growth = 3, delay = 2))
 #' simulator <- function(growth, delay) if (growth * delay > 3) NA else rnorm(1, growth)
@@ -138,6 +138,9 @@ failure_pairs_plot <- function(theta, failed) {
   }
   # The failures come last, so that they are drawn on top.
   rows <- sort(thin_rows(cbind(seq_along(failed)), 5000))
+  for (j in which(apply(theta, 2, function(values) length(unique(values)) <= 20))) {
+    theta[, j] <- with_fixed_stream(jitter(theta[, j]))
+  }
   label <- function(j) factor(colnames(theta)[j], colnames(theta))
   data <- do.call(rbind, utils::combn(ncol(theta), 2, simplify = FALSE, function(pair) {
     data.frame(

@@ -184,7 +184,8 @@ block_contains <- function(block, theta) {
 within_bounds <- function(theta, lower, upper) {
   inside <- finite_rows(theta)
   for (j in which(is.finite(lower) | is.finite(upper))) {
-    inside <- inside & theta[, j] >= lower[j] & theta[, j] <= upper[j]
+    values <- theta[, j]
+    inside <- inside & values >= lower[j] & values <= upper[j]
   }
   unname(inside)
 }

@@ -79,7 +79,9 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
   on.exit(if (is.null(run$is_rescued)) inform(rescue_run(run) %||% c(i = "Stopped.")))
   if (length(run$queue) > 0) {
     # Neither future nor a progress handler may move the caller's stream.
-    with_random_state(random_state(), with_progress_bar(nrow(theta), "Simulating", function(report) {
+    with_random_state(random_state(), with_progress_bar(nrow(
+      theta
+    ), "Simulating", function(report) {
       if (has_workers()) run_on_workers(run, job, report) else run_here(run, job, report)
     }))
   }

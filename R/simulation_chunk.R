@@ -2,8 +2,6 @@
 # over a simulator's calls, in the user's process and on workers alike.
 
 #' Simulate the rows of a task, until they or its time run out
-#'
-#' Without a known layout it stops after the first output, so that all chunks come to share one.
 #' @param job List from `new_job()`.
 #' @param task List from `take_task()`.
 #' @param deliver Function of the chunk. It is called however this one ends, even by Ctrl-C. The
@@ -12,92 +10,110 @@
 #'   `seconds`, and perhaps a `failure`: the `error` that stopped it and its `rows`.
 #' @noRd
 run_chunk <- function(job, task, deliver) {
-  n <- nrow(task$theta)
-  offset <- task$first - 1L
-  invoke <- simulator_caller(job, task$theta)
-  outputs <- new_outputs(n, task$layout, job$vectorized, colnames(task$theta))
-  store <- outputs$store
-  warnings <- new_log()
-  errors <- new_log()
-  end_states <- list()
-  failure <- NULL
-  rows <- 0L # of the latest call
-  done <- 0L
-  is_calling <- FALSE
-  has_output <- FALSE
-  global <- globalenv()
-  next_stream <- parallel::nextRNGStream
   started <- now()
-  deadline <- started + task$seconds
-  is_scout <- is.null(task$layout)
-
-  call_on <- function(these, stream) {
-    rows <<- these
-    global[[".Random.seed"]] <- stream
-    is_calling <<- TRUE
-    value <- invoke(these)
-    is_calling <<- FALSE
-    if (offset + these[1L] <= 100 * job$batch_size) {
-      end_states[[length(end_states) + 1L]] <<- global$.Random.seed
-    }
-    has_output <<- store(value, these)
-  }
-
-  # Gives the simulator's error if that is to be dropped, and otherwise NULL.
-  dropping <- function(code) {
-    error <- rlang::catch_cnd(code, "error")
-    if (!is.null(error) && !(job$drop && is_calling)) stop(error)
-    error
-  }
-
-  # A handler costs more than a quick simulator, so one serves all rows up to the next error.
-  call_each <- function(first, last, is_retry = FALSE) {
-    stream <- skip_streams(job$stream, offset + first - 1L)
-    row <- first - 1L
-    goes_on <- function() {
-      if (!is_retry) done <<- row
-      row < last && (is_retry || row == 0L || !((is_scout && has_output) || now() > deadline))
-    }
-    repeat {
-      error <- dropping(while (goes_on()) {
-        row <- row + 1L
-        stream <- next_stream(stream)
-        call_on(row, stream)
-      })
-      if (is.null(error)) break
-      errors$add(offset + row, error)
-    }
-  }
-
-  call_batches <- function() {
-    repeat {
-      first <- done + 1L
-      last <- min(n, batch_end(offset + first, job$batch_size) - offset)
-      error <- dropping(call_on(first:last, skip_streams(job$stream, offset + first)))
-      # One bad row must not mark its whole batch as failed.
-      if (!is.null(error)) call_each(first, last, is_retry = TRUE)
-      done <<- as.integer(last)
-      if (done == n || (is_scout && has_output) || now() > deadline) break
-    }
-  }
-
+  calls <- new_calls(job, task, deadline = started + task$seconds)
+  failure <- NULL
+  on.exit(suspendInterrupts(deliver(c(calls$outputs$read(calls$done), list(
+    first = task$first, theta = head_rows(task$theta, calls$done), warnings = calls$warnings$read(),
+    errors = calls$errors$read(), end_states = calls$end_states, seconds = now() - started,
+    failure = failure
+  )))))
   note_warning <- function(warning) {
     if (job$strict) stop("(converted from warning) ", conditionMessage(warning), call. = FALSE)
-    warnings$add(offset + rows[1], warning)
+    calls$warnings$add(calls$offset + calls$rows[1], warning)
     tryInvokeRestart("muffleWarning")
   }
-
-  on.exit(suspendInterrupts(deliver(c(outputs$read(done), list(
-    first = task$first, theta = head_rows(task$theta, done), warnings = warnings$read(),
-    errors = errors$read(), end_states = end_states, seconds = now() - started, failure = failure
-  )))))
   tryCatch(
     with_random_state(job$stream, withCallingHandlers(
-      if (job$batch_size > 1) call_batches() else call_each(1L, n),
+      if (job$batch_size > 1) call_batches(calls) else call_each(calls, 1L, nrow(task$theta)),
       warning = note_warning
     )),
-    error = function(error) failure <<- list(error = error, rows = offset + range(rows))
+    error = function(error) failure <<- list(error = error, rows = calls$offset + range(calls$rows))
   )
+}
+
+#' The state of a chunk's calls, whose rows count from its first
+#' @param deadline Number: the time after which no call should start.
+#' @inheritParams run_chunk
+#' @return An environment. Its `make(rows, stream)` calls the simulator and stores the result.
+#' @noRd
+new_calls <- function(job, task, deadline) {
+  calls <- list2env(list(
+    job = job, task = task, deadline = deadline, offset = task$first - 1L, done = 0L, rows = 1L,
+    is_calling = FALSE, warnings = new_log(), errors = new_log(), end_states = list(),
+    outputs = new_outputs(nrow(task$theta), task$layout, job$vectorized, colnames(task$theta))
+  ))
+  invoke <- simulator_caller(job, task$theta)
+  store <- calls$outputs$store
+  watched <- 100 * job$batch_size - calls$offset
+  calls$make <- function(rows, stream) {
+    global <- globalenv()
+    global$.Random.seed <- stream
+    calls$rows <- rows
+    calls$is_calling <- TRUE
+    value <- invoke(rows)
+    calls$is_calling <- FALSE
+    if (rows[1L] <= watched) calls$end_states <- c(calls$end_states, list(global$.Random.seed))
+    store(value, rows)
+  }
+  calls
+}
+
+#' Make calls, and return the simulator's error if that is to be dropped, or else `NULL`
+#' @param calls Environment from `new_calls()`.
+#' @param code An expression.
+#' @noRd
+dropping <- function(calls, code) {
+  error <- rlang::catch_cnd(code, "error")
+  if (!is.null(error) && !(calls$job$drop && calls$is_calling)) stop(error)
+  error
+}
+
+#' Call the simulator on one row at a time
+#' @param calls Environment from `new_calls()`.
+#' @param first,last Integers.
+#' @param is_retry Flag: are these the rows of a batch, which is done as a whole or not at all?
+#' @noRd
+call_each <- function(calls, first, last, is_retry = FALSE) {
+  stream <- skip_streams(calls$job$stream, calls$offset + first - 1L)
+  next_stream <- parallel::nextRNGStream
+  make <- calls$make
+  stride <- calls$task$stride
+  row <- first - 1L
+  go_on <- function() {
+    while (row < last) {
+      row <<- row + 1L
+      stream <<- next_stream(stream)
+      make(row, stream)
+      if (is_retry) next
+      calls$done <- row
+      if (row %% stride == 0L && now() > calls$deadline) break
+    }
+  }
+  # A handler costs more than a quick simulator, so one serves all rows up to the next error.
+  while (!is.null(error <- dropping(calls, go_on()))) {
+    calls$errors$add(calls$offset + row, error)
+    if (is_retry) next
+    calls$done <- row
+    if (now() > calls$deadline) break
+  }
+}
+
+#' Call a vectorized simulator on one batch at a time
+#' @param calls Environment from `new_calls()`.
+#' @noRd
+call_batches <- function(calls) {
+  n <- nrow(calls$task$theta)
+  repeat {
+    first <- calls$done + 1L
+    last <- as.integer(min(n, batch_end(calls$offset + first, calls$job$batch_size) - calls$offset))
+    stream <- skip_streams(calls$job$stream, calls$offset + first)
+    error <- dropping(calls, calls$make(first:last, stream))
+    # One bad row must not mark its whole batch as failed.
+    if (!is.null(error)) call_each(calls, first, last, is_retry = TRUE)
+    calls$done <- last
+    if (last == n || now() > calls$deadline) break
+  }
 }
 
 #' The last row of the batch that holds a row

@@ -12,18 +12,44 @@ worker_needs <- function(objects) {
   code <- find_code(c(objects, globals))
   while (length(code) > 0) {
     names(code) <- paste0(".nsbi_code", seq_along(code))
+    uses <- as.call(c(quote(list), lapply(names(code), as.name)))
     found <- future::getGlobalsAndPackages(
-      as.call(c(quote(list), lapply(names(code), as.name))), list2env(code, parent = globalenv()),
-      maxSize = Inf
+      uses, list2env(code, parent = globalenv()), maxSize = Inf
     )
     packages <- union(packages, found$packages)
-    names <- Filter(function(name) exists(name, globalenv()), names(found$globals))
-    added <- mget(setdiff(names, names(globals)), globalenv(), inherits = TRUE)
+    added <- left_behind(unclass(found$globals), code)
+    added <- added[setdiff(names(added), names(globals))]
     globals <- c(globals, added)
     code <- find_code(c(Filter(Negate(is.function), unclass(found$globals)), added))
   }
   # In the order in which they were attached, so that they mask each other as they do here.
   list(globals = globals, packages = rev(intersect(.packages(), packages)))
+}
+
+#' Of the variables that code uses, those that do not travel with its functions
+#' @param found Named list of them.
+#' @param code List of the functions.
+#' @noRd
+left_behind <- function(found, code) {
+  scopes <- do.call(c, lapply(c(code, Filter(is.function, found)), enclosing_envs))
+  values <- found[setdiff(names(found), c(names(code), unlist(lapply(scopes, names))))]
+  # future lists a name once, though one function may enclose it and another read the global.
+  global <- intersect(names(found), names(globalenv()))
+  values[global] <- mget(global, globalenv())
+  values
+}
+
+#' The environments that are saved or sent with a function, from the nearest outwards
+#' @param f Function.
+#' @noRd
+enclosing_envs <- function(f) {
+  envs <- list()
+  env <- environment(f) %||% emptyenv()
+  while (!is_shared_env(env)) {
+    envs <- c(envs, env)
+    env <- parent.env(env)
+  }
+  envs
 }
 
 #' The functions of the global environment that are S3 methods
@@ -54,7 +80,7 @@ code_finder <- function() {
     if (is.environment(value)) {
       address <- format.default(value)
       value <- if (!is_shared_env(value) && is.null(seen[[address]])) env_values(value)
-      seen[[address]] <- TRUE
+      assign(address, TRUE, seen)
     }
     if (is.list(value) || is.expression(value)) {
       do.call(c, unname(lapply(Filter(Negate(is.atomic), unclass(value)), find)))

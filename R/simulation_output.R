@@ -1,8 +1,8 @@
 #' A place for the outputs of a chunk
 #' @param n Integer: its rows.
 #' @inheritParams read_output
-#' @return A list of functions. `store(value, rows)` returns whether any call has given an output
-#'   yet. `read(done)` returns the first rows as `x`, and the first output's own `labels`.
+#' @return A list of functions. `store(value, rows)` takes a call's result. `read(done)` returns
+#'   the first rows as `x`, and the first output's own `labels`.
 #' @noRd
 new_outputs <- function(n, layout, vectorized, param_names) {
   x <- NULL
@@ -10,8 +10,9 @@ new_outputs <- function(n, layout, vectorized, param_names) {
   # Nearly every result has the form of the first, and needs no more reading.
   routine_length <- -1L
   routine_attributes <- NULL
+  routine_is_list <- FALSE
 
-  begin <- function(value, rows) {
+  begin <- function(value) {
     check_size(n, layout$width, "n")
     x <<- matrix(NA_real_, n, layout$width)
     labels <<- layout$labels
@@ -22,24 +23,24 @@ new_outputs <- function(n, layout, vectorized, param_names) {
     if (is.null(layout$labels) || identical(labels, layout$labels)) {
       routine_length <<- layout$width
       routine_attributes <<- attributes(value)
+      routine_is_list <<- is.list(value)
     }
   }
 
   store <- function(value, rows) {
     if (length(value) == routine_length && identical(attributes(value), routine_attributes)) {
-      numbers <- if (is.list(value)) plain_scalars(value) else value
+      numbers <- if (routine_is_list) plain_scalars(value) else value
       if (is.numeric(numbers) || is.logical(numbers)) {
         x[rows, ] <<- numbers
-        return(TRUE)
+        return()
       }
     }
     output <- read_output(value, length(rows), vectorized, layout, param_names)
     if (!is.null(output)) {
       layout <<- output$layout
-      if (is.null(x)) begin(value, rows)
+      if (is.null(x)) begin(value)
       x[rows, ] <<- output$values
     }
-    !is.null(x)
   }
 
   read <- function(done) {

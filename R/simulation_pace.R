@@ -4,12 +4,13 @@
 #' Start measuring a run's pace
 #' @param workers Number of chunks that run at once.
 #' @param batch_size Integer: the rows of a call.
+#' @param growth Number: a chunk has at most this many times the calls so far.
 #' @return An environment.
 #' @noRd
-new_pace <- function(workers, batch_size) {
+new_pace <- function(workers, batch_size, growth = 1000) {
   list2env(list(
-    workers = workers, batch_size = batch_size, started = now(), calls = 0, per_call = NULL,
-    overhead = NULL
+    workers = workers, batch_size = batch_size, growth = growth, started = now(), calls = 0,
+    recent = c(0, 0), per_call = NULL, overhead = NULL
   ), parent = emptyenv())
 }
 
@@ -21,7 +22,9 @@ new_pace <- function(workers, batch_size) {
 record_pace <- function(pace, chunk, waited = chunk$seconds) {
   calls <- max(1, ceiling(nrow(chunk$theta) / pace$batch_size))
   pace$calls <- pace$calls + calls
-  pace$per_call <- mean(c(pace$per_call, max(chunk$seconds, 1e-6) / calls))
+  # Recent chunks count most, and long ones more than short.
+  pace$recent <- 0.7 * pace$recent + c(max(chunk$seconds, 1e-6), calls)
+  pace$per_call <- pace$recent[1] / pace$recent[2]
   # The least, because a worker's first task also loads packages.
   pace$overhead <- min(pace$overhead, max(0, waited - chunk$seconds))
 }
@@ -29,22 +32,33 @@ record_pace <- function(pace, chunk, waited = chunk$seconds) {
 #' The size of the next chunk
 #' @param pace Environment from `new_pace()`.
 #' @param queue List: the run's stretches of rows.
-#' @return A list of the number of `calls`, and the `seconds` after which no more should start.
+#' @param due Numeric vector: the times at which the chunks under way should end.
+#' @return A list of the number of `calls`, the `seconds` after which no more should start, and the
+#'   `stride` of calls between looks at the clock.
 #' @noRd
-chunk_size <- function(pace, queue) {
+chunk_size <- function(pace, queue, due = numeric()) {
+  left <- sum(ceiling((vapply(queue, diff, numeric(1)) + 1) / pace$batch_size))
+  most <- pace$growth * max(1, pace$calls)
   if (pace$calls == 0) {
-    return(list(calls = 1, seconds = 0))
+    calls <- min(most, 1000 / pace$batch_size, left / (pace$workers - length(due)))
+    return(list(calls = ceiling(calls), seconds = if (pace$workers > 1) 0.25 else 0.1, stride = 1L))
   }
   # This process serves the workers in turn, so more of them need longer chunks. A long run gets
   # longer ones too, which keeps a checkpoint to thousands of files.
-  seconds <- max(
-    0.1, min((30 + pace$workers) * pace$overhead, 600), min((now() - pace$started) / 1000, 30)
+  age <- now() - pace$started
+  seconds <- max(0.1, min((30 + pace$workers) * pace$overhead, 3 * age, 600), min(age / 1000, 30))
+  # Towards the end a chunk is a share of what is left, so that all workers finish together. Some is
+  # held back, in case runs are uneven, until another trip would cost more than it could save.
+  share <- (left * pace$per_call + sum(pmax(due - now(), 0))) / pace$workers
+  if (pace$workers > 1 && share > 20 * pace$overhead) share <- 0.75 * share
+  calls <- max(1, min(floor(seconds / pace$per_call), ceiling(share / pace$per_call), most))
+  if ((left - calls) * pace$per_call < pace$overhead) calls <- left
+  planned <- max(calls * pace$per_call, min(seconds, 5 * pace$overhead))
+  list(
+    calls = calls, seconds = 1.25 * min(planned, 600),
+    # The clock costs as much as the quickest simulators.
+    stride = if (pace$per_call < 3e-5 && pace$calls >= 1000) 8L else 1L
   )
-  # Chunks shrink towards the end, so that all workers finish together.
-  share <- sum(vapply(queue, diff, numeric(1)) + 1) / pace$batch_size / pace$workers
-  calls <- min(seconds / pace$per_call, max(share, pace$overhead / pace$per_call), 4 * pace$calls)
-  calls <- max(1, round(calls))
-  list(calls = calls, seconds = 1.25 * max(calls * pace$per_call, min(seconds, 5 * pace$overhead)))
 }
 
 #' Run the queue's rows in this process
@@ -53,7 +67,8 @@ chunk_size <- function(pace, queue) {
 #' @param report Function of the number of rows done.
 #' @noRd
 run_here <- function(run, job, report) {
-  pace <- new_pace(1, job$batch_size)
+  # A checkpoint gets its first runs at once, however quick they are.
+  pace <- new_pace(1, job$batch_size, growth = if (is.null(run$journal)) 1000 else 2)
   while (length(run$queue) > 0) {
     task <- take_task(run, chunk_size(pace, run$queue), job$batch_size)
     run_chunk(job, task, function(chunk) {

@@ -48,7 +48,9 @@ rescue_run <- function(run, simulations = run_result(run)) {
   c(
     i = rescue(simulations),
     i = if (is_saved && run$n_done > 0) "The same call resumes from the checkpoint.",
-    `!` = if (!is.null(run$journal) && !is_saved) "Not all of them could be saved to the checkpoint."
+    `!` = if (!is.null(
+      run$journal
+    ) && !is_saved) "Not all of them could be saved to the checkpoint."
   )
 }
 
@@ -138,8 +140,9 @@ other_messages <- function(log) {
 #' Warn of failed simulations, if there are any
 #' @param dropped,kept Numbers of simulations.
 #' @param errors List from `run_log()`: the errors among them.
+#' @param place String or `NULL`: where the first is in the user's tables.
 #' @noRd
-warn_dropped <- function(dropped, kept, errors = NULL) {
+warn_dropped <- function(dropped, kept, errors = NULL, place = NULL) {
   if (dropped == 0) {
     return()
   }
@@ -157,6 +160,7 @@ warn_dropped <- function(dropped, kept, errors = NULL) {
     paste(share, cause),
     `*` = if (thrown > 0) "In simulation {errors$row[1]}: {errors$message[1]}",
     if (thrown > 0) other_messages(errors),
-    i = "Given the result of {.fn simulate_for_sbi}, {.fn plot_failures} shows where runs fail."
+    `*` = if (!is.null(place)) "The first is in {place}.",
+    i = "{.fn plot_failures} shows where in the prior a set of simulations fails."
   ), "nsbi_dropped_simulations")
 }

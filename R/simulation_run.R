@@ -5,11 +5,13 @@
 #' @param theta Matrix of all its parameters.
 #' @param sim_args Named list.
 #' @return An environment. Its `queue` has the first and last row of each stretch not yet taken.
+#'   `labelled_at` is the first row of the earliest chunk with an output, whose `labels` count.
 #' @noRd
 new_run <- function(theta, sim_args) {
   list2env(list(
     theta = theta, sim_args = sim_args, x = NULL, layout = NULL, done = logical(nrow(theta)),
-    n_done = 0, queue = list(c(1L, nrow(theta))), notes = list(), failure = NULL
+    n_done = 0, queue = list(c(1L, nrow(theta))), labels = NULL, labelled_at = NULL,
+    notes = list(), failure = NULL, journal = NULL
   ), parent = emptyenv())
 }
 
@@ -55,7 +57,8 @@ conform_outputs <- function(run, x) {
     run$layout <- list(width = ncol(x), labels = colnames(x))
   }
   if (ncol(x) != run$layout$width) {
-    abort("{.arg simulator} returned {ncol(x)} output{?s}, but other runs had {run$layout$width}.")
+    abort("{.arg simulator} returned {ncol(x)} output{?s} in some runs, and {run$layout$width} in
+           others. It must always return as many.")
   }
   labels <- run$layout$labels
   if (identical(colnames(x), labels)) {
@@ -69,15 +72,18 @@ conform_outputs <- function(run, x) {
 #' @param run Environment from `new_run()`.
 #' @param size List from `chunk_size()`.
 #' @param batch_size Integer: the rows of a call.
-#' @return A list of the `first` row, their `theta`, the `layout` and the `seconds` allowed.
+#' @return A list of the `first` row, their `theta`, the `layout`, and the size's `seconds` and
+#'   `stride`.
 #' @noRd
 take_task <- function(run, size, batch_size) {
   stretch <- run$queue[[1]]
   last <- min(stretch[2], batch_end(stretch[1], batch_size) + (size$calls - 1) * batch_size)
   run$queue <- c(if (last < stretch[2]) list(c(last + 1, stretch[2])), run$queue[-1])
+  # Only the earliest output sets the layout that others are held to.
+  is_settled <- all(run$done[seq_len((run$labelled_at %||% 1L) - 1L)])
   list(
     first = as.integer(stretch[1]), theta = run$theta[stretch[1]:last, , drop = FALSE],
-    layout = run$layout, seconds = size$seconds
+    layout = if (is_settled) run$layout, seconds = size$seconds, stride = size$stride
   )
 }
 
@@ -92,16 +98,29 @@ finish_task <- function(run, task, chunk) {
     queue <- c(list(task$first + c(done, nrow(task$theta) - 1L)), run$queue)
     run$queue <- queue[order(vapply(queue, `[`, numeric(1), 1))]
   }
-  if (done > 0) {
-    error <- rlang::catch_cnd(add_chunk(run, chunk), "nsbi_error")
-    if (is.null(error)) {
-      if (!is.null(run$journal)) write_chunk(run$journal, chunk)
-    } else {
-      output <- chunk$first - 1L + which.max(finite_rows(chunk$x))
-      chunk$failure <- list(error = error, rows = c(output, output))
-    }
-  }
+  if (done > 0 && admit_chunk(run, chunk) && !is.null(run$journal)) write_chunk(run$journal, chunk)
   fail_run(run, chunk$failure)
+}
+
+#' Add a chunk to a run. If their outputs disagree, the later rows fail, whichever came first.
+#' @inheritParams add_chunk
+#' @return Whether the chunk was added.
+#' @noRd
+admit_chunk <- function(run, chunk) {
+  error <- rlang::catch_cnd(add_chunk(run, chunk), "nsbi_error")
+  if (is.null(error)) {
+    return(TRUE)
+  }
+  first_output <- function(x) which.max(rowSums(!is.na(x)) > 0)
+  is_earlier <- isTRUE(chunk$first < run$labelled_at)
+  row <- if (is_earlier) first_output(run$x) else chunk$first - 1L + first_output(chunk$x)
+  fail_run(run, list(error = error, rows = c(row, row)))
+  if (is_earlier) {
+    run$done[row:length(run$done)] <- FALSE
+    run$n_done <- sum(run$done)
+    run$layout <- run$labelled_at <- NULL
+  }
+  is_earlier && admit_chunk(run, chunk)
 }
 
 #' Record a failure, and keep in the queue only the rows before the earliest

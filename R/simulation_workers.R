@@ -18,13 +18,13 @@ run_on_workers <- function(run, job, report) {
   pool <- new_pool(job)
   # A fork finds the job here, with its pointers intact.
   the$held <- list(id = pool$id, job = job)
-  on.exit(rm("held", envir = the))
+  on.exit(the$held <- NULL)
   withCallingHandlers(
     while (has_work(pool, run)) {
       while (length(run$queue) > 0 && length(pool$sent) < pool$pace$workers && !is_halted(pool)) {
         send_task(pool, run)
       }
-      if (collect_chunks(pool, run)) report(run$n_done) else Sys.sleep(pool_nap(pool))
+      if (collect_chunk(pool, run)) report(run$n_done) else Sys.sleep(pool_nap(pool))
     },
     # Leaving in the middle of a message would put a worker out of step for good. So a first Ctrl-C
     # only ends the sending.
@@ -45,7 +45,8 @@ new_pool <- function(job) {
   list2env(list(
     id = id, parcel = list(id = id, job = job, globals = needs$globals), packages = needs$packages,
     pace = new_pace(if (is.finite(workers)) workers else 100, job$batch_size), sent = list(),
-    is_held = FALSE, error = NULL, give_up_at = NULL
+    is_cluster = inherits(future::plan(), "cluster"), is_held = FALSE, error = NULL,
+    give_up_at = NULL
   ), parent = emptyenv())
 }
 
@@ -81,7 +82,12 @@ has_work <- function(pool, run) {
     pool$tell_at <- pool$tell_at %||% (now() + 2)
     if (now() > pool$tell_at) {
       pool$tell_at <- Inf
-      inform(c(i = "Stopping once the runs under way have finished. Ctrl-C gives them up."))
+      inform(c(i = if (is_halted(pool)) {
+        "Stopping once the runs under way have finished. Ctrl-C gives them up."
+      } else {
+        "Simulation {big(run$failure$rows[1])} failed. Stopping once those before it and those under
+         way have finished, or on Ctrl-C."
+      }))
     }
   }
   now() < (pool$give_up_at %||% Inf)
@@ -100,15 +106,22 @@ pool_nap <- function(pool) {
 #' @param run Environment from `new_run()`.
 #' @noRd
 send_task <- function(pool, run) {
-  task <- take_task(run, chunk_size(pool$pace, run$queue), pool$pace$batch_size)
-  # One global, because each costs a round trip. The parcel stays behind once workers hold it.
-  order <- list(work = work_on, id = pool$id, task = task, parcel = if (!pool$is_held) pool$parcel)
+  pace <- pool$pace
+  due <- vapply(pool$sent, function(sent) {
+    calls <- nrow(sent$task$theta) / pace$batch_size
+    sent$time + min(sent$task$seconds, calls * pace$per_call)
+  }, numeric(1))
+  task <- take_task(run, chunk_size(pace, run$queue, due), pace$batch_size)
+  # The task is part of the expression, because each global costs a round trip. The parcel stays
+  # behind once workers hold it.
+  parcel <- if (!pool$is_held) list(.nsbi_parcel = pool$parcel)
+  call <- as.call(c(list(work_on, pool$id, task), lapply(names(parcel), as.name)))
   time <- now()
   tryCatch(
     {
       future <- future::future(
-        quote(.nsbi_order$work(.nsbi_order)),
-        substitute = FALSE, envir = globalenv(), globals = list(.nsbi_order = order),
+        call,
+        substitute = FALSE, envir = globalenv(), globals = parcel %||% FALSE,
         packages = pool$packages, seed = NULL, label = paste0("neuralsbi-", task$first)
       )
       pool$sent <- c(pool$sent, list(list(task = task, future = future, time = time)))
@@ -122,7 +135,7 @@ send_task <- function(pool, run) {
 #' @param run Environment from `new_run()`.
 #' @return Whether there was one.
 #' @noRd
-collect_chunks <- function(pool, run) {
+collect_chunk <- function(pool, run) {
   for (k in seq_along(pool$sent)) {
     sent <- pool$sent[[k]]
     reply <- tryCatch(
@@ -132,7 +145,8 @@ collect_chunks <- function(pool, run) {
     if (!is.null(reply)) {
       pool$sent[[k]] <- NULL
       pool$error <- pool$error %||% reply$error
-      pool$is_held <- isTRUE(reply$was_held)
+      # A cluster's workers live on. Others must show that they do, or that they are forks.
+      pool$is_held <- !is.null(reply$chunk) && (reply$was_held || pool$is_cluster)
       if (isTRUE(reply$interrupted)) halt_pool(pool)
       if (!is.null(reply$chunk)) record_pace(pool$pace, reply$chunk, now() - sent$time)
       finish_task(run, sent$task, reply$chunk)
@@ -143,13 +157,15 @@ collect_chunks <- function(pool, run) {
 }
 
 #' Run a task on a worker, which holds on to the job for its next
-#' @param order List of the run's `id`, the `task` and perhaps the `parcel` of job and globals.
+#' @param id String: the run's.
+#' @param task List from `take_task()`.
+#' @param parcel List of that `id`, the `job` and its `globals`, or `NULL`.
 #' @return A list of whether the job `was_held` already, the `chunk` unless there was no job, and
 #'   whether it was `interrupted`.
 #' @noRd
-work_on <- function(order) {
-  reply <- list(was_held = identical(the$held$id, order$id))
-  if (!reply$was_held) the$held <- order$parcel
+work_on <- function(id, task, parcel = NULL) {
+  reply <- list(was_held = identical(the$held$id, id))
+  if (!reply$was_held) the$held <- parcel
   held <- the$held
   if (is.null(held)) {
     return(reply)
@@ -159,7 +175,7 @@ work_on <- function(order) {
   on.exit(rm(list = as.character(names(held$globals)), envir = globalenv()))
   # A terminal's Ctrl-C reaches local workers too.
   tryCatch(
-    run_chunk(held$job, order$task, function(chunk) reply$chunk <<- chunk),
+    run_chunk(held$job, task, function(chunk) reply$chunk <<- chunk),
     interrupt = function(interrupt) reply$interrupted <<- TRUE
   )
   reply

@@ -12,8 +12,10 @@
 as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE) {
   if (missing(value)) abort("{.arg {arg}} is missing. Give it as a vector, matrix or data frame.")
   table <- as_rectangle(value, arg, width, names)
+  if (is.data.frame(table)) {
+    table <- review_file_table(table, attr(value, "spec"), arg, width, names)
+  }
   if (any(dim(table) == 0)) abort("{.arg {arg}} is empty. It needs at least one row of values.")
-  table <- drop_row_numbers(table, arg, width, names)
 
   columns <- match_names(colnames(table), names, arg)
   if (!is.null(columns) && !identical(columns, seq_len(ncol(table)))) {
@@ -62,26 +64,6 @@ is_number_like <- function(value) {
   is.numeric(value) || is.logical(value)
 }
 
-#' Leave out the row numbers that `write.csv()` saves as a first column
-#' @param table Matrix or data frame.
-#' @inheritParams as_table
-#' @noRd
-drop_row_numbers <- function(table, arg, width, names) {
-  first <- colnames(table)[1]
-  if (!is.data.frame(table) || !first %in% setdiff(c("X", "...1"), names) || ncol(table) == 1) {
-    return(table)
-  }
-  numbers <- table[[1]]
-  counts_up <- rlang::is_integerish(numbers, finite = TRUE) &&
-    !is.unsorted(numbers, strictly = TRUE)
-  is_spare <- if (is.null(width)) nrow(table) > 2 else ncol(table) > width
-  if (!counts_up || !is_spare) {
-    return(table)
-  }
-  inform("Column {.code {first}} of {.arg {arg}} holds row numbers, and is left out.")
-  table[-1]
-}
-
 #' Find the expected names among those given
 #' @param given,expected Character vectors or `NULL`.
 #' @param arg String: how messages name the data.
@@ -91,9 +73,8 @@ match_names <- function(given, expected, arg) {
   if (is.null(given) || is.null(expected) || anyDuplicated(expected)) {
     return(NULL)
   }
-  # Spreadsheets and read.csv() change case, spacing and punctuation.
-  loose <- function(names) tolower(make.names(trimws(names)))
-  key <- if (all(expected %in% given) || anyDuplicated(loose(expected))) identity else loose
+  is_exact <- all(expected %in% given) || anyDuplicated(loose_names(expected))
+  key <- if (is_exact) identity else loose_names
   positions <- match(key(expected), key(given))
   if (all(is.na(positions))) {
     return(NULL)
@@ -133,26 +114,6 @@ as_double_matrix <- function(table, arg) {
   matrix(as.double(table), nrow(table), dimnames = unname(dimnames(table)))
 }
 
-#' Stop at a column that does not hold numbers, and say why it may not
-#' @param table Data frame.
-#' @param j Integer: the column.
-#' @param arg String: how messages name the data.
-#' @noRd
-abort_text_column <- function(table, j, arg) {
-  text <- as.character(table[[j]])
-  row <- c(which(!is.na(text) & is.na(suppressWarnings(as.numeric(text)))), 1)[1]
-  remedy <- if (grepl("[;\t]|^ *-?[0-9.]+,[0-9]+ *$", text[row], useBytes = TRUE)) {
-    "If it comes from a file, check the separator and the decimal mark: see {.fn read.csv2}."
-  } else {
-    "Convert the column to numbers, or leave it out."
-  }
-  abort(c(
-    "Column {column_labels(names(table), j)} of {.arg {arg}} must be numeric, not
-     {class(table[[j]])[1]}: row {row} holds {.val {text[row]}}.",
-    i = remedy
-  ))
-}
-
 #' Stop at data of the wrong width
 #' @param table Matrix.
 #' @inheritParams as_table
@@ -178,7 +139,13 @@ check_finite <- function(table, arg) {
   abort(c(
     "{.arg {arg}} must be finite, but column {column_labels(colnames(table), column)} holds
      {table[row, column]} in row {row}.",
-    i = "Correct that value, or leave out the row."
+    i = if (ncol(table) > 1 && all(is.na(table[row, ]))) {
+      "The whole row is empty, as a spreadsheet's blank row would be. Leave it out."
+    } else if (nrow(table) > 1 && all(is.na(table[, column]))) {
+      "The whole column is empty. Fill it in, or leave it out."
+    } else {
+      "Correct that value, or leave out the row."
+    }
   ), row = row, column = column)
 }
 
@@ -186,6 +153,9 @@ check_finite <- function(table, arg) {
 #' @param table Double matrix.
 #' @noRd
 finite_rows <- function(table) {
+  if (ncol(table) == 1) {
+    return(as.vector(is.finite(table)))
+  }
   finite <- is.finite(rowSums(table))
   suspect <- which(!finite) # a sum can overflow
   finite[suspect] <- rowSums(!is.finite(table[suspect, , drop = FALSE])) == 0

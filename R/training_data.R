@@ -45,17 +45,17 @@ read_simulations <- function(prior, given, sim_args) {
   if (is.null(given[["theta"]]) || is.null(given[["x"]])) {
     abort("Only one of {.arg theta} and {.arg x} is given. Give both, or neither.")
   }
-  simulations <- read_tables(given, prior, sim_args)
-  warn_dropped(NROW(given[["x"]]) - nrow(simulations$x), nrow(simulations$x))
+  simulations <- read_tables(given, prior, sim_args, warns = TRUE)
   structure(simulations, off_prior = !check_from_prior(prior, simulations))
 }
 
 #' Read the tables of simulations, and set the failed runs aside
 #' @param prior A prior, or `NULL` to take the parameters as they come.
+#' @param warns Flag: warn of the rows that are set aside?
 #' @inheritParams read_simulations
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
-read_tables <- function(given, prior = NULL, sim_args = list()) {
+read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
   read_theta <- function(value) as_table(value, "theta", prior$dim, prior$param_names, FALSE)
   theta <- read_theta(given[["theta"]])
   x <- as_table(given[["x"]], "x", finite = FALSE)
@@ -63,16 +63,35 @@ read_tables <- function(given, prior = NULL, sim_args = list()) {
     abort("{.arg theta} has {nrow(theta)} row{?s} and {.arg x} has {nrow(x)}. Each needs one for
            every simulation.")
   }
-  simulations <- new_simulations(theta, x, sim_args)
-  if (nrow(simulations$x) == 0) {
+  failed <- which(!finite_rows(theta) | !finite_rows(x))
+  if (length(failed) == nrow(x)) {
     check_finite(theta, "theta")
     check_finite(x, "x")
+  }
+  # A spreadsheet's blank rows are not runs that failed.
+  is_run <- rep(TRUE, nrow(x))
+  is_filled <- function(table) rowSums(!is.na(table[failed, , drop = FALSE])) > 0
+  is_run[failed] <- is_filled(theta) | is_filled(x)
+  simulations <- new_simulations(keep_rows(theta, is_run), keep_rows(x, is_run), sim_args)
+  if (warns && simulations$n_dropped > 0) {
+    place <- first_gap(list(theta = theta, x = x), failed[is_run[failed]][1])
+    warn_dropped(simulations$n_dropped, nrow(simulations$x), place = place)
   }
   if (NROW(given[["failed_theta"]]) > 0) {
     simulations$failed_theta <- rbind(simulations$failed_theta, read_theta(given[["failed_theta"]]))
     simulations$n_dropped <- nrow(simulations$failed_theta)
   }
   simulations
+}
+
+#' Where a row first has a value that is not finite, in words
+#' @param tables Named list of matrices.
+#' @param row Integer.
+#' @noRd
+first_gap <- function(tables, row) {
+  arg <- Find(function(arg) !all(is.finite(tables[[arg]][row, ])), names(tables))
+  column <- which.min(is.finite(tables[[arg]][row, ]))
+  sprintf("row %d, column %s of `%s`", row, column_labels(colnames(tables[[arg]]), column), arg)
 }
 
 #' Check that parameters were drawn from the prior: whatever they came from acts as the prior

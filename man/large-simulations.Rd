@@ -46,7 +46,7 @@ queue. Its help tells how \code{resources} fill in your site's job template.
 
 \if{html}{\out{<div class="sourceCode r">}}\preformatted{future::plan(
   future.batchtools::batchtools_slurm,
-  workers = 200, resources = list(walltime = 3600, memory = 4000)
+  workers = 200, resources = list(time = "01:00:00", mem = "4G")
 )
 simulations <- simulate_for_sbi(simulator, prior, 1e5, seed = 1, checkpoint = "runs")
 }\if{html}{\out{</div>}}
@@ -62,7 +62,7 @@ Where the queue is slow, it is quicker to ask for many cores once, and to use
 
 With \code{checkpoint}, finished runs are written to that folder, each file whole or not at all. Slow
 runs are saved one by one, and quick ones in chunks: a crash costs the runs under way and, on
-one machine, about a second of finished ones, or a thousandth of the time so far.
+one machine, a few seconds of finished ones, or a thousandth of the time so far.
 \itemize{
 \item \strong{The same call resumes.} Without a \code{seed}, it goes on from the random state that the
 checkpoint started from, and then leaves your own stream as it was.
@@ -101,8 +101,8 @@ posterior(fit, x_obs = read.csv("observed.csv"))
 }\if{html}{\out{</div>}}
 
 \code{\link[=read.csv2]{read.csv2()}} reads files with semicolons and decimal commas, and readr's tibbles serve too.
-Columns are \link[=data-input]{matched by name}, and a column that is not numbers gives an error that
-names it and the cause.
+Columns are \link[=data-input]{matched by name}. Blank rows, and empty columns with no name, are left
+out. A column that is not numbers gives an error that names it and the cause.
 }
 
 \examples{

@@ -29,7 +29,7 @@ The ggplot, invisibly, after drawing it. Its \code{data} has these columns:
 \item For \code{"rate"}: \code{parameter}, the median \code{value} and the number of \code{runs} of each bin, its failure
 \code{rate}, and that rate's \code{lower} and \code{upper} limits.
 \item For \code{"pairs"}: the parameters \code{across} and \code{up}, their values \code{x} and \code{y}, and the \code{outcome}.
-Above 5,000 runs, a random 5,000 are shown.
+Above 5,000 runs, a random 5,000 are shown. A parameter of few values is jittered.
 }
 }
 \description{

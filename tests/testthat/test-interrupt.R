@@ -1,14 +1,14 @@
 # Runs `work` in a new R process, presses Ctrl-C once it has started, and returns the number of
-# simulations that can then be recovered.
-recovered_after_interrupt <- function(work) {
+# simulations that can then be recovered, followed by the result of `after`.
+recovered_after_interrupt <- function(work, after = function() NULL) {
   started <- withr::local_tempfile()
   process <- callr::r_bg(
-    function(work, started) {
+    function(work, after, started) {
       tryCatch(work(function() file.create(started)), interrupt = function(interrupt) {
-        NROW(neuralsbi::last_simulations()$x)
+        c(NROW(neuralsbi::last_simulations()$x), after())
       })
     },
-    list(rlang::set_env(work, globalenv()), started)
+    list(rlang::set_env(work, globalenv()), rlang::set_env(after, globalenv()), started)
   )
   withr::defer(process$kill())
   while (process$is_alive() && !file.exists(started)) Sys.sleep(0.05)
@@ -30,6 +30,29 @@ test_that("Ctrl-C during simulation keeps the finished runs", {
     neuralsbi::npe(neuralsbi::prior_normal(0), simulator)
   })
   expect_identical(recovered, 49L)
+})
+
+test_that("Ctrl-C keeps the runs under way on workers, and the plan still works", {
+  skip_on_os("windows")
+  recovered <- recovered_after_interrupt(
+    function(start) {
+      future::plan("multisession", workers = 2)
+      log <- file.path(tempdir(), "calls")
+      simulator <- function(theta) {
+        Sys.sleep(0.05)
+        cat("call\n", file = log, append = TRUE)
+        theta * start()
+      }
+      neuralsbi::simulate_for_sbi(simulator, neuralsbi::prior_normal(0), 1e5)
+    },
+    after = function() {
+      on.exit(future::plan("sequential"))
+      again <- neuralsbi::simulate_for_sbi(identity, neuralsbi::prior_normal(0), 50)
+      c(length(readLines(file.path(tempdir(), "calls"))), sum(again$x == again$theta))
+    }
+  )
+  expect_gt(recovered[1], 0)
+  expect_identical(recovered[-1], c(recovered[1], 50L))
 })
 
 test_that("Ctrl-C stops training, and keeps the simulations", {

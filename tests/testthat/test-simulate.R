@@ -1,7 +1,3 @@
-simulate <- function(simulator, n = 20, prior = named_prior, ...) {
-  simulate_for_sbi(simulator, prior, n, seed = 1, ...)
-}
-
 # A simulator that gives each result in turn, and then the last for ever.
 in_turn <- function(...) {
   results <- list(...)
@@ -139,4 +135,98 @@ test_that("progress reaches progressr's handlers", {
   expect_gt(done, 3)
   withr::local_options(neuralsbi.progress = FALSE)
   expect_condition(simulate(slow, 2), NA)
+})
+
+test_that("a larger n extends a smaller one, for any prior", {
+  custom <- prior_custom(function(n) matrix(runif(2 * n), n), dim = 2)
+  for (prior in list(named_prior, custom, prior_dirichlet(1:3))) {
+    large <- simulate(noisy_copy, 2100, prior)
+    for (n in c(1, 1001)) {
+      expect_identical(simulate(noisy_copy, n, prior), first_runs(large, n))
+    }
+    expect_identical(anyDuplicated(large$theta), 0L)
+  }
+})
+
+test_that("skipping streams gives what stepping through them does", {
+  stream <- key_stream(7)
+  stepped <- Reduce(function(s, i) parallel::nextRNGStream(s), 1:5000, stream, accumulate = TRUE)
+  for (count in c(0, 1, 2, 255, 4097, 5000)) {
+    expect_identical(skip_streams(stream, count), stepped[[count + 1]])
+  }
+  expect_identical(skip_streams(skip_streams(stream, 2^30 - 1), 1), skip_streams(stream, 2^30))
+  edge <- c(stream[1], NA, -1000L, 1L, NA, 0L, .Machine$integer.max)
+  expect_identical(skip_streams(edge, 0), edge)
+  expect_identical(skip_streams(edge, 1), parallel::nextRNGStream(edge))
+})
+
+test_that("a later list of outputs is checked as the first was", {
+  first <- list(u = 1, v = TRUE)
+  expect_identical(simulate(in_turn(first, list(u = 2L, v = 3)), 2)$x, cbind(u = 1:2, v = c(1, 3)))
+  for (v in list("3", factor(3), 1:2, NULL, list(3))) {
+    simulator <- in_turn(first, list(u = 1, v = v))
+    expect_error(simulate(simulator), "Simulation 2 ", class = "nsbi_sim_error")
+  }
+})
+
+test_that("errors can be dropped, with one warning, and their parameters are kept", {
+  clean <- simulate(noisy_copy, 300)
+  thrown <- clean$theta[, "a"] > 1
+  failed <- thrown | clean$theta[, "b"] > 1
+  warnings <- capture_warnings(result <- simulate(patchy, 300, on_error = "drop"))
+  expect_length(warnings, 1)
+  expect_match(warnings, sprintf("%d of 300.*an error \\(%d\\)", sum(failed), sum(thrown)))
+  expect_match(warnings, sprintf("simulation %d: \\{a\\} is too large", which(thrown)[1]))
+  expect_identical(result$x, clean$x[!failed, ])
+  expect_identical(result$failed_theta, clean$theta[failed, ])
+
+  expect_error(simulate(never_called, on_error = "drop"), "All 20.*first error was: The simul")
+  expect_error(simulate(in_turn(1, 1:2), on_error = "drop"), "Simulation 2 ")
+  expect_input_error(simulate(never_called, on_error = "skip"), "`on_error` must be one of")
+})
+
+test_that("an error in a vectorized batch drops only the rows that cause it", {
+  sizes <- integer()
+  simulator <- vectorized(batch_size = 30, function(theta) {
+    sizes <<- c(sizes, nrow(theta))
+    if (any(theta[, "a"] > 2)) stop("too large")
+    theta
+  })
+  theta <- simulate(noisy_copy, 200)$theta
+  expect_warning(result <- simulate(simulator, 200, on_error = "drop"), "threw an error")
+  expect_identical(result$x, theta[theta[, "a"] <= 2, ])
+  expect_setequal(sizes, c(1, 20, 30))
+
+  last <- 30 * ceiling(which(theta[, "a"] > 2)[1] / 30)
+  expect_error(simulate(simulator, 200), paste("Simulations", last - 29, "to", last))
+  expect_identical(last_simulations()$x, theta[seq_len(last - 30), ])
+  expect_input_error(vectorized(identity, batch_size = 0), "`batch_size`")
+})
+
+test_that("the summary of warnings shows those that differ", {
+  simulator <- function(a, b) is.null(warning(if (a > 0) "{high}" else "low"))
+  expect_warning(simulate(simulator), "20 warnings.*1: low.*simulation 2: \\{high\\}")
+  withr::local_options(warn = 2)
+  expect_error(simulate(simulator), "Simulation 1 ", class = "nsbi_sim_error")
+})
+
+test_that("the finished runs are kept when a handler outside ends the call", {
+  simulator <- counted(function(theta, call) {
+    if (call == 8) rlang::signal("Enough", "enough")
+    theta
+  })
+  expect_message(tryCatch(simulate(simulator), enough = identity), "last_simulations.*\\(7\\)")
+  expect_identical(last_simulations()$x, simulate(identity)$x[1:7, ])
+})
+
+test_that("a long run hints at workers once, unless that is turned off", {
+  withr::defer(the$hinted <- TRUE)
+  the$hinted <- NULL
+  pace <- list(started = now() - 600, calls = 10, batch_size = 1)
+  withr::with_options(
+    list(neuralsbi.parallel_hint = FALSE), expect_silent(hint_at_workers(pace, 9))
+  )
+  expect_silent(hint_at_workers(pace, 1))
+  expect_message(hint_at_workers(pace, 9), "9 minutes.*future::plan")
+  expect_silent(hint_at_workers(pace, 9))
 })

@@ -1,0 +1,147 @@
+# Real worker processes on this machine, started once for the file.
+local_plan <- function(..., env = parent.frame()) {
+  future::plan(...)
+  withr::defer(future::plan("sequential"), env)
+}
+
+# The result and the warnings of each kind of run
+outcomes <- function() {
+  local_reproducible_output()
+  runs <- list(
+    list(named_simulator, 3000),
+    list(vectorized(noisy_copy, 70), 1000),
+    list(function(theta) patchy(theta) * is.character(warning("rough")), 300, on_error = "drop"),
+    list(function(a, b) if (a > 0) c(u = a, v = b) else c(v = b, u = a), 50),
+    list(function(a, b) if (a < 0) NA else list(u = a, v = runif(1)), 50),
+    list(function(theta) sort(theta), 2),
+    list(function(theta) runif(1 + is.null(set.seed(1))), 2)
+  )
+  lapply(runs, function(run) evaluate_promise(do.call(simulate, run))[c("result", "warnings")])
+}
+alone <- outcomes()
+undisturbed <- simulate(noisy_copy, 200)
+predictive <- function() {
+  posterior_predictive(posterior(named_fit, c(1, 1)), named_simulator, 50, seed = 1)
+}
+predictive_alone <- predictive()
+
+test_that("forked workers give the same results", {
+  skip_on_os("windows")
+  local_plan("multicore", workers = 2)
+  expect_identical(outcomes(), alone)
+})
+
+local_plan("multisession", workers = 2)
+
+test_that("workers give the same results and warnings, and leave the plan and stream alone", {
+  plan <- future::plan()
+  expect_identical(outcomes(), alone)
+  expect_identical(predictive(), predictive_alone)
+  expect_identical(future::plan(), plan)
+  pids <- unique(c(simulate(function(theta) Sys.getpid())$x))
+  expect_length(setdiff(pids, Sys.getpid()), 2)
+
+  after <- function(code) withr::with_seed(1, list(code, runif(1)))[[2]]
+  expect_identical(
+    after(simulate(noisy_copy, seed = NULL)), after(draw_design(named_prior, 20))
+  )
+})
+
+test_that("globals, methods and attached packages reach workers, also through sim_args", {
+  withr::local_package("parallel")
+  code <- quote({
+    sbi_one <- 1
+    sbi_two <- 2
+    sbi_three <- 3
+    sbi_four <- 4
+    sbi_five <- 5
+    sbi_helper <- function() sbi_one
+    sbi_models <- list(first = function() sbi_two)
+    length.sbi_thing <- function(x) sbi_five # nolint: object_name_linter.
+    sbi_simulator <- local({
+      sbi_one <- 10
+      function(theta, steps, model, thing) {
+        c(sbi_helper(), sbi_models$first(), steps$last(), eval(model[[2]]), length(thing), sbi_one,
+          length(splitIndices(9, 3)))
+      }
+    })
+    list(
+      steps = list(last = function() sbi_three), model = ~sbi_four,
+      thing = structure(1, class = "sbi_thing")
+    )
+  })
+  sim_args <- eval(code, globalenv())
+  withr::defer(rm(list = ls(globalenv(), pattern = "(^|\\.)sbi_"), envir = globalenv()))
+  result <- simulate(globalenv()$sbi_simulator, 3000, sim_args = sim_args)
+  expect_identical(unique(result$x), rbind(c(1, 2, 3, 4, 5, 10, 3)))
+})
+
+test_that("a worker holds on to a job, and says so if it has none", {
+  withr::defer(rm("held", envir = the))
+  job <- new_job(identity, NULL, list(), "stop", 1)
+  task <- take_task(new_run(cbind(1:2), list()), list(calls = 2, seconds = Inf, stride = 1L), 1)
+  expect_false(work_on("a", task, list(id = "a", job = job))$was_held)
+  again <- work_on("a", task)
+  expect_true(again$was_held)
+  expect_identical(again$chunk$x, cbind(c(1, 2)))
+  expect_identical(work_on("b", task), list(was_held = FALSE))
+})
+
+test_that("one slow run does not hold up the others", {
+  # The first run lasts until the other worker has done the last, so a fixed split would fail.
+  flag <- withr::local_tempfile()
+  ends <- undisturbed$theta[c(1, 200), "a"]
+  simulator <- function(a, b) {
+    if (a == ends[2]) file.create(flag)
+    for (wait in seq_len(if (a == ends[1]) 6000 else 0)) if (!file.exists(flag)) Sys.sleep(0.01)
+    file.exists(flag)
+  }
+  expect_identical(simulate(simulator, 200)$x[1], 1)
+})
+
+test_that("an error is that of the first bad run, and every finished run is kept", {
+  folder <- local_folder()
+  log <- withr::local_tempfile()
+  bad <- undisturbed$theta[c(60, 110), "a"]
+  simulator <- function(theta) {
+    if (theta[["a"]] %in% bad) rlang::abort("no solution", "solver_error")
+    cat("call\n", file = log, append = TRUE)
+    noisy_copy(theta)
+  }
+  error <- expect_error(resume(simulator, 200, checkpoint = folder), class = "solver_error")
+  expect_s3_class(error, "nsbi_sim_error")
+  expect_identical(error$index, 60L)
+  expect_identical(first_runs(last_simulations(), 59), first_runs(undisturbed, 59))
+  expect_identical(nrow(last_simulations()$x), length(readLines(log)))
+  expect_identical(resume(noisy_copy, 200, checkpoint = folder), undisturbed)
+})
+
+test_that("output of another length is blamed on the same run, and spoils no checkpoint", {
+  for (row in c(2, 101)) {
+    folder <- local_folder()
+    simulator <- function(theta) {
+      if (identical(theta, undisturbed$theta[1, ])) Sys.sleep(0.3)
+      if (identical(theta, undisturbed$theta[row, ])) 1:3 else noisy_copy(theta)
+    }
+    error <- expect_error(resume(simulator, 200, checkpoint = folder), class = "nsbi_sim_error")
+    expect_equal(error$index, row)
+    expect_identical(first_runs(last_simulations(), row - 1), first_runs(undisturbed, row - 1))
+    expect_identical(resume(noisy_copy, 200, checkpoint = folder), undisturbed)
+  }
+})
+
+test_that("a killed worker loses only its own chunk, and the run resumes", {
+  skip_on_os("windows")
+  folder <- local_folder()
+  fatal <- undisturbed$theta[200, "a"]
+  simulator <- function(theta) {
+    if (theta[["a"]] == fatal) system2("kill", c("-KILL", Sys.getpid()))
+    noisy_copy(theta)
+  }
+  expect_error(resume(simulator, 200, checkpoint = folder), "worker died", class = "nsbi_sim_error")
+  expect_gt(nrow(last_simulations()$x), 0)
+  expect_identical(read_checkpoint(folder), last_simulations())
+  future::plan("sequential")
+  future::plan("multisession", workers = 2)
+  expect_identical(resume(noisy_copy, 200, checkpoint = folder), undisturbed)
+})
