@@ -10,7 +10,7 @@
 new_pace <- function(workers, batch_size, growth = 1000) {
   list2env(list(
     workers = workers, batch_size = batch_size, growth = growth, started = now(), calls = 0,
-    recent = c(0, 0), per_call = NULL, overhead = NULL
+    window = Inf, recent = c(0, 0), per_call = NULL, overhead = NULL
   ), parent = emptyenv())
 }
 
@@ -22,6 +22,9 @@ new_pace <- function(workers, batch_size, growth = 1000) {
 record_pace <- function(pace, chunk, waited = chunk$seconds) {
   calls <- max(1, ceiling(nrow(chunk$theta) / pace$batch_size))
   pace$calls <- pace$calls + calls
+  # Slow runs may lie together, so after a surprise the next chunks start small.
+  is_surprise <- chunk$seconds > 0.1 && isTRUE(chunk$seconds / calls > 3 * pace$per_call)
+  pace$window <- if (is_surprise) calls else 4 * pace$window
   # Recent chunks count most, and long ones more than short.
   pace$recent <- 0.7 * pace$recent + c(max(chunk$seconds, 1e-6), calls)
   pace$per_call <- pace$recent[1] / pace$recent[2]
@@ -53,6 +56,7 @@ chunk_size <- function(pace, queue, due = numeric()) {
   if (pace$workers > 1 && share > 20 * pace$overhead) share <- 0.75 * share
   calls <- max(1, min(floor(seconds / pace$per_call), ceiling(share / pace$per_call), most))
   if ((left - calls) * pace$per_call < pace$overhead) calls <- left
+  calls <- min(calls, pace$window)
   planned <- max(calls * pace$per_call, min(seconds, 5 * pace$overhead))
   list(
     calls = calls, seconds = 1.25 * min(planned, 600),

@@ -82,6 +82,8 @@ loose_names <- function(names) {
   sub("(.)\\.+$", "\\1", tolower(make.names(trimws(names))))
 }
 
+decimal_comma <- "^[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?$"
+
 #' Stop at a column that does not hold numbers, and say why it may not
 #' @param table Data frame.
 #' @param j Integer: the column.
@@ -92,7 +94,7 @@ abort_text_column <- function(table, j, arg) {
   is_filled <- !is.na(text) & text != ""
   is_text <- is_filled & is.na(suppressWarnings(as.numeric(text)))
   # Beside decimal commas, the cell to blame is one that has something else.
-  is_worse <- is_text & !grepl("^[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?$", text)
+  is_worse <- is_text & !grepl(decimal_comma, text)
   row <- c(which(is_worse), which(is_text), which(is_filled), 1)[1]
   cause <- if (is_text[row]) {
     is_all_text <- !any(vapply(table, is_number_like, logical(1)))
@@ -113,26 +115,26 @@ abort_text_column <- function(table, j, arg) {
 #' @return A cli template, or `NULL` if there is no telling.
 #' @noRd
 text_cause <- function(cell, is_top) {
-  causes <- c(
-    "[;\t]" = "The file's separator is not the one that was expected. For semicolons use
-               {.fn read.csv2}, and for tabs {.fn read.delim}.",
-    "^-?[0-9]{1,3},[0-9]{3}$" = "The comma is a decimal mark or a thousands separator. For the first
-                                 use {.code dec = \",\"}, and otherwise save plain numbers.",
-    "^[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?$" =
-      "The file's decimal mark is a comma. Use {.fn read.csv2}, or {.code dec = \",\"}.",
-    "^-?[0-9]{1,3}([,.' \u00a0\u202f\u2019][0-9]{3})+([.,][0-9]+)?$" =
-      "It has a thousands separator. Save the column as plain numbers.",
-    "^[-0-9.eE]+(,[-0-9.eE]*)+$" = "The file's separator is a comma. Use {.fn read.csv}.",
-    "^# " = "The file has comments above its header. Pass over them with {.code skip}.",
-    "^[\u2212\u2013][0-9.,]+$|^\\([0-9.,]+\\)$|^[0-9.,]+-$" =
-      "Write a negative number with a plain minus sign in front.",
-    "^#[A-Z/0]+[!?]?$" = "That is a spreadsheet's error. Mend the formula, or name it in
-                          {.code na.strings} if the run failed.",
-    "^-?[0-9.,]+ ?%$" = "It is a percentage. Save the column as plain numbers."
+  causes <- list(
+    c("[;\t]", "The file's separator is not the one that was expected. For semicolons use
+                {.fn read.csv2}, and for tabs {.fn read.delim}."),
+    c("^-?[0-9]{1,3},[0-9]{3}$", "The comma is a decimal mark or a thousands separator. For the
+      first use {.code dec = \",\"}, and otherwise save plain numbers."),
+    c(decimal_comma, "The file's decimal mark is a comma. Use {.fn read.csv2}, or
+                      {.code dec = \",\"}."),
+    c("^-?[0-9]{1,3}([,.' \u00a0\u202f\u2019][0-9]{3})+([.,][0-9]+)?$",
+      "It has a thousands separator. Save the column as plain numbers."),
+    c("^[-0-9.eE]+(,[-0-9.eE]*)+$", "The file's separator is a comma. Use {.fn read.csv}."),
+    c("^# ", "The file has comments above its header. Pass over them with {.code skip}."),
+    c("^[\u2212\u2013][0-9.,]+$|^\\([0-9.,]+\\)$|^[0-9.,]+-$",
+      "Write a negative number with a plain minus sign in front."),
+    c("^#[A-Z/0]+[!?]?$", "That is a spreadsheet's error. Mend the formula, or name it in
+                           {.code na.strings} if the run failed."),
+    c("^-?[0-9.,]+ ?%$", "It is a percentage. Save the column as plain numbers.")
   )
-  known <- Find(function(pattern) grepl(pattern, cell), names(causes))
+  known <- Find(function(cause) grepl(cause[1], cell), causes)
   if (!is.null(known)) {
-    causes[[known]]
+    known[2]
   } else if (is_top) {
     "The file seems to have a title, units or a second header above its numbers. Delete those rows,
      or pass over a title with {.code skip}."

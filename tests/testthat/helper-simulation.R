@@ -4,6 +4,11 @@ simulate <- function(simulator, n = 20, prior = named_prior, seed = 1, ...) {
 
 noisy_copy <- function(theta, ...) theta + rnorm(length(theta))
 
+slow_copy <- function(theta, ...) {
+  Sys.sleep(0.001)
+  noisy_copy(theta)
+}
+
 # As `noisy_copy`, but with an error for a large `a` and NA for a large `b`.
 patchy <- function(theta) {
   if (theta[["a"]] > 1) stop("{a} is too large")

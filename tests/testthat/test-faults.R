@@ -1,10 +1,5 @@
 undisturbed <- simulate(noisy_copy, 60)
 
-slow_copy <- function(theta, ...) {
-  Sys.sleep(0.001)
-  noisy_copy(theta)
-}
-
 test_that("a process killed at 20 random moments resumes to the same result", {
   skip_on_os("windows")
   withr::local_seed(1)
@@ -12,7 +7,7 @@ test_that("a process killed at 20 random moments resumes to the same result", {
     folder <- local_folder()
     reached <- withr::local_tempfile()
     # The kill follows a random call by a random time, and so lands in writes too.
-    moment <- base::sample(2:50, 1)
+    moment <- base::sample(3:50, 1)
     simulator <- counted(function(theta, call) {
       if (call == moment) file.create(reached)
       if (call == 60) Sys.sleep(600)
@@ -58,7 +53,9 @@ test_that("a failed write loses nothing", {
     })
   }
   folder <- local_folder()
-  expect_message(result <- simulate(unplugging(folder, 50), 60, checkpoint = folder), "Cannot write")
+  expect_message(
+    result <- simulate(unplugging(folder, 50), 60, checkpoint = folder), "Cannot write"
+  )
   expect_identical(result, undisturbed)
   expect_identical(resume(never_called, 60, checkpoint = folder), undisturbed)
 

@@ -1,14 +1,15 @@
 # A stand-in for a sequential method. Each round proposes around a "fit" to the one before, which
 # draws from the stream, and `drift` stands for another processor's rounding.
-rounds <- function(simulator, checkpoint = NULL, n = 30, seed = 1, drift = 0, x_obs = 0) {
-  suppressMessages(with_checkpoint(checkpoint, seed, named_prior, list(), {
+rounds <- function(simulator, checkpoint = NULL, n = 30, seed = 1, drift = 0, x_obs = 0,
+                   prior = named_prior) {
+  suppressMessages(with_checkpoint(checkpoint, seed, prior, list(), {
     centre <- 0
     lapply(1:3, function(round) {
       propose <- function(n) {
         runif(100 * drift)
         structure(matrix(rnorm(2 * n, centre + drift), n), acceptance = 1 / round + drift)
       }
-      runs <- simulate_round(simulator, named_prior, propose, n, list(), "stop", checkpoint, round)
+      runs <- simulate_round(simulator, prior, propose, n, list(), "stop", checkpoint, round)
       centre <<- mean(runs$x) + runif(1)
       list(runs = runs, centre = centre)
     })

@@ -9,8 +9,8 @@ base_csv2 <- function(lines) read.csv2(text = lines)
 tidy_csv <- function(lines) {
   suppressMessages(readr::read_csv(I(paste0(lines, "\n", collapse = "")), show_col_types = FALSE))
 }
-read_runs <- function(table, ...) {
-  suppressMessages(read_tables(list(theta = table, x = table[-(1:2)]), named_prior, ...))
+read_runs <- function(table, ..., prior = named_prior) {
+  suppressMessages(read_tables(list(theta = table, x = table[-(1:2)]), prior, ...))
 }
 observe <- function(table) posterior(named_fit, table)$x_obs
 
@@ -31,10 +31,11 @@ test_that("a spreadsheet's ways of saving simulations give the clean result", {
 test_that("a cell that is not a number is named, with its cause", {
   causes <- c(
     "1,200.5" = "thousands separator", "1 200.5" = "thousands separator", "1,5" = "decimal mark",
-    "1,200" = "decimal mark or a thousands", "\u22126" = "minus sign", "(6)" = "minus sign",
+    "1,200" = "decimal mark or a thousands", "(6)" = "minus sign",
     "#DIV/0!" = "spreadsheet's error", "n/a" = "missing value", "6%" = "percentage",
     "6 kg" = "unit"
   )
+  causes["\u22126"] <- "minus sign"
   for (cell in names(causes)) {
     table <- base_csv(c(runs[-5], sprintf('0,1.5,5,"%s"', cell)))
     expect_input_error(read_runs(table), paste0("`v` of `x`.*row 4 .*", causes[[cell]]))

@@ -4,24 +4,25 @@ local_plan <- function(..., env = parent.frame()) {
   withr::defer(future::plan("sequential"), env)
 }
 
-# The result and the warnings of each kind of run
+kinds_of_run <- list(
+  list(named_simulator, 3000),
+  list(vectorized(noisy_copy, 70), 1000),
+  list(function(theta) patchy(theta) * is.character(warning("rough")), 300, on_error = "drop"),
+  list(function(a, b) if (a > 0) c(u = a, v = b) else c(v = b, u = a), 50),
+  list(function(a, b) if (a < 0) NA else list(u = a, v = runif(1)), 50),
+  list(function(theta) sort(theta), 4),
+  list(function(theta) runif(1 + is.null(set.seed(1))), 2)
+)
 outcomes <- function() {
   local_reproducible_output()
-  runs <- list(
-    list(named_simulator, 3000),
-    list(vectorized(noisy_copy, 70), 1000),
-    list(function(theta) patchy(theta) * is.character(warning("rough")), 300, on_error = "drop"),
-    list(function(a, b) if (a > 0) c(u = a, v = b) else c(v = b, u = a), 50),
-    list(function(a, b) if (a < 0) NA else list(u = a, v = runif(1)), 50),
-    list(function(theta) sort(theta), 2),
-    list(function(theta) runif(1 + is.null(set.seed(1))), 2)
-  )
-  lapply(runs, function(run) evaluate_promise(do.call(simulate, run))[c("result", "warnings")])
+  lapply(kinds_of_run, function(run) {
+    evaluate_promise(do.call(simulate, run))[c("result", "warnings")]
+  })
 }
 alone <- outcomes()
 undisturbed <- simulate(noisy_copy, 200)
-predictive <- function() {
-  posterior_predictive(posterior(named_fit, c(1, 1)), named_simulator, 50, seed = 1)
+predictive <- function(fit = named_fit, simulator = named_simulator) {
+  posterior_predictive(posterior(fit, c(1, 1)), simulator, 50, seed = 1)
 }
 predictive_alone <- predictive()
 
@@ -87,8 +88,8 @@ test_that("a worker holds on to a job, and says so if it has none", {
   expect_identical(work_on("b", task), list(was_held = FALSE))
 })
 
-test_that("one slow run does not hold up the others", {
-  # The first run lasts until the other worker has done the last, so a fixed split would fail.
+test_that("one worker goes on while another is in a slow run", {
+  # The first run lasts until the other worker has done the last.
   flag <- withr::local_tempfile()
   ends <- undisturbed$theta[c(1, 200), "a"]
   simulator <- function(a, b) {
@@ -97,6 +98,32 @@ test_that("one slow run does not hold up the others", {
     file.exists(flag)
   }
   expect_identical(simulate(simulator, 200)$x[1], 1)
+})
+
+test_that("a chunk that overruns gives its other rows back", {
+  run <- new_run(cbind(1:9), list())
+  task <- take_task(run, list(calls = 5, seconds = -1, stride = 1L), 1)
+  job <- new_job(identity, NULL, list(), "stop", 1)
+  run_chunk(job, task, function(chunk) finish_task(run, task, chunk))
+  expect_identical(which(run$done), 1L)
+  expect_equal(run$queue, list(c(2, 5), c(6, 9)))
+})
+
+test_that("slow runs go out singly, quick ones in bulk, and the last are shared", {
+  calls <- function(per_call, left) {
+    pace <- new_pace(2, 1)
+    pace$started <- now() - 60
+    record_pace(pace, list(theta = matrix(0, 100), seconds = 100 * per_call), 100 * per_call + 0.05)
+    chunk_size(pace, list(c(1, left)))$calls
+  }
+  expect_identical(calls(2, 1e6), 1)
+  expect_near(calls(0.01, 1e6), 160, 2)
+  expect_near(calls(0.01, 100), 50, 2)
+
+  pace <- new_pace(2, 1)
+  record_pace(pace, list(theta = matrix(0, 1000), seconds = 0.01), 0.06)
+  record_pace(pace, list(theta = matrix(0, 2), seconds = 1), 1.05)
+  expect_identical(chunk_size(pace, list(c(1, 1000)))$calls, 2)
 })
 
 test_that("an error is that of the first bad run, and every finished run is kept", {

@@ -8,7 +8,7 @@ prior <- prior_normal(c(a = 0, b = 0))
 #' @param code An expression.
 seconds <- function(code) system.time(code)[["elapsed"]]
 
-#' Print the time that a call takes beyond that of a bare loop: the least of five tries each
+#' Print the time that a call takes beyond that of a bare loop: the least of three tries each
 #' @param label String.
 #' @param simulator Function.
 #' @param loop Function of a matrix of parameters, which calls the simulator on each row.
@@ -16,7 +16,7 @@ seconds <- function(code) system.time(code)[["elapsed"]]
 overhead <- function(label, simulator, loop, checkpoint = function() NULL) {
   n <- 1e5
   theta <- sample_prior(prior, n)
-  times <- replicate(5, c(
+  times <- replicate(3, c(
     seconds(loop(theta)),
     seconds(simulate_for_sbi(simulator, prior, n, checkpoint = checkpoint()))
   ))
@@ -84,7 +84,7 @@ scaling <- function(n, checkpoint) {
   c(system.time(run(n, checkpoint = checkpoint))[["elapsed"]], peak() - before)
 }
 for (is_saved in c(FALSE, TRUE)) {
-  for (n in c(1e5, 1e6, 3e6, 1e7)) {
+  for (n in c(1e5, 1e6, 1e7)) {
     cost <- callr::r(scaling, list(n, if (is_saved) tempfile()))
     cat(sprintf(
       "%8.0f vectorised%-12s %.2f s (%.0f ns each), peak %.0f MB for a result of %.0f MB\n",
