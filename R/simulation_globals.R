@@ -13,12 +13,11 @@ worker_needs <- function(objects) {
   while (length(code) > 0) {
     names(code) <- paste0(".nsbi_code", seq_along(code))
     uses <- as.call(c(quote(list), lapply(names(code), as.name)))
-    found <- rlang::with_options(
-      future::getGlobalsAndPackages(uses, list2env(code, parent = globalenv()), maxSize = Inf),
-      future.globals.keepWhere = TRUE
+    found <- future::getGlobalsAndPackages(
+      uses, list2env(code, parent = globalenv()), maxSize = Inf
     )
     packages <- union(packages, found$packages)
-    added <- left_behind(found$globals)
+    added <- left_behind(unclass(found$globals), code)
     added <- added[setdiff(names(added), names(globals))]
     globals <- c(globals, added)
     code <- find_code(c(Filter(Negate(is.function), unclass(found$globals)), added))
@@ -28,15 +27,29 @@ worker_needs <- function(objects) {
 }
 
 #' Of the variables that code uses, those that do not travel with its functions
-#' @param found List from future, whose attribute `where` has each variable's environment.
+#' @param found Named list of them.
+#' @param code List of the functions.
 #' @noRd
-left_behind <- function(found) {
-  is_shared <- vapply(attr(found, "where"), is_shared_env, logical(1))
-  values <- unclass(found)[intersect(names(found), names(which(is_shared)))]
+left_behind <- function(found, code) {
+  scopes <- do.call(c, lapply(c(code, Filter(is.function, found)), enclosing_envs))
+  values <- found[setdiff(names(found), c(names(code), unlist(lapply(scopes, names))))]
   # future lists a name once, though one function may enclose it and another read the global.
   global <- intersect(names(found), names(globalenv()))
   values[global] <- mget(global, globalenv())
   values
+}
+
+#' The environments that are saved or sent with a function, from the nearest outwards
+#' @param f Function.
+#' @noRd
+enclosing_envs <- function(f) {
+  envs <- list()
+  env <- environment(f) %||% emptyenv()
+  while (!is_shared_env(env)) {
+    envs <- c(envs, env)
+    env <- parent.env(env)
+  }
+  envs
 }
 
 #' The functions of the global environment that are S3 methods
@@ -67,7 +80,7 @@ code_finder <- function() {
     if (is.environment(value)) {
       address <- format.default(value)
       value <- if (!is_shared_env(value) && is.null(seen[[address]])) env_values(value)
-      seen[[address]] <- TRUE
+      assign(address, TRUE, seen)
     }
     if (is.list(value) || is.expression(value)) {
       do.call(c, unname(lapply(Filter(Negate(is.atomic), unclass(value)), find)))

@@ -18,13 +18,13 @@ run_on_workers <- function(run, job, report) {
   pool <- new_pool(job)
   # A fork finds the job here, with its pointers intact.
   the$held <- list(id = pool$id, job = job)
-  on.exit(rm("held", envir = the))
+  on.exit(the$held <- NULL)
   withCallingHandlers(
     while (has_work(pool, run)) {
       while (length(run$queue) > 0 && length(pool$sent) < pool$pace$workers && !is_halted(pool)) {
         send_task(pool, run)
       }
-      if (collect_chunks(pool, run)) report(run$n_done) else Sys.sleep(pool_nap(pool))
+      if (collect_chunk(pool, run)) report(run$n_done) else Sys.sleep(pool_nap(pool))
     },
     # Leaving in the middle of a message would put a worker out of step for good. So a first Ctrl-C
     # only ends the sending.
@@ -45,7 +45,8 @@ new_pool <- function(job) {
   list2env(list(
     id = id, parcel = list(id = id, job = job, globals = needs$globals), packages = needs$packages,
     pace = new_pace(if (is.finite(workers)) workers else 100, job$batch_size), sent = list(),
-    is_held = FALSE, error = NULL, give_up_at = NULL
+    is_cluster = inherits(future::plan(), "cluster"), is_held = FALSE, error = NULL,
+    give_up_at = NULL
   ), parent = emptyenv())
 }
 
@@ -134,7 +135,7 @@ send_task <- function(pool, run) {
 #' @param run Environment from `new_run()`.
 #' @return Whether there was one.
 #' @noRd
-collect_chunks <- function(pool, run) {
+collect_chunk <- function(pool, run) {
   for (k in seq_along(pool$sent)) {
     sent <- pool$sent[[k]]
     reply <- tryCatch(
@@ -144,7 +145,8 @@ collect_chunks <- function(pool, run) {
     if (!is.null(reply)) {
       pool$sent[[k]] <- NULL
       pool$error <- pool$error %||% reply$error
-      pool$is_held <- isTRUE(reply$was_held)
+      # A cluster's workers live on. Others must show that they do, or that they are forks.
+      pool$is_held <- !is.null(reply$chunk) && (reply$was_held || pool$is_cluster)
       if (isTRUE(reply$interrupted)) halt_pool(pool)
       if (!is.null(reply$chunk)) record_pace(pool$pace, reply$chunk, now() - sent$time)
       finish_task(run, sent$task, reply$chunk)

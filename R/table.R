@@ -153,6 +153,9 @@ check_finite <- function(table, arg) {
 #' @param table Double matrix.
 #' @noRd
 finite_rows <- function(table) {
+  if (ncol(table) == 1) {
+    return(as.vector(is.finite(table)))
+  }
   finite <- is.finite(rowSums(table))
   suspect <- which(!finite) # a sum can overflow
   finite[suspect] <- rowSums(!is.finite(table[suspect, , drop = FALSE])) == 0

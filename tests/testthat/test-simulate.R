@@ -218,3 +218,15 @@ test_that("the finished runs are kept when a handler outside ends the call", {
   expect_message(tryCatch(simulate(simulator), enough = identity), "last_simulations.*\\(7\\)")
   expect_identical(last_simulations()$x, simulate(identity)$x[1:7, ])
 })
+
+test_that("a long run hints at workers once, unless that is turned off", {
+  withr::defer(the$hinted <- TRUE)
+  the$hinted <- NULL
+  pace <- list(started = now() - 600, calls = 10, batch_size = 1)
+  withr::with_options(
+    list(neuralsbi.parallel_hint = FALSE), expect_silent(hint_at_workers(pace, 9))
+  )
+  expect_silent(hint_at_workers(pace, 1))
+  expect_message(hint_at_workers(pace, 9), "9 minutes.*future::plan")
+  expect_silent(hint_at_workers(pace, 9))
+})
