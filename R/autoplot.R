@@ -139,7 +139,9 @@ trace_plot <- function(samples, labels = NULL, ...) {
   geom <- if (nrow(draws) > chains) ggplot2::geom_line else ggplot2::geom_point
   new_plot(data, .data$iteration, .data$value, colour = factor(.data$chain)) +
     geom(alpha = if (chains > 4) 0.5 else 0.8) + panels(labels, "free_y") +
-    ggplot2::scale_colour_viridis_d("Chain", end = 0.9, guide = if (chains %in% 2:8) "legend" else "none") +
+    ggplot2::scale_colour_viridis_d(
+      "Chain", end = 0.9, guide = if (chains %in% 2:8) "legend" else "none"
+    ) +
     ggplot2::scale_x_continuous("Iteration", breaks = few_breaks) + ggplot2::labs(y = NULL)
 }
 

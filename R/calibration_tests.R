@@ -49,7 +49,8 @@ test_calibration <- function(trials, results, options) {
     p_values = list(
       bias = zero_mean_test(scores), width = tests["spread", ], shape = tests["shape", ],
       `use of the data` = 2 * pmin(
-        regression_test(scores, basis), regression_test(normal_scores(abs(2 * fractions - 1)), basis)
+        regression_test(scores, basis),
+        regression_test(normal_scores(abs(2 * fractions - 1)), basis)
       ),
       dependence = if (ncol(scores) > 1) {
         2 * pmin(pair_test(trials$sums), pair_test(trials$differences))
@@ -70,8 +71,10 @@ recovery_measures <- function(sbc) {
     if (is_constant(truth)) {
       return(c(NA, NA))
     }
+    # The prior's variance is the sum of these two, which is far less noisy than that of the truths.
+    between <- stats::var(sbc$estimates$mean[, j])
     c(
-      1 - mean((sbc$estimates$sd[, j] / stats::sd(truth))^2),
+      between / (between + mean(sbc$estimates$sd[, j]^2)),
       if (is_constant(centre)) 0 else stats::cor(truth, centre, method = "spearman")
     )
   }, numeric(2))

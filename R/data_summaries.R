@@ -9,15 +9,24 @@ gaussianise <- function(table, options) {
   name_columns(engine_warp(engine_choose_warps(table, options), table), colnames(table))
 }
 
-#' One row of roughly standard normal figures for each data set
+#' Columns with mean 0 and sd 1, or all 0 if they are constant
+#' @inheritParams gaussianise
+#' @noRd
+standardise_columns <- function(table, options) {
+  scaling <- reference_scaling(table, table)
+  t((t(table) - scaling$center) / scaling$scale)
+}
+
+#' One row of standardised figures for each data set
 #' @param trials List of trials.
 #' @param options List from `engine_options()`.
 #' @param observation Matrix: a further data set for the last row, or `NULL`.
+#' @param rescale Function: one of the two above.
 #' @noRd
-summarise_data <- function(trials, options, observation = NULL) {
-  x <- gaussianise(rbind(trials$x, observation), options)
+summarise_data <- function(trials, options, observation = NULL, rescale = gaussianise) {
+  x <- rescale(rbind(trials$x, observation), options)
   colnames(x) <- filled_names(x, "x")
-  if (trials$n_obs == 1) x else gaussianise(set_moments(x, trials$n_obs), options)
+  if (trials$n_obs == 1) x else rescale(set_moments(x, trials$n_obs), options)
 }
 
 #' The moments of each block of rows

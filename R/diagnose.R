@@ -65,7 +65,9 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
   observation <- if (sequential || !is.null(x_obs)) checked_observation(fit, x_obs)
   n_obs <- check_count(n_obs %||% nrow(observation) %||% 1, arg = "n_obs")
   if (!is.null(observation) && n_obs != nrow(observation)) {
-    abort("{.arg n_obs} is {n_obs}, but {.arg x_obs} has {nrow(observation)} row{?s}. Leave one out.")
+    abort(
+      "{.arg n_obs} is {n_obs}, but {.arg x_obs} has {nrow(observation)} row{?s}. Leave one out."
+    )
   }
   n_draws <- check_trial_draws(n_posterior_samples, fit, 20)
   if (!is.numeric(alpha) || length(alpha) != 1 || !isTRUE(alpha >= 0.001 && alpha <= 0.5)) {
@@ -74,7 +76,8 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_trials <- trial_source(
-    fit, simulator, sim_args, simulations, n_simulations, n_obs, 20, "n_simulations"
+    fit, simulator, sim_args, simulations, n_simulations, n_obs, 20, "n_simulations",
+    figures = lc2st_size(fit) + 2 * max_pairs
   )
 
   with_own_stream(seed, {

@@ -45,7 +45,8 @@ lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_trials <- trial_source(
-    fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations"
+    fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
+    figures = lc2st_size(fit)
   )
   with_own_stream(seed, {
     draws <- plain_draws(post, observation, n_local, options)
@@ -58,6 +59,13 @@ lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
 
 # The truth and seven draws. More would add little power.
 lc2st_points <- 8L
+
+#' About how many values the classifier's features take for each trial, with their copies
+#' @param fit A fit.
+#' @noRd
+lc2st_size <- function(fit) {
+  4 * lc2st_points * (6 * fit$dim_theta + 65)
+}
 
 #' What the classifier needs of a batch
 #' @param batch A batch from `standardise_batch()`.

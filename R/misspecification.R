@@ -5,10 +5,11 @@
 #' it with that of each simulation in turn. A small p-value means that the prior or the simulator is
 #' wrong, and that more training will not help.
 #'
-#' The outputs are first made roughly normal and uncorrelated, so their units do not matter and an
-#' unusual combination stands out. A data set of several rows is reduced to its moments and
-#' correlations. The test takes the most extreme of four bandwidths and the largest single
-#' deviation, and treats the observation exactly as it does the simulations, so its level is exact.
+#' The outputs are first whitened, so their units do not matter and an unusual combination stands
+#' out. A data set of several rows is reduced to its moments and correlations. The test takes the
+#' most extreme result of four bandwidths, with and without taming heavy tails, and of the largest
+#' single deviation. It treats the observation just as it does the simulations, so its level is
+#' exact.
 #'
 #' @inheritParams sbc
 #' @param x_obs The [observation][data-input], as [posterior()] takes it: a numeric vector, matrix
@@ -65,7 +66,12 @@ checked_observation <- function(fit, x_obs) {
 test_observation <- function(trials, observation, options) {
   summaries <- summarise_data(trials, options, observation)
   own <- nrow(summaries)
-  mmd <- engine_mmd(principal_scores(summaries), options)
+  # A warp tames heavy tails, but may close a gap or bend a linear relation.
+  unwarped <- summarise_data(trials, options, observation, standardise_columns)
+  mmd <- cbind(
+    engine_mmd(principal_scores(summaries), options),
+    engine_mmd(principal_scores(unwarped), options)
+  )
   ranks <- apply(-cbind(mmd, apply(abs(summaries), 1, max)), 2, rank, ties.method = "max")
   # The best rank decides, and the others break its ties.
   standing <- apply(ranks, 1, min) + rowMeans(ranks) / (own + 1)

@@ -113,7 +113,7 @@ point_style <- function(col, alpha, d, given) {
   known <- c("size", "shape", "stroke", "fill", "position")
   unknown <- setdiff(rlang::names2(given), known)
   if (length(unknown) > 0) {
-    abort("Unknown argument{?s} {.arg {unknown}}. The points take {.arg {known}}.")
+    abort(c("Unknown argument{?s} {.arg {unknown}}.", i = "The points take {.arg {known}}."))
   }
   utils::modifyList(list(colour = col, alpha = alpha, size = 1.8 / sqrt(d), stroke = 0), given)
 }

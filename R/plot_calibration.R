@@ -118,7 +118,9 @@ rank_histogram <- function(ranks, labels, n_draws, bins) {
     lower = relative(stats::qbinom(0.025 / length(share), n, share)),
     upper = relative(stats::qbinom(1 - 0.025 / length(share), n, share))
   )
-  band <- ggplot2::aes(xmin = .data$left, xmax = .data$right, ymin = .data$lower, ymax = .data$upper)
+  band <- ggplot2::aes(
+    xmin = .data$left, xmax = .data$right, ymin = .data$lower, ymax = .data$upper
+  )
   new_plot(bars) + ggplot2::geom_rect(band, fill = colours$band) + bar_layer() +
     ggplot2::geom_hline(yintercept = 1, colour = colours$reference, linetype = "dashed") +
     panels(labels) + ggplot2::scale_x_continuous("Rank of the truth", breaks = few_breaks) +

@@ -18,8 +18,10 @@
 #'
 #' @section MCMC:
 #' Trials are sampled in parallel, each by its own chains. Unless you give `thin`, a short pilot run
-#' thins each trial's chains until their autocorrelation is below 0.25, by at most 10. With a
-#' [prior_custom()], whose density is R code, trials are sampled in turn.
+#' sets it for each trial, up to 10, aiming at an autocorrelation of 0.25. A warning says if it stays
+#' above 0.7 in a tenth of the trials. Unless you give `warmup`, the slice sampler has 10 iterations
+#' of it before the pilot. With a [prior_custom()], whose density is R code, trials are sampled in
+#' turn. The time grows with `n_obs`.
 #'
 #' @section Failed simulations:
 #' A trial in which any simulation fails is dropped, with a warning. That is the right test of a
@@ -99,7 +101,9 @@ sbc_figures <- function(post, batch, quantities, joint, options) {
   ranks <- name_columns(by_parameter(batch, engine_rank_first), colnames(batch$theta))
   c(
     list(
-      ranks = if (length(quantities) > 0) cbind(ranks, quantity_ranks(quantities, batch)) else ranks,
+      ranks = if (length(quantities) > 0) cbind(
+        ranks, quantity_ranks(quantities, batch)
+      ) else ranks,
       data_averaged = by_parameter(batch, function(values) values[, 2]),
       summaries = by_parameter(batch, function(values) {
         engine_summarise_rows(values[, -1, drop = FALSE], c(0.05, 0.5, 0.95), options)

@@ -27,7 +27,8 @@ trial_posterior <- function(fit, prior, ...) {
     abort("{.arg sampler} {.val stan} is too slow for so many data sets. Use {.val nuts}.")
   }
   # The engine chooses a thinning of 0 by a pilot run, which also serves as warm-up.
-  defaults <- list(sampler = post$sampler, thin = 0L, warmup = if (post$sampler == "slice") 10L)
+  needs_little <- post$sampler == "slice" && post$control$init_strategy == "resample"
+  defaults <- list(sampler = post$sampler, thin = 0L, warmup = if (needs_little) 10L)
   unset <- setdiff(names(Filter(length, defaults)), intersect(...names(), c("thin", "warmup")))
   post$trial_control <- utils::modifyList(post$control, defaults[unset])
   post
@@ -61,21 +62,22 @@ reduce_trials <- function(post, trials, n_draws, options, reduce) {
   n <- nrow(trials$theta)
   size <- max(1, min(1000, floor(2^20 / (n_draws * ncol(trials$theta)))))
   draw <- if (inherits(post, "nsbi_mcmc_posterior")) draw_trials_mcmc else draw_trials_directly
-  parts <- with_progress_bar(n, "Checking", function(report) {
-    lapply(seq(0, n - 1, by = size), function(done) {
-      batch <- take_trials(trials, (done + 1):min(n, done + size))
-      drawn <- draw(post, batch, n_draws, options, function(more) report(done + more))
-      batch <- take_trials(batch, drawn$sampled)
-      batch$values <- lapply(seq_len(ncol(batch$theta)), function(j) {
-        matrix(c(batch$theta[, j], drawn$draws[, , j]), ncol = 1 + n_draws)
-      })
-      report(done + nrow(batch$theta))
-      list(
-        sampled = done + drawn$sampled, unmixed = drawn$unmixed,
-        figures = if (length(drawn$sampled) > 0) reduce(batch)
-      )
+  reduce_from <- function(done, report) {
+    batch <- take_trials(trials, (done + 1):min(n, done + size))
+    drawn <- draw(post, batch, n_draws, options, function(more) report(done + more))
+    batch <- take_trials(batch, drawn$sampled)
+    batch$values <- lapply(seq_len(ncol(batch$theta)), function(j) {
+      matrix(c(batch$theta[, j], drawn$draws[, , j]), ncol = 1 + n_draws)
     })
-  })
+    report(min(n, done + size))
+    list(
+      sampled = done + drawn$sampled, unmixed = drawn$unmixed,
+      figures = if (length(drawn$sampled) > 0) reduce(batch)
+    )
+  }
+  parts <- keeping(as_simulations(trials), with_progress_bar(n, "Checking", function(report) {
+    lapply(seq(0, n - 1, by = size), reduce_from, report)
+  }))
   gather <- function(field) lapply(parts, `[[`, field)
   lost <- !seq_len(n) %in% unlist(gather("sampled"))
   if (all(lost)) {

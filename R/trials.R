@@ -12,10 +12,11 @@
 #' @param least Integer: the fewest trials that will do.
 #' @param arg String: the name of the argument that gave `n`.
 #' @param prior A prior.
+#' @param figures Number: about how many values the check keeps for each trial.
 #' @return A function of no arguments that gives the trials.
 #' @noRd
 trial_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least, arg,
-                         prior = fit$prior) {
+                         prior = fit$prior, figures = 10 * fit$dim_theta) {
   if (!is.null(n) || is.null(simulations)) n <- check_count(n, least, 1e6, arg = arg)
   n_obs <- check_count(n_obs)
   if (n_obs > 1 && inherits(fit, "nsbi_npe")) {
@@ -27,9 +28,11 @@ trial_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least,
   if (!is.null(simulator) || is.null(simulations)) check_simulator(simulator, sim_args)
   if (!is.null(simulations)) {
     trials <- enough_trials(read_trials(fit, prior, simulations, n, n_obs), least)
+    check_size(nrow(trials$theta), figures, "simulations")
     return(function() trials)
   }
   check_size(as.double(n) * n_obs, max(fit$dim_theta, fit$dim_x), arg)
+  check_size(n, figures, arg)
   function() {
     theta <- as_parameters(sample_prior(prior, n), prior, fit$param_names)
     trials <- simulate_trials(fit, simulator, sim_args, theta, n_obs, repeats_failures(fit))
@@ -159,6 +162,14 @@ read_trials <- function(fit, prior, simulations, n, n_obs) {
     n_dropped = n_dropped
   )
   take_trials(trials, seq_len(min(n, length(first))))
+}
+
+#' Trials as a list like that of `simulate_for_sbi()`, which `read_trials()` reads back
+#' @param trials List of trials.
+#' @noRd
+as_simulations <- function(trials) {
+  theta <- trials$theta[rep(seq_len(nrow(trials$theta)), each = trials$n_obs), , drop = FALSE]
+  list(theta = theta, x = trials$x, n_dropped = 0L, failed_theta = theta[0, , drop = FALSE])
 }
 
 #' Some of the trials

@@ -151,7 +151,9 @@ print.nsbi_diagnosis <- function(x, ...) {
   }
   failed <- x$checks[!x$checks$passed, ]
   lines <- c(
-    Failed = toString(sprintf("%s (p %s)", failed$check, sub("^0", "= 0", format_p(failed$p_value)))),
+    Failed = toString(
+      sprintf("%s (p %s)", failed$check, sub("^0", "= 0", format_p(failed$p_value)))
+    ),
     Passed = toString(x$checks$check[x$checks$passed])
   )
   cat(strwrap(paste0(names(lines), ": ", lines)[lines != ""], exdent = 2), sep = "\n")

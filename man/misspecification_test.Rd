@@ -56,10 +56,11 @@ it with that of each simulation in turn. A small p-value means that the prior or
 wrong, and that more training will not help.
 }
 \details{
-The outputs are first made roughly normal and uncorrelated, so their units do not matter and an
-unusual combination stands out. A data set of several rows is reduced to its moments and
-correlations. The test takes the most extreme of four bandwidths and the largest single
-deviation, and treats the observation exactly as it does the simulations, so its level is exact.
+The outputs are first whitened, so their units do not matter and an unusual combination stands
+out. A data set of several rows is reduced to its moments and correlations. The test takes the
+most extreme result of four bandwidths, with and without taming heavy tails, and of the largest
+single deviation. It treats the observation just as it does the simulations, so its level is
+exact.
 }
 \examples{
 simulator <- function(mu) c(first = rnorm(1, mu, 0.2), second = rnorm(1, mu, 0.2))

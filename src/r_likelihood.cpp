@@ -77,10 +77,10 @@ nsbi::Random take_seed() {
 }
 
 List draws_to_r(const nsbi::ChainDraws& draws) {
-  return List::create(
-      Rcpp::_["theta"] = nsbi::matrix_to_r(draws.theta), Rcpp::_["n_divergent"] = draws.divergences,
-      Rcpp::_["n_evals"] = static_cast<double>(draws.evaluations), Rcpp::_["thin"] = draws.thin,
-      Rcpp::_["autocorrelation"] = draws.autocorrelation);
+  return List::create(Rcpp::_["theta"] = nsbi::matrix_to_r(draws.theta),
+                      Rcpp::_["n_divergent"] = draws.divergences,
+                      Rcpp::_["n_evals"] = static_cast<double>(draws.evaluations),
+                      Rcpp::_["autocorrelation"] = draws.autocorrelation);
 }
 
 }  // namespace

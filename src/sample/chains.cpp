@@ -17,7 +17,7 @@ constexpr int kJumps = 4;
 
 constexpr int kPilotDraws = 200;  // over all chains
 constexpr int kMaxThin = 10;
-constexpr double kMaxAutocorrelation = 0.25;
+constexpr double kAutocorrelation = 0.25;  // the aim of thinning
 
 // One chain, as it moves from each point asked to the next.
 class Chain {
@@ -179,16 +179,16 @@ ChainDraws run_chains(Target& target, const Matrix& prior_draws, const ChainSett
     });
   };
   ChainDraws result{Matrix(Index{settings.chains} * settings.draws, prior_draws.cols())};
-  result.thin = settings.thin;
-  if (result.thin == 0) {
+  int thin = settings.thin;
+  if (thin == 0) {
     run(1 + std::max(2, kPilotDraws / settings.chains), 1);
     const double step = autocorrelation(chains);
-    do {
-      result.autocorrelation = std::pow(step, ++result.thin);
-    } while (result.autocorrelation > kMaxAutocorrelation && result.thin < kMaxThin);
+    thin = 1;
+    while (thin < kMaxThin && std::pow(step, thin) > kAutocorrelation) ++thin;
   }
-  run(settings.draws, result.thin);
+  run(settings.draws, thin);
 
+  if (settings.draws > 1) result.autocorrelation = autocorrelation(chains);
   result.evaluations = target.evaluations();
   for (Index k = 0; k < settings.chains; ++k) {
     result.theta.middleRows(k * settings.draws, settings.draws) =

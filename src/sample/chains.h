@@ -19,8 +19,7 @@ struct ChainDraws {
   Matrix theta;  // chain after chain
   int divergences = 0;
   std::int64_t evaluations = 0;
-  int thin = 0;
-  double autocorrelation = 0;  // between neighbouring draws, where `thin` was chosen
+  double autocorrelation = 0;  // between a chain's neighbouring draws
 };
 
 // Samples the target by MCMC. SMC from `prior_draws` first finds the modes, their shape and the

@@ -25,3 +25,8 @@ linear_fit <- function(fault = "exact", n = 5000) {
 }
 
 linear_faults <- c("shifted", "narrow", "wide", "uncorrelated", "prior")
+
+# Plots go to a device that keeps nothing.
+local_null_device <- function(env = parent.frame()) {
+  withr::local_pdf(NULL, .local_envir = env)
+}

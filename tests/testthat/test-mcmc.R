@@ -129,3 +129,23 @@ test_that("one wild trial among many warns, and ordinary ones do not", {
   draws <- expect_no_warning(sample(post, 2000, seed = 1))
   expect_near(colMeans(draws), colSums(x[1:20, ]) / 21, 0.3)
 })
+
+test_that("many data sets are each sampled, and thinned unless that is not enough", {
+  # The posterior is a ring, along which the chains creep.
+  simulator <- vectorized(function(theta) rnorm(nrow(theta), sqrt(rowSums(theta^2)), 0.1))
+  fit <- nle(named_prior, simulator, 3000, max_epochs = 40, seed = 1)
+  trials <- list(x = cbind(c(1.5, 2)), n_obs = 1L)
+  run <- function(...) {
+    post <- trial_posterior(fit, fit$prior, n_pool = 50, ...)
+    with_seed(1, draw_trials_mcmc(post, trials, 2000, engine_options(2), identity))$draws
+  }
+  lag_one <- function(draws) cor(draws[2, -(1:20), 1], draws[2, 1:1980, 1])
+  draws <- run()
+  expect_near(rowMeans(sqrt(draws[, , 1]^2 + draws[, , 2]^2)), trials$x, 0.1)
+  expect_gt(lag_one(run(thin = 1)), 0.5)
+  expect_lt(lag_one(draws), 0.35)
+  expect_warning(
+    sbc(fit, simulator, n_sbc = 4, n_obs = 30, n_pool = 50, thin = 1, seed = 1),
+    class = "nsbi_unmixed_chains"
+  )
+})

@@ -1,6 +1,6 @@
 """Python sbi's side of speed.R: run one job and print its figures as JSON.
 
-Usage: python sbi_jobs.py FOLDER THREADS JOB [METHOD ESTIMATOR UNITS]
+Usage: python sbi_jobs.py FOLDER THREADS JOB [ARGUMENTS OF THE JOB]
 
 FOLDER holds the slcp simulations and samples that speed.R wrote.
 """
@@ -9,10 +9,13 @@ import contextlib
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
+from sbi.diagnostics import run_sbc, run_tarp
+from sbi.diagnostics.lc2st import LC2ST
 from sbi.inference import NLE, NPE, NRE
 from sbi.neural_nets import classifier_nn, likelihood_nn, posterior_nn
 from sbi.utils import BoxUniform
@@ -22,6 +25,8 @@ from threadpoolctl import threadpool_limits
 
 Figures = dict[str, float]
 TIMED_EPOCHS = 8
+# A check costs no less on a network that has converged, so its network trains briefly.
+CHECKED_EPOCHS = 20
 
 
 def read(name: str) -> torch.Tensor:
@@ -113,10 +118,52 @@ def c2st() -> Figures:
     return {"seconds": time.perf_counter() - start, "score": float(scores.mean())}
 
 
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def diagnostics() -> Figures:
+    """SBC, TARP and L-C2ST of an NPE fit, each with its defaults."""
+    inference = trainer("npe")
+    network = inference.train(max_num_epochs=CHECKED_EPOCHS)
+    posterior = inference.build_posterior()
+    theta, x = read("trial_theta"), read("trial_x")
+
+    def local_test() -> float:
+        x_obs = read("observations")[0]
+        draws = posterior.sample_batched((1,), x=x, show_progress_bars=False)[0]
+        test = LC2ST(theta, x, draws)
+        test.train_under_null_hypothesis(verbosity=0)
+        test.train_on_observed_data()
+        return test.p_value(posterior.sample((1000,), x=x_obs, show_progress_bars=False), x_obs)
+
+    return {
+        "sbc": timed(lambda: run_sbc(theta[:200], x[:200], posterior, show_progress_bar=False)),
+        "tarp": timed(lambda: run_tarp(theta[:50], x[:50], posterior, show_progress_bar=False)),
+        "lc2st": timed(local_test),
+        "weights": count_weights(network),
+    }
+
+
+def mcmc_sbc(trials: str) -> Figures:
+    """SBC of an NLE fit, with the default sampler."""
+    inference = trainer("nle")
+    network = inference.train(max_num_epochs=CHECKED_EPOCHS)
+    posterior = inference.build_posterior()
+    theta, x = read("trial_theta")[: int(trials)], read("trial_x")[: int(trials)]
+    return {
+        "seconds": timed(lambda: run_sbc(theta, x, posterior, show_progress_bar=False)),
+        "weights": count_weights(network),
+    }
+
+
 def main(folder: str, threads: str, job: str, *arguments: str) -> None:
     torch.manual_seed(1)
     torch.set_num_threads(int(threads))
-    run = {"epoch": epoch, "converge": converge, "mcmc": mcmc, "c2st": c2st}[job]
+    jobs = (epoch, converge, mcmc, c2st, diagnostics, mcmc_sbc)
+    run = {function.__name__: function for function in jobs}[job]
     with (
         contextlib.chdir(Path(folder)),
         contextlib.redirect_stdout(sys.stderr),
