@@ -3,9 +3,10 @@
 
 #' The range of the simulated data
 #' @param x Matrix of simulated data.
+#' @param more Matrix of other data that the fit has learned from, or `NULL`.
 #' @noRd
-data_range <- function(x) {
-  thinned <- thin_rows(x, max(2000, 2e5 / ncol(x)))
+data_range <- function(x, more = NULL) {
+  thinned <- rbind(thin_rows(x, max(2000, 2e5 / ncol(x))), if (!is.null(more)) keep_rows(more, finite_rows(more)))
   warps <- engine_choose_warps(thinned, engine_options(1))
   warped <- engine_warp(warps, thinned)
   range <- list(warps = warps, margins = plausible_limits(warped))
@@ -45,9 +46,13 @@ plausible_limits <- function(table) {
 #' @param jointly Flag: are the rows trials of one data set?
 #' @noRd
 warn_if_unusual <- function(fit, x, arg, jointly = FALSE) {
+  if (is.list(x) && warn_of_length(fit, x, arg)) {
+    return(invisible())
+  }
+  x <- data_features(x)
   range <- fit$x_range
   warps <- range$warps
-  warped <- engine_warp(warps, x)
+  warped <- replace(engine_warp(warps, x), is.na(x), 0)
   # Among many trials a few pass the limits by chance, but not by far.
   allowed <- if (jointly) stats::qbinom(0.995, nrow(x), 0.002) else 0
   beyond <- function(values, limits) {
@@ -56,10 +61,11 @@ warn_if_unusual <- function(fit, x, arg, jointly = FALSE) {
     excess > if (by_chance) (limits[2, ] - limits[1, ]) / 4 else 0
   }
   moved <- abs(t(x) - warps[, "center"]) > 1e-6 * abs(warps[, "center"])
-  unusual <- beyond(warped, range$margins) | (is.infinite(warps[, "scale"]) & moved)
+  unusual <- beyond(warped, range$margins) | (is.infinite(warps[, "scale"]) & moved & !is.na(moved))
   within_margins <- !any(unusual)
   if (within_margins && !is.null(range$contrasts)) {
     unusual <- beyond(warped %*% range$contrasts, range$residuals)
+    unusual[, !finite_rows(x)] <- FALSE
   }
   if (!any(unusual)) {
     return(invisible())
@@ -71,10 +77,29 @@ warn_if_unusual <- function(fit, x, arg, jointly = FALSE) {
       "{.arg {arg}} is",
       if (within_margins) "a combination unlike any of" else "outside the range of",
       "the simulations, in {cli::qty(length(columns))}column{?s}",
-      "{column_labels(fit$x_names, columns)}."
+      "{column_labels(colnames(x), columns)}."
     ),
     i = if (nrow(x) > 1) "This concerns row{?s} {as.character(rows)}.",
     i = "The posterior cannot be trusted there. Check the units and the order of the columns, or
          widen the prior."
   ), "nsbi_unusual_observation", rows = rows, columns = columns)
+}
+
+#' Warn of sequences that are shorter or longer than those simulated
+#' @inheritParams warn_if_unusual
+#' @return Whether there are any.
+#' @noRd
+warn_of_length <- function(fit, x, arg) {
+  sizes <- sequence_lengths(x)
+  trained <- fit$x_lengths
+  rows <- which(sizes < trained[1] | sizes > trained[2])
+  if (length(rows) > 0) {
+    warn(c(
+      "{.arg {arg}} has a length of {big(sizes[rows[1]])}, but the simulations had
+       {paste(big(unique(trained)), collapse = ' to ')} rows.",
+      i = if (nrow(x) > 1) "This concerns data set{?s} {as.character(rows)}.",
+      i = "The posterior cannot be trusted there. Have the simulator cover that length."
+    ), "nsbi_unusual_observation", rows = rows)
+  }
+  length(rows) > 0
 }

@@ -24,8 +24,9 @@ standardise_columns <- function(table, options) {
 #' @param rescale Function: one of the two above.
 #' @noRd
 summarise_data <- function(trials, options, observation = NULL, rescale = gaussianise) {
-  x <- rescale(rbind(trials$x, observation), options)
+  x <- data_features(rbind(trials$x, observation))
   colnames(x) <- filled_names(x, "x")
+  x <- rescale(x[, finite_rows(t(x)), drop = FALSE], options)
   if (trials$n_obs == 1) x else rescale(set_moments(x, trials$n_obs), options)
 }
 

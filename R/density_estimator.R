@@ -11,7 +11,7 @@ fit_session <- function(threads, verbose) {
 #' @return A logical vector.
 #' @noRd
 hold_out <- function(training, n) {
-  seq_len(n) %in% sample.int(n, validation_size(training, n))
+  seq_len(n) %in% sample.int(n, max(0, validation_size(training, n)))
 }
 
 #' Fit any estimator of targets given a context
@@ -35,26 +35,27 @@ fit_density <- function(domain, cases, model, training, session, label = "Traini
 
 #' Train a network for the conditional density of targets given a context
 #' @param domain List of margins that covers the targets.
-#' @param cases List of `targets` and `context`: finite double matrices of one height.
+#' @param cases List of `targets` and `context`, which are finite double matrices, and perhaps of
+#'   `sequences`, all of one height.
 #' @param held_out Logical vector: the rows to validate on.
 #' @param model List from `model_settings()`.
 #' @param training List from `training_settings()`, perhaps with an `effort`.
 #' @param session List from `fit_session()`.
 #' @param label String that says what is being done.
-#' @param emulated List like `cases` to learn from first, or `NULL`.
-#' @param start The `de` of a fit to train further, or `NULL`.
+#' @param inputs List with any of `emulated`, cases to learn from first; `start`, an estimator to
+#'   train further; `fresh`, a function that gives the training cases of an epoch; `is_online`; and
+#'   `consistency`.
 #' @return The `de` of a fit: see docs/format.md.
 #' @noRd
-fit_network <- function(domain, cases, held_out, model, training, session, label, emulated = NULL,
-                        start = NULL) {
+fit_network <- function(domain, cases, held_out, model, training, session, label, inputs = list()) {
   # With no continuous target there is nothing to add noise to.
   if (model$type %in% ode_estimators && count_reals(domain) == 0) model$loss <- "likelihood"
-  members <- plan_members(model, training, length(held_out), domain, is.null(emulated))
+  members <- plan_members(model, training, length(held_out), domain, inputs)
   # The stage on the real cases alone, after the emulated ones, is a quarter as long.
   epochs <- sum(vapply(members, function(member) as.double(member$training$max_epochs), 0)) *
-    training$n_restarts * if (is.null(emulated)) 1 else 1.25
-  emulated <- emulated %||% lapply(cases[c("targets", "context")], function(table) table[0, , drop = FALSE])
-  settings <- c(training[c("n_restarts", "standardize")], list(members = members, start = start))
+    training$n_restarts * if (is.null(inputs$emulated)) 1 else 1.25
+  emulated <- inputs$emulated %||% take_cases(cases[c("targets", "context")], integer())
+  settings <- c(training[c("n_restarts", "standardize")], list(members = members), inputs)
   result <- with_progress_bar(ceiling(epochs), label, function(report) {
     due <- 1
     on_epoch <- function(epoch, loss) {
@@ -67,26 +68,37 @@ fit_network <- function(domain, cases, held_out, model, training, session, label
     engine_fit_neural(domain, cases, held_out, emulated, settings, on_epoch, session$options)
   })
 
-  records <- lapply(result$histories, function(history) {
-    losses <- history[c("train_loss", "val_loss")]
-    list(
-      best_val_loss = history$best_val_loss,
-      history = list2DF(c(list(epoch = seq_along(history$val_loss)), losses))
-    )
-  })
-  if (!all(is.finite(vapply(records, `[[`, 0, "best_val_loss")))) {
+  records <- Map(training_record, result$histories, networks_of(inputs$start) %||% list(NULL))
+  de <- c(list(model = model), result$estimator)
+  if (length(members) > 1 || model$type == "auto") {
+    networks <- de$members %||% list(c(de[c("graph", "weights")], share = 1))
+    de[c("graph", "weights")] <- NULL
+    de$members <- Map(c, lapply(members, `[`, "model"), networks, records)
+    if (model$type == "auto") de <- stack_members(de, take_cases(cases, which(held_out)), session$options)
+    records <- de$members
+  }
+  c(de, records[[1]][c("best_val_loss", "history")], Filter(length, result["companion"]))
+}
+
+#' A network's `history` and `best_val_loss`
+#' @param losses List of numeric vectors, by epoch.
+#' @param earlier The network that it started from, or `NULL`.
+#' @noRd
+training_record <- function(losses, earlier) {
+  if (!any(is.finite(losses$val_loss))) {
     abort(c(
       "Training diverged: the validation loss was never finite.",
       i = "Lower {.arg lr}, and leave {.arg standardize} on."
     ), "nsbi_fit_error")
   }
-  de <- c(list(model = model), result$estimator)
-  if (length(members) > 1) {
-    de$members <- Map(c, lapply(members, `[`, "model"), de$members, records)
-    if (model$type == "auto") de <- stack_members(de, cases, held_out, session$options)
-    records <- de$members
-  }
-  c(de, records[[1]][c("best_val_loss", "history")])
+  parts <- list(earlier$history[-1], list2DF(losses))
+  history <- lapply(rlang::set_names(unique(unlist(lapply(parts, names)))), function(name) {
+    unlist(lapply(parts, function(part) part[[name]] %||% rep(NA_real_, NROW(part))))
+  })
+  list(
+    best_val_loss = min(losses$val_loss, na.rm = TRUE),
+    history = list2DF(c(list(epoch = seq_along(history$val_loss)), history))
+  )
 }
 
 #' Refuse data that are too few or too wide for an estimator

@@ -77,6 +77,7 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_trials <- trial_source(
     fit, simulator, sim_args, simulations, n_simulations, n_obs, 20, "n_simulations",
+    observation = observation,
     figures = lc2st_size(fit) + 2 * max_pairs
   )
 
@@ -132,7 +133,7 @@ check_at_observation <- function(post, trials, observation, simulator, sim_args,
     predictive = if (!is.null(simulator)) {
       theta <- draws[seq_len(n_predictive), , drop = FALSE]
       # Where nothing can be simulated, there is nothing to compare with.
-      replicates <- simulate_trials(post$fit, simulator, sim_args, theta, trials$n_obs, TRUE)
+      replicates <- simulate_trials(post$fit, simulator, sim_args, theta, trials$n_obs, TRUE, observation)
       if (nrow(replicates$theta) >= 20) test_observation(replicates, observation, options)
     }
   )

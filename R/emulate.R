@@ -16,7 +16,7 @@ check_emulate <- function(emulate) {
 #' @param training List from `training_settings()`.
 #' @noRd
 should_emulate <- function(emulate, simulations, model, training) {
-  if (is.null(model$hidden)) {
+  if (is.null(model$hidden) || is.list(simulations$x)) {
     return(FALSE)
   }
   x <- simulations$x
@@ -34,30 +34,11 @@ should_emulate <- function(emulate, simulations, model, training) {
   wanted && !isTRUE(attr(simulations, "off_prior")) && !all(apply(x, 2, is_constant))
 }
 
-#' Fit an estimator to simulations, and first to emulated ones
-#' @param as_cases Function of such simulations: gives their `targets` and `context`.
-#' @param propose Function of a number that draws parameters to emulate, or `NULL` for none.
-#' @inheritParams fit_network
-#' @inheritParams should_emulate
-#' @return The `de` of a fit.
-#' @noRd
-fit_emulated <- function(domain, simulations, as_cases, propose, model, training, session) {
-  cases <- as_cases(simulations)
-  if (is.null(propose)) {
-    return(c(fit_density(domain, cases, model, training, session), list(n_emulated = 0L)))
-  }
-  n <- nrow(cases$targets)
-  check_data_size(model, n, ncol(cases$targets), ncol(cases$context))
-  held_out <- hold_out(training, n)
-  pairs <- emulate_simulations(propose, simulations, held_out, model, training, session)
-  de <- fit_network(domain, cases, held_out, model, training, session, "Training", as_cases(pairs))
-  c(de, list(n_emulated = nrow(pairs$x)))
-}
-
 #' Draw pairs of parameters and data from an emulator of the simulator
 #' @param held_out Logical vector: the rows that no network may train on.
 #' @param learner List from `model_settings()`: the estimator that the pairs are for.
-#' @inheritParams fit_emulated
+#' @param propose Function of a number, which draws that many sets of parameters.
+#' @inheritParams fit_simulations
 #' @return A list of `theta` and `x`.
 #' @noRd
 emulate_simulations <- function(propose, simulations, held_out, learner, training, session) {

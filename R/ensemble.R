@@ -9,20 +9,27 @@ networks_of <- function(de) {
 
 #' The `model` and `training` of each network to train
 #' @param n Integer: the number of real cases.
-#' @param is_direct Flag: will they learn from those alone?
 #' @inheritParams fit_network
 #' @noRd
-plan_members <- function(model, training, n, domain, is_direct) {
+plan_members <- function(model, training, n, domain, inputs) {
   member <- function(type = model$type, width = 1, effort = 1, lr = 1, ...) {
     changes <- list(type = type, hidden = as.integer(ceiling(model$hidden * width)), ...)
     training$lr <- training$lr * lr
+    training$is_online <- isTRUE(inputs$is_online)
     list(
       model = utils::modifyList(model, changes),
       training = plan_training(training, n, effort * (training$effort %||% 1))
     )
   }
+  if (!is.null(inputs$start)) {
+    return(lapply(networks_of(inputs$start), function(network) {
+      # Its graph stands, so the rest of this model only describes it.
+      own <- network$model[c("type", "hidden", "n_transforms")]
+      list(model = utils::modifyList(model, own), training = member()$training)
+    }))
+  }
   members <- if (model$type == "auto") {
-    affordable(candidates(member, is_direct), count_reals(domain), plan_training(training, n))
+    affordable(candidates(member, is.null(inputs$emulated)), count_reals(domain), plan_training(training, n))
   } else {
     # A step on noised targets says less than a step on the density itself.
     list(member(effort = if (model$loss %in% ode_estimators) 3 else 1))
@@ -32,7 +39,7 @@ plan_members <- function(model, training, n, domain, is_direct) {
 
 #' The networks that "auto" tries, the most promising first
 #' @param member Function: describes a network by its type, and by factors of the usual settings.
-#' @inheritParams plan_members
+#' @param is_direct Flag: will they learn from real cases alone?
 #' @noRd
 candidates <- function(member, is_direct) {
   if (is_direct) {
@@ -70,15 +77,15 @@ affordable <- function(members, dim, usual) {
 #' This is stacking (Yao et al., 2018), by EM. A few cases' worth of equal weights steadies it.
 #' @param de An estimator with `members`.
 #' @param options List from `engine_options()`.
-#' @inheritParams fit_network
+#' @param held List of the held-out cases.
 #' @return `de` with the members that earn a share, the largest first, and a table of all.
 #' @noRd
-stack_members <- function(de, cases, held_out, options) {
-  held <- lapply(cases, function(table) table[held_out, , drop = FALSE])
+stack_members <- function(de, held, options) {
   log_density <- vapply(de$members, function(member) {
     alone <- list(transforms = de$transforms, members = list(member))
-    pmax(engine_log_density(alone, held$targets, held$context, options), -1e10)
-  }, numeric(sum(held_out)))
+    summaries <- if (!is.null(held$sequences)) engine_summarise(alone, held$sequences, options)
+    pmax(engine_log_density(alone, held$targets, cbind(held$context, summaries), options), -1e10)
+  }, numeric(nrow(held$targets)))
   density <- exp(log_density - apply(log_density, 1, max))
   shares <- rep(1 / ncol(density), ncol(density))
   for (step in 1:200) {

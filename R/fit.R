@@ -1,4 +1,5 @@
 format_version <- 2L
+max_kept_values <- 5e6
 fit_classes <- c("nsbi_npe", "nsbi_nle", "nsbi_nje", "nsbi_nre")
 
 #' Which of `fit_classes` a fit has
@@ -14,35 +15,37 @@ fit_class <- function(fit) {
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @param de List from `fit_density()`.
 #' @param ... Named fields, of any type, that only this class has.
+#' @param shape List from `data_shape()`.
+#' @param unlabelled Matrix of other data sets that it has learned from, or `NULL`.
 #' @noRd
-new_fit <- function(class, prior, simulations, de, ...) {
-  x_names <- complete_names(colnames(simulations$x))
-  x_range <- data_range(simulations$x)
-  constant <- Filter(
-    function(j) is_constant(simulations$x[, j]), which(is.infinite(x_range$warps[, "scale"]))
-  )
+new_fit <- function(class, prior, simulations, de, ..., shape = data_shape(simulations),
+                    unlabelled = NULL) {
+  x <- simulations$x
+  x_range <- data_range(data_features(x), data_features(unlabelled))
+  if (is.list(x)) shape$x_lengths <- range(shape$x_lengths, sequence_lengths(rbind(x, unlabelled)))
+  constant <- if (!is.list(x)) {
+    Filter(function(j) is_constant(x[, j]), which(is.infinite(x_range$warps[, "scale"])))
+  }
   if (length(constant) > 0) {
     warn(
-      "The simulated data are constant in column{?s} {column_labels(x_names, constant)}, which the
-       fit ignores.",
+      "The simulated data are constant in column{?s} {column_labels(shape$x_names, constant)}, which
+       the fit ignores.",
       "nsbi_constant_columns"
     )
   }
   param_names <- complete_names(colnames(simulations$theta))
   if (!is.null(match_names(param_names, prior$param_names, "theta"))) param_names <- NULL
-  structure(
-    list(
-      prior = prior, sim_args = attr(simulations, "sim_args") %||% list(),
-      ..., device = "cpu",
-      dim_theta = prior$dim, dim_x = ncol(simulations$x),
-      param_names = param_names %||% prior$param_names, x_names = x_names,
-      n_simulations = nrow(simulations$x), n_dropped = simulations$n_dropped,
-      de = de, x_range = x_range, theta_reference = unname(simulations$theta[1, , drop = FALSE]),
-      theta_range = vapply(seq_len(prior$dim), function(j) range(simulations$theta[, j]), c(0, 0)),
-      format_version = format_version
-    ),
-    class = class
+  values <- length(simulations$theta) + if (is.list(x)) sum(as.double(lengths(x))) else length(x)
+  fields <- list(
+    prior = prior, sim_args = attr(simulations, "sim_args") %||% list(),
+    ..., device = "cpu", dim_theta = prior$dim, param_names = param_names %||% prior$param_names,
+    n_simulations = nrow(x), n_dropped = simulations$n_dropped,
+    de = de, x_range = x_range, theta_reference = unname(simulations$theta[1, , drop = FALSE]),
+    theta_range = vapply(seq_len(prior$dim), function(j) range(simulations$theta[, j]), c(0, 0)),
+    simulations = if (!is.null(de$held_out) && values <= max_kept_values) plain_simulations(simulations),
+    format_version = format_version
   )
+  structure(c(fields, shape), class = class)
 }
 
 #' Check that a fit is whole, and of a format that this release reads
@@ -102,6 +105,9 @@ print.nsbi_npe <- function(x, ...) {
     ),
     parameters = format_columns(x$dim_theta, x$param_names),
     outputs = format_columns(x$dim_x, x$x_names),
+    lengths = if (reads_sequences(x)) paste(big(unique(x$x_lengths)), collapse = " to "),
+    covariates = if (!is.null(x[["covariates"]])) toString(colnames(x$covariates), width = 60),
+    missing = if (!is.null(x[["missing"]])) sprintf("up to %.0f%%", 100 * x$missing$share),
     types = if (!is.null(x[["x_types"]])) toString(x$x_types, width = 60),
     simulations = paste0(
       big(x$n_simulations), if (x$n_dropped > 0) paste0(", and ", big(x$n_dropped), " dropped")

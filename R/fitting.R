@@ -15,7 +15,7 @@ call_with <- function(f, env, ...) {
 #' Check a fitting function's arguments, apart from those that give the simulations
 #' @param arguments Environment.
 #' @param learner Function of the arguments that checks those of one method. It returns the `model`
-#'   and `learn(simulations, training, session)`, which gives a fit.
+#'   and `learn(simulations, training, session, extras)`, which gives a fit.
 #' @return That list, with the `prior`, the `training`, the `session` and `on_error`.
 #' @noRd
 plan_fit <- function(arguments, learner) {
@@ -49,17 +49,58 @@ check_budget <- function(n, plan, lengths = 1L) {
 #' @noRd
 run_fit <- function(arguments, learner) {
   plan <- plan_fit(arguments, learner)
-  learn <- function(simulations) plan$learn(simulations, plan$training, plan$session)
-  simulations <- call_with(given_simulations, arguments)
-  if (!is.null(simulations)) {
-    return(with_seed(arguments$seed, learn(simulations)))
+  source <- simulation_source(arguments, plan)
+  source(function(simulations, online) {
+    fit <- plan$learn(simulations, plan$training, plan$session, list(online = online$draw))
+    count_online(fit, online)
+  })
+}
+
+#' Check where a fit's simulations come from
+#' @param arguments Environment.
+#' @param plan List from `plan_fit()`.
+#' @return A function, which gets them and calls its argument with them and with `online_source()`.
+#' @noRd
+simulation_source <- function(arguments, plan) {
+  given <- call_with(given_simulations, arguments)
+  is_online <- check_online(arguments, plan$model)
+  if (!is.null(given)) given <- match_embedding(given, plan$model)
+  if (!is.null(given) && !is_online) {
+    return(function(use) with_seed(arguments$seed, use(given, NULL)))
   }
   n <- check_budget(arguments$n_simulations, plan)
-  with_checkpoint(arguments$checkpoint, arguments$seed, plan$prior, arguments$sim_args, {
-    simulations <- simulate_for_sbi(
-      arguments$simulator, plan$prior, n, arguments$sim_args,
-      verbose = plan$session$verbose, on_error = plan$on_error, checkpoint = arguments$checkpoint
-    )
-    keeping(simulations, learn(simulations))
-  })
+  prior <- plan$prior
+  covariates <- covariates_of(given$x, attr(given, "covariates")) %||%
+    check_covariates(arguments$covariates, prior, arguments$simulator)
+  simulator <- expect_sequences(arguments$simulator, !is.null(plan$model[["summary"]]))
+  simulate <- function(n, checkpoint = NULL) {
+    simulate_prior(simulator, prior, n, arguments$sim_args, plan$on_error, checkpoint, covariates)
+  }
+  function(use) {
+    with_checkpoint(arguments$checkpoint, arguments$seed, prior, arguments$sim_args, {
+      simulations <- given %||% simulate(n, arguments$checkpoint)
+      if (plan$session$verbose && is.null(given)) report_kept(n, simulations)
+      keeping(simulations, use(simulations, if (is_online) online_source(simulate, simulations)))
+    }, covariate_identity(covariates))
+  }
+}
+
+#' The arguments that a fitting function would have, for a function that works through it
+#' @param f Function: `npe`, `nle`, `nje` or `nre`.
+#' @param prior The argument's value, of any type.
+#' @param given List of its further arguments.
+#' @param allowed Character vector of their names.
+#' @return An environment.
+#' @noRd
+arguments_of <- function(f, prior, given, allowed) {
+  allowed <- intersect(allowed, formal_names(f))
+  unknown <- setdiff(rlang::names2(given), allowed)
+  if (length(unknown) > 0) {
+    abort(c(
+      "Unknown argument{?s} {.arg {replace(unknown, unknown == '', '(unnamed)')}}.",
+      i = paste0("The further arguments are ", toString(paste0("`", allowed, "`")), ".")
+    ))
+  }
+  check_prior(prior)
+  list2env(given, rlang::new_function(formals(f), quote(environment()), topenv())(prior))
 }

@@ -52,7 +52,10 @@ log_lik.nsbi_nle <- function(fit, theta, x, sum_iid = TRUE, max_batch = 1e5, ...
   if (!missing(x) && !is.null(x_obs)) {
     abort("{.arg x} and {.arg x_obs} both give the data. Use one.")
   }
-  read <- function(value, arg) as_rows(value, arg, fit$dim_x, fit$x_names)
+  read <- function(value, arg) {
+    if (missing(value)) as_table(value, arg)
+    as_rows(name_outputs(value, fit, arg), arg, fit$dim_x, fit$x_names)
+  }
   x <- if (is.null(x_obs)) read(x, "x") else read(x_obs, "x_obs")
   if (!sum_iid) check_size(nrow(theta), nrow(x), "sum_iid = FALSE")
 
@@ -120,8 +123,8 @@ learned_log_lik <- function(fit, theta, x, sum_iid, options) {
   if (is.null(terms$success)) {
     return(values)
   }
-  success <- drop(engine_log_likelihood(terms$success, theta, TRUE, options))
-  values + if (sum_iid) nrow(x) * success else success
+  success <- engine_log_likelihood(terms$success, theta, sum_iid, options)
+  values + c(success) * if (sum_iid) nrow(x) / nrow(terms$success$x) else 1
 }
 
 #' A fit's likelihood of some data, as the engine takes it
@@ -136,7 +139,8 @@ likelihood_terms <- function(fit, x) {
       de = fit$de, role = role, x = snap_columns(x, output_domain(fit)), reference = reference
     ),
     success = if (!is.null(fit[["success"]])) {
-      list(de = fit$success, role = "conditional", x = matrix(1), reference = reference)
+      known <- if (role == "conditional") covariates_of(x, colnames(fit[["covariates"]]))
+      list(de = fit$success, role = "conditional", x = cbind(1, known), reference = reference)
     }
   )
 }
@@ -145,5 +149,5 @@ likelihood_terms <- function(fit, x) {
 #' @inheritParams likelihood_terms
 #' @noRd
 output_domain <- function(fit) {
-  utils::tail(fit$de$transforms$domain, fit$dim_x)
+  utils::tail(fit$de$transforms$domain, fit$dim_x) # of a likelihood, all but its covariates
 }

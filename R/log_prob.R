@@ -41,15 +41,16 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
   theta <- as_parameters(theta, fit$prior, fit$param_names)
   observation <- observation_of(post, x = x, x_obs = x_obs)
 
+  context <- as_context(observation, fit, options)
   rejects <- needs_rejection(fit$prior)
   if (rejects && !normalize) {
-    return(engine_log_density(fit$de, theta, observation, options))
+    return(engine_log_density(fit$de, theta, context, options))
   }
-  density <- supported_log_density(fit, theta, observation, options)
+  density <- supported_log_density(fit, theta, context, options)
   if (!rejects) {
     return(density)
   }
-  draws <- with_fixed_stream(engine_draw(fit$de, observation, n_normalization, options))
+  draws <- with_fixed_stream(engine_draw(fit$de, context, n_normalization, options))
   accepted <- sum(is_acceptable(fit, draws))
   if (accepted == 0) abort_rejection(accepted, n_normalization)
   density - log(accepted / n_normalization)
@@ -58,11 +59,11 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
 #' The estimator's log-density, with `-Inf` where the prior has none
 #' @param fit A fit.
 #' @param theta Matrix.
-#' @param observation Matrix of one row.
+#' @param context Matrix of one row, from `as_context()`.
 #' @param options List from `engine_options()`.
 #' @noRd
-supported_log_density <- function(fit, theta, observation, options) {
-  density <- engine_log_density(fit$de, theta, observation, options)
+supported_log_density <- function(fit, theta, context, options) {
+  density <- engine_log_density(fit$de, theta, context, options)
   density[!has_support(fit$prior, theta)] <- -Inf
   density
 }

@@ -33,6 +33,7 @@
 #' @param n_pool Whole number of particles. `NULL` means 1,000, or 100 for each parameter if more.
 #' @param iter_warmup,iter_sampling,refresh Whole numbers for Stan. `NULL` means 500 iterations of
 #'   warm-up, as many after it as `n` draws need, and no output.
+#' @inheritParams posterior
 #' @return A list of class `nsbi_mcmc_posterior`, which is also an `nsbi_posterior` and one of
 #'   `nsbi_nle_posterior`, `nsbi_nje_posterior` and `nsbi_nre_posterior`. It has the `fit`, `x_obs`,
 #'   the `prior`, the `sampler` and its `control` settings.
@@ -45,7 +46,8 @@ posterior.nsbi_nle <- function(fit, x_obs = NULL, sampler = c("slice", "nuts", "
                                n_chains = NULL, warmup = 30L, thin = 1L,
                                init_strategy = c("resample", "proposal"), seed = NULL, ...,
                                prior = NULL, width = 5, max_steps = 3L, n_pool = NULL,
-                               iter_warmup = NULL, iter_sampling = NULL, refresh = NULL) {
+                               iter_warmup = NULL, iter_sampling = NULL, refresh = NULL,
+                               covariates = NULL) {
   check_dots_empty(...)
   check_fit(fit)
   sampler <- check_choice(sampler, c("slice", "nuts", "stan"))
@@ -67,14 +69,12 @@ posterior.nsbi_nle <- function(fit, x_obs = NULL, sampler = c("slice", "nuts", "
   )
   prior <- if (is.null(prior)) fit$prior else replacement_prior(prior, fit)
   check_sampler(sampler, fit, prior)
-  x_obs <- x_obs %||% fit[["x_obs"]]
-  kind <- intersect(class(fit), fit_classes)[1]
   structure(
     list(
-      fit = fit, x_obs = if (!is.null(x_obs)) as_observation(x_obs, fit, "x_obs"), prior = prior,
+      fit = fit, x_obs = stored_observation(x_obs, fit, covariates), prior = prior,
       sampler = sampler, control = control
     ),
-    class = c(paste0(kind, "_posterior"), "nsbi_mcmc_posterior", "nsbi_posterior")
+    class = c(paste0(fit_class(fit), "_posterior"), "nsbi_mcmc_posterior", "nsbi_posterior")
   )
 }
 
@@ -98,11 +98,14 @@ posterior.nsbi_nre <- function(fit, x_obs = NULL, n_chains = NULL, warmup = 30L,
 #' @param prior A prior.
 #' @noRd
 check_sampler <- function(sampler, fit, prior) {
-  lapply(c(list(prior), if (inherits(fit, "nsbi_nje")) list(fit$prior)), function(prior) {
-    log_prob(prior, with_fixed_stream(sample_prior(prior, 2))) # stops if it has no density
-  })
+  check_density(prior)
+  if (inherits(fit, "nsbi_nje")) check_density(fit$prior)
   if (sampler != "slice" && any(level_counts(prior_domain(prior)) > 0)) {
     abort("{.arg sampler} {.val {sampler}} cannot take a discrete parameter. Use {.val slice}.")
+  }
+  if (sampler == "nuts" && solves_ode(fit$de)) {
+    abort("{.arg sampler} {.val nuts} needs a gradient, which {.val {fit$de$model$type}} lacks. Use
+           {.val slice}.")
   }
   if (sampler == "stan") {
     stan_program(fit, prior)

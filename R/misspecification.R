@@ -42,7 +42,8 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_trials <- suppressWarnings(
     trial_source(
-      fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations"
+      fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
+    observation = observation
     ),
     classes = "nsbi_reused_simulations"
   )

@@ -59,7 +59,8 @@ nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
                 correct_failures = TRUE, n_ensemble = 1L, coupling = c("spline", "affine"),
-                on_error = c("stop", "drop"), checkpoint = NULL) {
+                on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
+                online = FALSE) {
   run_fit(environment(), likelihood_learner)
 }
 
@@ -76,7 +77,8 @@ nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
                 n_ensemble = 1L, coupling = c("spline", "affine"),
-                on_error = c("stop", "drop"), checkpoint = NULL) {
+                on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
+                online = FALSE) {
   run_fit(environment(), function(arguments) likelihood_learner(arguments, joint = TRUE))
 }
 
@@ -86,43 +88,61 @@ nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
 #' @noRd
 likelihood_learner <- function(arguments, joint = FALSE) {
   if (!joint) check_flag(arguments$correct_failures, "correct_failures")
-  model <- call_with(model_settings, arguments, embedding_net = NULL, dim = 1)
+  model <- arguments$start$de$model %||%
+    call_with(model_settings, arguments, embedding_net = NULL, dim = 1)
   check_x_types(arguments$x_types)
   if (joint && any(level_counts(prior_domain(arguments$prior)) > 0)) {
     abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
   }
-  list(model = model, learn = function(simulations, training, session) {
-    learn_data_density(arguments, simulations, training, session, joint)
+  list(model = model, learn = function(simulations, training, session, extras = list()) {
+    learn_data_density(arguments, simulations, training, session, joint, extras)
   })
 }
 
 #' Fit a density of the data, given the parameters or together with them
 #' @inheritParams likelihood_learner
-#' @inheritParams learn_posterior
+#' @inheritParams fit_simulations
 #' @noRd
-learn_data_density <- function(arguments, simulations, training, session, joint) {
-  theta <- simulations$theta
-  x <- simulations$x
+learn_data_density <- function(arguments, simulations, training, session, joint, extras) {
+  start <- extras$start
+  # A joint density is divided by the prior alone, so it may as well model the covariates too.
+  given <- if (!joint) attr(simulations, "covariates")
+  x <- drop_covariates(simulations$x, given)
   if (ncol(x) > max_parameters) {
     abort("A density of the data takes up to {max_parameters} outputs, not {ncol(x)}. Use
            {.fn nre} or {.fn npe}.")
   }
   is_linear <- check_choice(arguments$density_estimator, estimator_names) == "linear_gaussian"
-  types <- resolve_x_types(x, arguments$x_types, is_linear)
-  domain <- data_domain(x, types)
-  cases <- list(targets = snap_columns(x, domain), context = theta)
-  if (joint) {
-    cases <- list(targets = cbind(theta, cases$targets), context = matrix(0, nrow(x)))
-    domain <- c(cover_parameters(prior_domain(arguments$prior), theta), domain)
+  types <- start$x_types %||% resolve_x_types(x, arguments$x_types, is_linear)
+  outputs <- if (is.null(start)) data_domain(x, types) else output_domain(start)
+  domain <- c(if (joint) cover_parameters(prior_domain(arguments$prior), simulations$theta), outputs)
+  as_cases <- function(pairs) {
+    cases <- likelihood_cases(pairs, outputs, given)
+    if (!joint) {
+      return(cases)
+    }
+    list(targets = cbind(pairs$theta, cases$targets), context = matrix(0, nrow(pairs$theta)))
   }
   # The settings' warnings were given when they were first checked.
-  model <- suppressWarnings(
+  model <- start$de$model %||% suppressWarnings(
     call_with(model_settings, arguments, embedding_net = NULL, dim = count_reals(domain))
   )
   new_fit(
     if (joint) "nsbi_nje" else "nsbi_nle", arguments$prior, simulations,
-    fit_density(domain, cases, model, training, session),
+    fit_simulations(domain, simulations, as_cases, model, training, session, extras),
     density_estimator = model$type, x_types = types,
-    success = if (isTRUE(arguments$correct_failures)) fit_success(simulations, session)
+    success = if (isTRUE(arguments$correct_failures)) fit_success(simulations, session, given)
+  )
+}
+
+#' Simulations as the cases of a likelihood
+#' @param simulations List of `theta` and `x`.
+#' @param domain List of the outputs' margins.
+#' @param covariates Character vector or `NULL`.
+#' @noRd
+likelihood_cases <- function(simulations, domain, covariates) {
+  list(
+    targets = snap_columns(drop_covariates(simulations$x, covariates), domain),
+    context = cbind(simulations$theta, covariates_of(simulations$x, covariates))
   )
 }

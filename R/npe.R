@@ -91,7 +91,8 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 verbose = FALSE, simulations = NULL,
                 threads = getOption("neuralsbi.threads", 2), emulate = NULL,
                 n_ensemble = 1L, coupling = c("spline", "affine"),
-                on_error = c("stop", "drop"), checkpoint = NULL) {
+                on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
+                online = FALSE, missing = FALSE, consistency = NULL) {
   run_fit(environment(), posterior_learner)
 }
 
@@ -100,35 +101,44 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
 #' @noRd
 posterior_learner <- function(arguments) {
   prior <- arguments$prior
-  model <- call_with(model_settings, arguments, dim = prior$dim)
+  model <- arguments$start$de$model %||% call_with(model_settings, arguments, dim = prior$dim)
   emulate <- check_emulate(arguments$emulate)
+  missing <- check_missing(arguments$missing)
+  consistency <- check_consistency(arguments$consistency, prior, model)
   check_domain(prior_domain(prior), model)
-  list(model = model, learn = function(simulations, training, session, ...) {
-    learn_posterior(prior, simulations, model, training, session, emulate, ...)
+  if (!is.null(missing) && is.null(model$hidden)) {
+    abort("{.arg missing} needs a network, which {.val {model$type}} lacks. Use another estimator.")
+  }
+
+  list(model = model, learn = function(simulations, training, session, extras = list()) {
+    shape <- data_shape(simulations, missing)
+    if (!is.null(extras$start)) shape["missing"] <- list(extras$start[["missing"]])
+    domain <- extras$start$de$transforms$domain %||%
+      cover_parameters(prior_domain(prior), simulations$theta)
+    extras$varies <- !is.null(shape$missing)
+    extras$propose <- if (should_emulate(emulate, simulations, model, training)) {
+      extras$propose %||% prior$sample
+    }
+    if (!is.null(consistency)) {
+      extras$consistency <- engine_consistency(consistency, prior, simulations, shape, session)
+    }
+    de <- fit_simulations(
+      domain, simulations, function(pairs) posterior_cases(pairs, shape), model, training, session,
+      extras
+    )
+    new_fit(
+      "nsbi_npe", prior, simulations, de[names(de) != "companion"],
+      density_estimator = model$type, likelihood = trained_likelihood(extras$consistency, de),
+      shape = shape, unlabelled = extras$consistency$sets
+    )
   })
 }
 
-#' Fit the density of the parameters given the data
-#' @param prior A prior.
-#' @param simulations List like that of `simulate_for_sbi()`.
-#' @param model List from `model_settings()`.
-#' @param training List from `training_settings()`.
-#' @param session List from `fit_session()`.
-#' @param emulate Flag or `NULL`.
-#' @param propose Function of a number: draws parameters like those simulated.
+#' Simulations as the cases of a posterior
+#' @param simulations List of `theta` and `x`.
+#' @param shape List from `data_shape()`, or a fit.
 #' @noRd
-learn_posterior <- function(prior, simulations, model, training, session, emulate,
-                            propose = prior$sample) {
-  domain <- cover_parameters(prior_domain(prior), simulations$theta)
-  # A custom prior may draw a discrete value too rare to have been seen.
-  propose_known <- function(n) {
-    theta <- propose(n)
-    theta[Reduce(`&`, Map(is_possible, asplit(theta, 2), domain)), , drop = FALSE]
-  }
-  de <- fit_emulated(
-    domain, simulations, function(pairs) list(targets = pairs$theta, context = pairs$x),
-    if (should_emulate(emulate, simulations, model, training)) propose_known,
-    model, training, session
-  )
-  new_fit("nsbi_npe", prior, simulations, de, density_estimator = model$type)
+posterior_cases <- function(simulations, shape) {
+  x <- hide_at_random(simulations$x, shape)
+  list(targets = simulations$theta, context = fixed_context(x, shape), sequences = if (is.list(x)) x)
 }

@@ -39,7 +39,8 @@ nre <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 threads = getOption("neuralsbi.threads", 2),
                 loss = c("atomic", "binary", "balanced"), correct_failures = TRUE,
                 n_ensemble = 1L, emulate = NULL,
-                on_error = c("stop", "drop"), checkpoint = NULL) {
+                on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
+                online = FALSE) {
   run_fit(environment(), ratio_learner)
 }
 
@@ -48,16 +49,19 @@ nre <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
 #' @noRd
 ratio_learner <- function(arguments) {
   prior <- arguments$prior
-  model <- call_with(ratio_settings, arguments)
+  model <- arguments$start$de$model %||% call_with(ratio_settings, arguments)
+  if (!is.null(model[["summary"]])) {
+    abort("{.arg embedding_net} reads sets or series, which {.fn nre} does not. Use {.fn npe}, or give
+           {.fn nre} a simulator of one trial.")
+  }
   check_count(arguments$batch_size, min = 2, arg = "batch_size")
   corrects <- check_flag(arguments$correct_failures, "correct_failures")
   emulate <- check_emulate(arguments$emulate)
-  list(model = model, learn = function(simulations, training, session) {
-    de <- fit_emulated(
+  list(model = model, learn = function(simulations, training, session, extras = list()) {
+    if (should_emulate(emulate, simulations, model, training)) extras$propose <- prior$sample
+    de <- fit_simulations(
       rep(list(new_margin()), ncol(simulations$x)), simulations,
-      function(pairs) list(targets = pairs$x, context = pairs$theta),
-      if (should_emulate(emulate, simulations, model, training)) prior$sample,
-      model, training, session
+      function(pairs) list(targets = pairs$x, context = pairs$theta), model, training, session, extras
     )
     new_fit(
       "nsbi_nre", prior, simulations, de,
@@ -72,8 +76,7 @@ ratio_learner <- function(arguments) {
 #' @noRd
 ratio_settings <- function(classifier, num_atoms, hidden, n_blocks, embedding_net, loss, n_ensemble) {
   type <- check_choice(classifier, c("resnet", "mlp", "linear", "logistic"))
-  loss <- check_choice(loss, c("atomic", "binary", "balanced"))
-  num_atoms <- check_count(num_atoms, min = 2, max = 1000)
+  contrast <- contrast_settings(loss, num_atoms)
   model <- default_settings(
     model_settings,
     hidden = rep(
@@ -84,7 +87,14 @@ ratio_settings <- function(classifier, num_atoms, hidden, n_blocks, embedding_ne
   if (type == "logistic") {
     return(closed_form(type, model, loss = "binary", num_atoms = 2L))
   }
-  utils::modifyList(
-    model, list(type = type, loss = loss, num_atoms = if (loss == "atomic") num_atoms else 2L)
-  )
+  utils::modifyList(model, c(list(type = type), contrast))
+}
+
+#' Check a classifier's loss
+#' @inheritParams nre
+#' @noRd
+contrast_settings <- function(loss, num_atoms) {
+  loss <- check_choice(loss, c("atomic", "binary", "balanced"))
+  num_atoms <- check_count(num_atoms, min = 2, max = 1000)
+  list(loss = loss, num_atoms = if (loss == "atomic") num_atoms else 2L)
 }

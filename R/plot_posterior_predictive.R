@@ -18,8 +18,22 @@
 #' plot_posterior_predictive(posterior_predictive(posterior(fit, x_obs), simulator), x_obs)
 #' @export
 plot_posterior_predictive <- function(pred, x_obs, labels = NULL, bins = 30L) {
+  if (!missing(pred) && is_list_of_tables(pred)) {
+    pred <- read_sequences(pred, "pred")
+    x_obs <- as_table(x_obs, "x_obs", ncol(pred[[1]]), colnames(pred[[1]]), finite = FALSE)
+    features <- data_features(rbind(pred, list(x_obs)))[, -1, drop = FALSE]
+    x_obs <- features[nrow(features), , drop = FALSE]
+    pred <- features[-nrow(features), , drop = FALSE]
+  }
   pred <- as_table(pred, "pred")
-  x_obs <- as_table(x_obs, "x_obs", ncol(pred), complete_names(colnames(pred)))
+  x_obs <- as_table(x_obs, "x_obs", ncol(pred), complete_names(colnames(pred)), finite = FALSE)
+  # An output that was not observed has nothing to be compared with.
+  observed <- colSums(!is.na(x_obs)) > 0 | all(is.na(x_obs))
+  if (length(labels) == length(observed)) labels <- labels[observed]
+  if (!all(observed)) colnames(pred) <- colnames(pred) %||% filled_names(x_obs, "x")
+  pred <- pred[, observed, drop = FALSE]
+  x_obs <- x_obs[, observed, drop = FALSE]
+  check_finite(x_obs, "x_obs")
   if (is.null(colnames(pred))) pred <- name_columns(pred, colnames(x_obs))
   labels <- check_labels(labels, pred, "x")
   plot <- observed_plot(pred, x_obs, labels, check_count(bins, max = 1000))

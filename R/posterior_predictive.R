@@ -9,7 +9,8 @@
 #'   are not given here.
 #' @inheritParams log_prob
 #' @inheritParams simulate_for_sbi
-#' @return A matrix with a column for each output, and a row for each run that did not fail.
+#' @return A matrix with a column for each output, and a row for each run that did not fail. Sets
+#'   and series come as a list of matrices. Covariates are those of the observation.
 #' @examples
 #' simulator <- function(theta) c(y = rnorm(1, theta))
 #' fit <- npe(prior_normal(0), simulator, max_epochs = 20)
@@ -27,8 +28,32 @@ posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args 
   check_size(n, fit$dim_theta, "n")
   with_seed(seed, {
     theta <- plain_draws(post, observation, n, options)
-    run_simulator(simulator, theta, inherit_sim_args(sim_args, fit, simulator))$x
+    covariates <- draw_covariates(observed_covariates(fit, observation), n)
+    plain_data(resimulate(fit, simulator, theta, sim_args, covariates)$x)
   })
+}
+
+#' Run a simulator as it ran for a fit
+#' @param fit A fit.
+#' @param simulator Function.
+#' @param theta Matrix.
+#' @param sim_args Named list.
+#' @param covariates Matrix with a row for each, or `NULL`.
+#' @noRd
+resimulate <- function(fit, simulator, theta, sim_args, covariates) {
+  run_simulator(
+    expect_sequences(simulator, reads_sequences(fit)), theta,
+    inherit_sim_args(sim_args, fit, simulator), covariates = covariates
+  )
+}
+
+#' The covariates of an observation, or those of a fit's simulations if there is none
+#' @param fit A fit.
+#' @param observation Matrix or `NULL`.
+#' @noRd
+observed_covariates <- function(fit, observation) {
+  known <- fit[["covariates"]]
+  if (is.null(observation)) known else covariates_of(observation, colnames(known))
 }
 
 #' Add those of a fit's `sim_args` that are not given, and that the simulator takes

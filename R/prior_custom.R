@@ -103,3 +103,19 @@ call_log_prob_fn <- function(log_prob_fn, theta, names) {
 blame <- function(arg, code) {
   withCallingHandlers(code, error = function(error) abort("{.arg {arg}} failed.", parent = error))
 }
+
+#' Whether a prior can be evaluated
+#' @param prior A prior.
+#' @noRd
+has_density <- function(prior) {
+  !any(vapply(prior$blocks, function(block) {
+    block$family == "custom" && is.null(block$args$log_prob_fn)
+  }, logical(1)))
+}
+
+#' Stop if a prior cannot be evaluated
+#' @inheritParams has_density
+#' @noRd
+check_density <- function(prior) {
+  log_prob(prior, with_fixed_stream(sample_prior(prior, 2)))
+}

@@ -80,7 +80,7 @@ sample_posterior <- function(post, n = 1000, obs = NULL, ...) {
 #'
 #' @param fit A fit from [npe()].
 #' @param x_obs The data sets: the rows of a numeric matrix or [data frame][data-input], or the
-#'   elements of a list.
+#'   elements of a list. [Sets and series][data-forms] come as a list.
 #' @param n Whole number of draws for each.
 #' @inheritParams npe
 #' @return An array of data set by draw by parameter. Its first dimension has the names of the list
@@ -95,44 +95,27 @@ sample_batch <- function(fit, x_obs, n = 1000, seed = NULL,
   check_fit(check_class(fit, "nsbi_npe", "a fit from `npe()`"))
   n <- check_count(n)
   options <- engine_options(threads)
-  sets <- as_data_sets(x_obs, fit)
+  sets <- read_data_sets(x_obs, fit, "x_obs")
   check_size(as.double(n) * nrow(sets), fit$dim_theta, "n")
-  check_own_observation(unique(sets), fit, "x_obs") # unique() runs only if there is one
+  if (is_sequential(fit)) check_own_observation(unique(sets), fit, "x_obs")
   warn_if_unusual(fit, sets, "x_obs")
+  with_seed(seed, draw_batch(fit, sets, n, options))
+}
 
-  with_seed(seed, {
-    draws <- engine_draw(fit$de, sets, n, options)
-    rejected <- which(!is_acceptable(fit, draws))
-    for (rows in split(rejected, (rejected - 1) %% nrow(sets))) {
-      set <- sets[(rows[1] - 1) %% nrow(sets) + 1, , drop = FALSE]
-      draws[rows, ] <- draw_posterior(fit, set, length(rows), options)
-    }
-  })
+#' An array of data set by draw by parameter
+#' @param sets Matrix of rows or of sequences.
+#' @inheritParams draw_posterior
+#' @noRd
+draw_batch <- function(fit, sets, n, options) {
+  draws <- engine_draw(fit$de, as_context(sets, fit, options), n, options)
+  rejected <- which(!is_acceptable(fit, draws))
+  for (rows in split(rejected, (rejected - 1) %% nrow(sets))) {
+    set <- sets[(rows[1] - 1) %% nrow(sets) + 1, , drop = FALSE]
+    draws[rows, ] <- draw_posterior(fit, set, length(rows), options)
+  }
   dim(draws) <- c(nrow(sets), n, fit$dim_theta)
   dimnames(draws) <- list(rownames(sets), NULL, fit$param_names)
   draws
-}
-
-#' Read several data sets as the named rows of a matrix
-#' @param x_obs A table, or a list of observations.
-#' @param fit A fit.
-#' @noRd
-as_data_sets <- function(x_obs, fit) {
-  read <- function(value, arg) as_table(value, arg, fit$dim_x, fit$x_names)
-  is_list_of_sets <- !missing(x_obs) && rlang::is_bare_list(x_obs) && length(x_obs) > 0 &&
-    !(all(lengths(x_obs) == 1) && (fit$dim_x > 1 || any(names(x_obs) %in% fit$x_names)))
-  if (!is_list_of_sets) {
-    sets <- read(x_obs, "x_obs")
-    labels <- row_labels(x_obs)
-  } else {
-    rows <- Map(read, x_obs, sprintf("x_obs[[%d]]", seq_along(x_obs)))
-    tall <- which(vapply(rows, nrow, integer(1)) > 1)[1]
-    if (!is.na(tall)) as_observation(rows[[tall]], fit, sprintf("x_obs[[%d]]", tall))
-    sets <- do.call(rbind, unname(rows))
-    labels <- names(x_obs)
-  }
-  if (length(labels) == nrow(sets)) rownames(sets) <- labels
-  sets
 }
 
 #' Which of the engine's draws to keep
@@ -164,12 +147,13 @@ plain_draws <- function(post, observation, n, options) {
 #' @return A matrix with the attribute `acceptance_rate`.
 #' @noRd
 draw_posterior <- function(fit, observation, n, options, max_batches = 100L) {
+  context <- as_context(observation, fit, options)
   batches <- drawn <- accepted <- 0
   draws <- draw_until(n, function(needed) {
     if (batches == max_batches) abort_rejection(accepted, drawn)
     expected <- ceiling(1.2 * needed * (drawn + 1) / (accepted + 1))
     size <- if (batches == 0) n else min(expected, max(n, 20000))
-    batch <- engine_draw(fit$de, observation, size, options)
+    batch <- engine_draw(fit$de, context, size, options)
     kept <- is_acceptable(fit, batch)
     batches <<- batches + 1
     drawn <<- drawn + size

@@ -125,7 +125,7 @@ density_ranks <- function(post, batch, options) {
     }, numeric(length(columns)))
   } else {
     points <- by_parameter(batch, function(values) c(t(values[, columns, drop = FALSE])))
-    engine_log_density(post$fit$de, points, batch$x, options)
+    engine_log_density(post$fit$de, points, as_context(batch$x, post$fit, options), options)
   }
   # Equal points must tie, whatever the rounding.
   engine_rank_first(matrix(round(densities, 6), ncol = length(columns), byrow = TRUE))

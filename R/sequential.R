@@ -63,9 +63,8 @@ npe_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations
     n_draws = check_count(n_truncation_samples, min = 100, max = 1e7),
     max_batches = check_count(max_proposal_batches)
   )
-  arguments <- arguments_of(
-    npe, prior,
-    density_estimator = density_estimator, seed = seed, verbose = verbose, ...
+  arguments <- round_arguments(
+    npe, prior, list(density_estimator = density_estimator, seed = seed, verbose = verbose, ...)
   )
   plan <- plan_fit(arguments, posterior_learner)
   strategy <- if (method == "apt") apt_rounds(plan) else truncated_rounds(plan, truncation)
@@ -76,7 +75,7 @@ npe_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations
 #' @export
 nle_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations = 1000L,
                            sim_args = list(), ...) {
-  arguments <- arguments_of(nle, prior, ...)
+  arguments <- round_arguments(nle, prior, list(...))
   plan <- plan_fit(arguments, likelihood_learner)
   run_rounds(environment(), arguments, plan, mcmc_rounds(plan), "snle")
 }
@@ -85,7 +84,7 @@ nle_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations
 #' @export
 nre_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations = 1000L,
                            sim_args = list(), ...) {
-  arguments <- arguments_of(nre, prior, ...)
+  arguments <- round_arguments(nre, prior, list(...))
   plan <- plan_fit(arguments, ratio_learner)
   run_rounds(environment(), arguments, plan, mcmc_rounds(plan), "snre")
 }
@@ -106,24 +105,13 @@ last_fit <- function() {
   the$fit
 }
 
-#' The arguments that a fitting function would have, for all of its rounds
-#' @param .f Function: `npe`, `nle` or `nre`.
-#' @param prior The argument's value, of any type.
-#' @param ... Its further arguments, of any type.
-#' @return An environment.
+#' The arguments of a fitting function, for all of its rounds
+#' @inheritParams arguments_of
 #' @noRd
-arguments_of <- function(.f, prior, ...) {
-  known <- setdiff(formal_names(.f), c("theta", "x", "simulations"))
-  given <- rlang::names2(list(...))
-  unknown <- given[!given %in% known]
-  if (length(unknown) > 0) {
-    abort(c(
-      "Unknown argument{?s} {.arg {replace(unknown, unknown == '', '(unnamed)')}}.",
-      i = "The further arguments are {.arg {known[-(1:4)]}}."
-    ))
-  }
-  check_prior(prior)
-  rlang::new_function(formals(.f), quote(environment()), topenv())(prior, ...)
+round_arguments <- function(f, prior, given) {
+  own <- c("prior", "simulator", "n_simulations", "sim_args", "theta", "x", "simulations")
+  amortised <- c("covariates", "online", "missing", "consistency")
+  arguments_of(f, prior, given, setdiff(formal_names(f), c(own, amortised)))
 }
 
 #' Simulate and learn, round after round
@@ -139,7 +127,7 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
   call_with(check_simulator, call)
   n_rounds <- check_count(call$n_rounds, max = 1000, arg = "n_rounds")
   budget <- rep_len(check_budget(call$n_simulations, plan, unique(c(1L, n_rounds))), n_rounds)
-  is_npe <- method %in% c("tsnpe", "apt")
+  simulator <- expect_sequences(call$simulator, !is.null(plan$model[["summary"]]))
   eval(quote(as_table(x_obs, "x_obs")), call)
   identity <- list(x_obs = call$x_obs, method = method)
 
@@ -151,12 +139,14 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
     for (round in seq_len(n_rounds)) {
       proposal <- if (round == 1) list(draw = plan$prior$sample) else strategy$focus(fit)
       rounds[[round]] <- suppressWarnings(classes = "nsbi_dropped_simulations", simulate_round(
-        call$simulator, plan$prior, proposal$draw, budget[round], call$sim_args, plan$on_error,
+        simulator, plan$prior, proposal$draw, budget[round], call$sim_args, plan$on_error,
         arguments$checkpoint, round
       ))
       earlier <- last_simulations()
       if (round == 1) {
-        x_obs <- read_target(call$x_obs, rounds[[1]]$x, is_npe)
+        shape <- data_shape(rounds[[1]])
+        x_obs <- read_data(call$x_obs, shape, "x_obs")
+        if (method %in% c("tsnpe", "apt") && !reads_sequences(shape)) check_one_row(x_obs, "x_obs")
         learned <- plan$learn(rounds[[1]], plan$training, plan$session)
       } else {
         # Near one observation an output may well be constant.
@@ -171,17 +161,6 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
   warn_dropped(fit$n_dropped, fit$n_simulations)
   on.exit()
   fit
-}
-
-#' Read the observation, once the simulator's outputs are known
-#' @param x_obs Anything that `as_table()` reads.
-#' @param x Matrix of simulated data.
-#' @param is_one_row Flag.
-#' @noRd
-read_target <- function(x_obs, x, is_one_row) {
-  table <- as_table(x_obs, "x_obs", ncol(x), colnames(x))
-  if (is_one_row) check_one_row(table, "x_obs")
-  name_columns(table, colnames(x))
 }
 
 #' Mark a fit as that of a round
@@ -199,9 +178,10 @@ as_sequential <- function(fit, x_obs, method, rounds, records, proposal) {
     threshold = proposal$threshold %||% -Inf
   )
   fit[c("x_obs", "method", "rounds", "n_simulations", "n_dropped")] <- list(
-    if (nrow(x_obs) == 1) x_obs[1, ] else x_obs, method, c(records, list(record)), sum(kept),
+    if (nrow(x_obs) == 1 && !reads_sequences(fit)) x_obs[1, ] else x_obs, method, c(records, list(record)), sum(kept),
     sum(vapply(rounds, `[[`, integer(1), "n_dropped"))
   )
+  fit$simulations <- NULL
   structure(fit, class = c(sub("_", "_s", fit_class(fit)), fit_class(fit)))
 }
 
@@ -217,34 +197,24 @@ rescue_rounds <- function(fit, rounds, partial) {
   if (!is.null(fit)) the$fit <- fit
   inform(c(
     i = if (!is.null(fit)) "{.code last_fit()} returns the fit after round {length(fit$rounds)}.",
-    i = rescue(pool_rounds(c(rounds, list(partial))))
+    i = rescue(pool_simulations(c(rounds, list(partial))))
   ))
 }
 
-#' The simulations of several rounds as one set
-#' @param rounds List of lists like that of `simulate_for_sbi()`.
-#' @param keep Function of a matrix of parameters: which rows to keep.
+#' Whether a fit holds at one observation only
+#' @param fit A fit.
 #' @noRd
-pool_rounds <- function(rounds, keep = function(theta) rep(TRUE, nrow(theta))) {
-  stack <- function(name) do.call(rbind, lapply(rounds, `[[`, name))
-  theta <- stack("theta")
-  failed <- stack("failed_theta")
-  kept <- keep(theta)
-  if (nrow(failed) > 0) failed <- failed[keep(failed), , drop = FALSE]
-  structure(
-    list(
-      theta = theta[kept, , drop = FALSE], x = stack("x")[kept, , drop = FALSE],
-      n_dropped = nrow(failed), failed_theta = failed
-    ),
-    sim_args = attr(rounds[[1]], "sim_args")
-  )
+is_sequential <- function(fit) {
+  !is.null(fit[["x_obs"]])
 }
 
 #' The observation of a sequential fit as a matrix, or `NULL` for any other fit
 #' @param fit A fit.
 #' @noRd
 own_observation <- function(fit) {
-  if (!is.null(fit[["x_obs"]])) name_columns(matrix(fit$x_obs, ncol = fit$dim_x), fit$x_names)
+  if (is_sequential(fit)) {
+    hold_observation(name_columns(matrix(fit$x_obs, ncol = fit$dim_x), fit$x_names), fit)
+  }
 }
 
 #' Refuse an observation that a sequential fit was not made for
@@ -253,11 +223,14 @@ own_observation <- function(fit) {
 #' @param arg String: how messages name the observation.
 #' @noRd
 check_own_observation <- function(x, fit, arg) {
-  own <- own_observation(fit)
   # The order of trials does not matter, and nor does the rounding of a file.
-  sorted <- function(table) table[do.call(order, asplit(table, 2)), , drop = FALSE]
-  if (is.null(own) ||
-        (nrow(x) == nrow(own) && all(abs(sorted(x) - sorted(own)) <= 1e-6 * abs(sorted(own))))) {
+  is_series <- isTRUE(fit$de$transforms$elements$is_ordered)
+  values <- function(data) {
+    table <- if (is.list(data)) do.call(rbind, data) else data
+    if (is_series) table else table[do.call(order, asplit(table, 2)), ]
+  }
+  is_close <- function(a, b) length(a) == length(b) && all(abs(a - b) <= 1e-6 * abs(b))
+  if (!is_sequential(fit) || is_close(values(x), values(own_observation(fit)))) {
     return(invisible())
   }
   abort(c(

@@ -9,14 +9,14 @@ truncated_rounds <- function(plan, truncation) {
     focus = function(fit) truncated_prior(fit, truncation, plan$session),
     learn = function(fit, rounds, proposal) {
       # Within the region, every round's parameters follow the prior.
-      simulations <- pool_rounds(rounds, proposal$contains)
-      if (nrow(simulations$x) < nrow(rounds[[1]]$x) / 10) simulations <- pool_rounds(rounds)
+      simulations <- pool_simulations(rounds, proposal$contains)
+      if (nrow(simulations$x) < nrow(rounds[[1]]$x) / 10) simulations <- pool_simulations(rounds)
       # An emulator adds new noise to a parameter that comes again.
       recycled <- function(n) {
         theta <- proposal$draw(min(n, 30000))
         theta[rep_len(seq_len(nrow(theta)), n), , drop = FALSE]
       }
-      plan$learn(simulations, plan$training, plan$session, recycled)
+      plan$learn(simulations, plan$training, plan$session, list(propose = recycled))
     }
   )
 }
@@ -31,17 +31,16 @@ apt_rounds <- function(plan) {
     abort("{.arg method} {.val apt} cannot train {.val {plan$model$type}}. Use {.val tsnpe}, or
            another {.arg density_estimator}.")
   }
-  log_prob(prior, with_fixed_stream(sample_prior(prior, 2))) # stops if it has no density
+  check_density(prior)
   model <- utils::modifyList(plan$model, list(loss = "apt", num_atoms = 10L))
   training <- utils::modifyList(plan$training, list(lr = plan$training$lr / 4, effort = 0.3))
-  held_out <- NULL
 
   learn <- function(fit, rounds, proposal) {
-    simulations <- pool_rounds(rounds)
+    simulations <- pool_simulations(rounds)
     from_prior <- seq_len(nrow(simulations$x)) <= nrow(rounds[[1]]$x)
-    # The network has seen the first round, so only later ones can validate it.
-    new <- nrow(rounds[[length(rounds)]]$x)
-    held_out <<- c(held_out %||% logical(sum(from_prior)), hold_out(training, max(new, 4))[1:new])
+    # The first round's losses are of another kind, so only later rounds validate.
+    held_out <- seq_len(nrow(simulations$x) - nrow(rounds[[length(rounds)]]$x)) %in%
+      if (length(rounds) > 2) fit$de$held_out
 
     # The runs that were kept have the prior times the chance of success as their prior.
     log_prior <- prior_density(prior, simulations$theta)
@@ -50,13 +49,13 @@ apt_rounds <- function(plan) {
       ones <- matrix(1, length(log_prior))
       log_prior <- log_prior + engine_log_density(success, ones, simulations$theta, options)
     }
-    cases <- list(
-      targets = simulations$theta, context = simulations$x,
-      prior = cbind(pmin(log_prior - stats::median(log_prior), 1e4), from_prior)
-    )
-    de <- fit_network(
-      fit$de$transforms$domain, cases, held_out, model, training, plan$session, "Training",
-      start = fit$de
+    as_cases <- function(pairs) {
+      offsets <- cbind(pmin(log_prior - stats::median(log_prior), 1e4), from_prior)
+      c(posterior_cases(pairs, fit), list(prior = offsets))
+    }
+    de <- fit_simulations(
+      fit$de$transforms$domain, simulations, as_cases, model, training, plan$session,
+      list(start = fit, held_out = held_out)
     )
     new_fit("nsbi_npe", prior, simulations, de, density_estimator = model$type)
   }
@@ -70,7 +69,7 @@ apt_rounds <- function(plan) {
 #' @inheritParams truncated_rounds
 #' @noRd
 mcmc_rounds <- function(plan) {
-  log_prob(plan$prior, with_fixed_stream(sample_prior(plan$prior, 2))) # stops if it has no density
+  check_density(plan$prior)
   draw <- function(fit, n) {
     # Any proposal is valid, so one that has mixed badly does no harm.
     suppressWarnings(classes = c("nsbi_unmixed_chains", "nsbi_unusual_observation"), {
@@ -80,7 +79,7 @@ mcmc_rounds <- function(plan) {
   list(
     focus = function(fit) list(draw = function(n) draw(fit, n)),
     learn = function(fit, rounds, proposal) {
-      plan$learn(structure(pool_rounds(rounds), off_prior = TRUE), plan$training, plan$session)
+      plan$learn(structure(pool_simulations(rounds), off_prior = TRUE), plan$training, plan$session)
     }
   )
 }

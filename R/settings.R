@@ -17,8 +17,9 @@ model_settings <- function(density_estimator, n_components, n_transforms, hidden
                            tail_bound, embedding_net, n_ensemble, coupling, dim) {
   type <- check_choice(density_estimator, estimator_names)
   if (!is.null(embedding_net)) {
-    check_class(embedding_net, "nsbi_embedding", "NULL or the result of `embedding_mlp()`")
+    check_class(embedding_net, "nsbi_embedding", "NULL or an embedding, such as `embedding_mlp()`")
   }
+  is_summary <- !is.null(embedding_net) && embedding_net$type != "mlp"
   model <- list(
     type = type,
     n_components = check_count(n_components, max = 1000),
@@ -27,7 +28,8 @@ model_settings <- function(density_estimator, n_components, n_transforms, hidden
                          max = max_units, lengths = 1:16, arg = "hidden"),
     n_bins = check_count(n_bins, min = 2, max = 64),
     tail_bound = check_positive(tail_bound, below = 1000),
-    embedding = as.integer(c(embedding_net$hidden, embedding_net$output_dim)),
+    embedding = as.integer(if (!is_summary) c(embedding_net$hidden, embedding_net$output_dim)),
+    summary = if (is_summary) unclass(embedding_net),
     coupling = check_choice(coupling, c("spline", "affine")),
     n_ensemble = check_count(n_ensemble, max = 100),
     loss = if (type %in% ode_estimators) type else "likelihood", num_atoms = 1L
@@ -41,6 +43,9 @@ model_settings <- function(density_estimator, n_components, n_transforms, hidden
 #' @param ... Further fields, of any type.
 #' @noRd
 closed_form <- function(type, model, ...) {
+  if (!is.null(model[["summary"]])) {
+    abort("{.val {type}} has no network, so it cannot read sets or series. Use another estimator.")
+  }
   ignored <- c("embedding_net", "n_ensemble")[c(length(model$embedding) > 0, model$n_ensemble > 1)]
   if (length(ignored) > 0) {
     warn("{.val {type}} has no network, so {.arg {ignored}} {?is/are} ignored.",

@@ -9,7 +9,8 @@
 #' argument receives them all as a vector, with the prior's names.
 #'
 #' It returns the same number of values each time, in any form that is [read as one
-#' row][data-input]. The names of the first result label the outputs.
+#' row][data-input]. The names of the first result label the outputs. For [a set or a
+#' series][data-forms] it returns a matrix or data frame, with any number of rows.
 #'
 #' * A result with any `NA`, `NaN` or `Inf`, or a bare `NA`, is a failed run. It is counted and
 #'   dropped, with one warning.
@@ -33,18 +34,23 @@
 #'   that only the bad rows are dropped. Output of the wrong form always stops the run.
 #' @param checkpoint String: a folder in which runs are saved as they finish, or `NULL` for none.
 #'   The same call [resumes from it][large-simulations], and one for more runs adds to it.
+#' @param covariates Known quantities that the simulator takes by name, and a fit conditions on: a
+#'   [prior][priors] to draw them from, a data frame whose rows are drawn, or a list of the values
+#'   of each. See [data-forms].
 #' @return A list, which fitting functions take as `simulations`:
 #' * `theta`: a matrix of the parameters of the runs that succeeded.
-#' * `x`: a matrix of their outputs.
+#' * `x`: a matrix of their outputs, or a list of matrices. Covariates are its last columns.
 #' * `n_dropped`: the number of runs that failed.
 #' * `failed_theta`: a matrix of their parameters, which [plot_failures()] shows.
+#' * `failed_covariates`: a matrix of their covariates, if there are any.
 #' @examples
 #' prior <- prior_normal(c(mu = 0), sd = 2)
 #' simulator <- function(mu, n) c(mean = mean(rnorm(n, mu)))
 #' str(simulate_for_sbi(simulator, prior, 100, sim_args = list(n = 10), seed = 1))
 #' @export
 simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL,
-                             verbose = FALSE, on_error = c("stop", "drop"), checkpoint = NULL) {
+                             verbose = FALSE, on_error = c("stop", "drop"), checkpoint = NULL,
+                             covariates = NULL) {
   check_simulator(simulator, sim_args)
   check_prior(prior)
   if (missing(n)) abort("{.arg n} is missing. Give the number of runs.")
@@ -52,13 +58,34 @@ simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL
   check_size(n, prior$dim, "n")
   check_flag(verbose)
   on_error <- check_on_error(on_error)
-  simulations <- with_checkpoint(checkpoint, seed, prior, sim_args, {
-    design <- draw_design(prior, n)
-    journal <- new_journal(checkpoint, 1L, simulator)
-    run_simulator(simulator, design$theta, sim_args, on_error, design$key, journal)
-  })
-  if (verbose) inform("Ran {big(n)} simulations, and kept {big(nrow(simulations$x))}.")
-  simulations
+  covariates <- check_covariates(covariates, prior, simulator)
+  simulations <- with_checkpoint(
+    checkpoint, seed, prior, sim_args,
+    simulate_prior(simulator, prior, n, sim_args, on_error, checkpoint, covariates),
+    covariate_identity(covariates)
+  )
+  if (verbose) report_kept(n, simulations)
+  plain_simulations(simulations)
+}
+
+#' Simulate from a prior, within `with_checkpoint()`
+#' @param covariates A prior, a matrix of the rows to choose from, or `NULL`.
+#' @inheritParams simulate_for_sbi
+#' @noRd
+simulate_prior <- function(simulator, prior, n, sim_args, on_error, checkpoint, covariates) {
+  design <- draw_design(prior, n)
+  # From a seed of their own, because the parameters take more numbers for a larger `n`.
+  known <- if (!is.null(covariates)) with_seed(design$key, draw_covariates(covariates, n))
+  journal <- new_journal(checkpoint, 1L, simulator)
+  run_simulator(simulator, design$theta, sim_args, on_error, design$key, journal, known)
+}
+
+#' Say how many runs were kept
+#' @param n Integer.
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @noRd
+report_kept <- function(n, simulations) {
+  inform("Ran {big(n)} simulations, and kept {big(nrow(simulations$x))}.")
 }
 
 #' Run the simulator on each row of parameters
@@ -68,12 +95,13 @@ simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL
 #' @param on_error String: `"stop"` or `"drop"`.
 #' @param key Integer: the seed of the calls' random streams.
 #' @param journal Environment from `new_journal()`, or `NULL`.
+#' @param covariates Matrix with a row for each, or `NULL`.
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = draw_key(),
-                          journal = NULL) {
-  run <- new_run(theta, sim_args)
-  job <- new_job(simulator, colnames(theta), sim_args, on_error, force(key))
+                          journal = NULL, covariates = NULL) {
+  job <- new_job(simulator, theta, colnames(covariates), sim_args, on_error, force(key))
+  run <- new_run(if (is.null(covariates)) theta else cbind(theta, covariates), job)
   if (!is.null(journal)) resume_run(run, journal, job$drop)
 
   on.exit(if (is.null(run$is_rescued)) inform(rescue_run(run) %||% c(i = "Stopped.")))
@@ -92,26 +120,4 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
   if (nrow(simulations$x) == 0) abort_all_failed(run)
   keeping(simulations, report_run(run, simulations))
   simulations
-}
-
-#' The parameters of the failed runs, where they are known
-#' @param simulations List like that of `simulate_for_sbi()`.
-#' @noRd
-finite_failures <- function(simulations) {
-  simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
-}
-
-#' Set the failed runs aside
-#' @param theta,x Matrices of one height.
-#' @param sim_args Named list, which a fit to these simulations will remember.
-#' @noRd
-new_simulations <- function(theta, x, sim_args = list()) {
-  kept <- finite_rows(x) & finite_rows(theta)
-  structure(
-    list(
-      theta = keep_rows(theta, kept), x = keep_rows(x, kept), n_dropped = sum(!kept),
-      failed_theta = theta[!kept, , drop = FALSE]
-    ),
-    sim_args = if (length(sim_args) > 0) sim_args
-  )
 }

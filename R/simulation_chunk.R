@@ -41,7 +41,7 @@ new_calls <- function(job, task, deadline) {
   calls <- list2env(list(
     job = job, task = task, deadline = deadline, offset = task$first - 1L, done = 0L, rows = 1L,
     is_calling = FALSE, warnings = new_log(), errors = new_log(), end_states = list(),
-    outputs = new_outputs(nrow(task$theta), task$layout, job$vectorized, colnames(task$theta))
+    outputs = new_outputs(nrow(task$theta), task$layout, job)
   ))
   invoke <- simulator_caller(job, task$theta)
   store <- calls$outputs$store

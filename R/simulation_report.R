@@ -22,7 +22,7 @@ rescue <- function(simulations) {
   if (NROW(simulations$x) == 0) {
     return(NULL)
   }
-  the$simulations <- simulations
+  the$simulations <- plain_simulations(simulations)
   paste0("`last_simulations()` returns the runs that finished (", big(NROW(simulations$x)), ").")
 }
 
@@ -65,7 +65,7 @@ abort_run <- function(run, message, class = NULL, ..., env = parent.frame()) {
   simulations <- run_result(run)
   abort(
     c(message, rescue_run(run, simulations)), c("nsbi_sim_error", class), ...,
-    simulations = simulations, env = env
+    simulations = plain_simulations(simulations), env = env
   )
 }
 

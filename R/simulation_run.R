@@ -2,14 +2,14 @@
 # checkpoint, into the result that calling the simulator row by row would give.
 
 #' Start a run
-#' @param theta Matrix of all its parameters.
-#' @param sim_args Named list.
+#' @param theta Matrix of all its parameters, and then any covariates.
+#' @param job List from `new_job()`.
 #' @return An environment. Its `queue` has the first and last row of each stretch not yet taken.
 #'   `labelled_at` is the first row of the earliest chunk with an output, whose `labels` count.
 #' @noRd
-new_run <- function(theta, sim_args) {
+new_run <- function(theta, job) {
   list2env(list(
-    theta = theta, sim_args = sim_args, x = NULL, layout = NULL, done = logical(nrow(theta)),
+    theta = theta, job = job, x = NULL, layout = NULL, done = logical(nrow(theta)),
     n_done = 0, queue = list(c(1L, nrow(theta))), labels = NULL, labelled_at = NULL,
     notes = list(), failure = NULL, journal = NULL
   ), parent = emptyenv())
@@ -51,6 +51,10 @@ add_chunk <- function(run, chunk) {
 #' @param x Matrix.
 #' @noRd
 conform_outputs <- function(run, x) {
+  if (!is.list(run$x) && isTRUE(run$layout$width > 1)) x <- flatten_columns(x)
+  if (is.list(x) || is.list(run$x)) {
+    return(conform_sequences(run, x))
+  }
   if (is.null(run$layout)) {
     check_size(nrow(run$theta), ncol(x), "n")
     run$x <- matrix(NA_real_, nrow(run$theta), ncol(x))
@@ -66,6 +70,34 @@ conform_outputs <- function(run, x) {
   }
   if (all(c(colnames(x), labels) %in% colnames(run$theta))) run$layout$labels <- NULL
   x[, match_names(colnames(x), run$layout$labels, "simulator()") %||% TRUE, drop = FALSE]
+}
+
+#' The same for sequences, among which a single row is one too
+#' @inheritParams conform_outputs
+#' @noRd
+conform_sequences <- function(run, x) {
+  if (!is.list(x)) x <- rows_as_sequences(x)
+  example <- data_example(x)
+  if (is.null(example)) {
+    return(x)
+  }
+  layout <- run$layout %||% list(width = ncol(example), labels = colnames(example))
+  if (ncol(example) != layout$width) {
+    abort("{.arg simulator} returned {ncol(example)} column{?s} in some runs, and {layout$width} in
+           others. It must always return as many.")
+  }
+  run$n_values <- sum(run$n_values, as.double(lengths(x)))
+  check_size(run$n_values / layout$width, layout$width, "n")
+  if (is.null(run$layout)) {
+    run$x <- new_sequences(vector("list", nrow(run$theta)))
+  } else if (!is.list(run$x)) {
+    run$x <- rows_as_sequences(name_columns(run$x, layout$labels))
+  }
+  run$layout <- layout
+  if (identical(colnames(example), layout$labels)) {
+    return(x)
+  }
+  read_sequences(x, "simulator()", layout$width, layout$labels, finite = FALSE)
 }
 
 #' Take the next rows from the queue
@@ -111,7 +143,7 @@ admit_chunk <- function(run, chunk) {
   if (is.null(error)) {
     return(TRUE)
   }
-  first_output <- function(x) which.max(rowSums(!is.na(x)) > 0)
+  first_output <- function(x) which.max(if (is.list(x)) lengths(x) > 0 else rowSums(!is.na(x)) > 0)
   is_earlier <- isTRUE(chunk$first < run$labelled_at)
   row <- if (is_earlier) first_output(run$x) else chunk$first - 1L + first_output(chunk$x)
   fail_run(run, list(error = error, rows = c(row, row)))
@@ -142,13 +174,26 @@ fail_run <- function(run, failure) {
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 run_result <- function(run) {
-  x <- run$x %||% matrix(NA_real_, nrow(run$theta), 1)
-  labels <- run$labels
-  if (is.null(run$layout$labels) && all(labels %in% colnames(run$theta))) labels <- NULL
-  columns <- match_names(run$layout$labels, labels, "simulator()")
-  if (is.unsorted(columns)) x <- x[, columns, drop = FALSE]
-  x <- name_columns(keep_rows(x, run$done), labels)
-  new_simulations(keep_rows(run$theta, run$done), x, run$sim_args)
+  job <- run$job
+  x <- keep_rows(run$x %||% matrix(NA_real_, nrow(run$theta), 1), run$done)
+  if (!is.list(x)) {
+    labels <- run$labels
+    if (is.null(run$layout$labels) && all(labels %in% colnames(run$theta))) labels <- NULL
+    columns <- match_names(run$layout$labels, labels, "simulator()")
+    if (is.unsorted(columns)) x <- x[, columns, drop = FALSE]
+    x <- name_columns(x, labels)
+  } else if (is.na(job$sequences)) {
+    x <- flatten_columns(x)
+  }
+  theta <- keep_rows(run$theta, run$done)
+  if (is.null(job$covariates)) {
+    return(new_simulations(theta, x, job$sim_args))
+  }
+  own <- seq_len(job$n_parameters)
+  new_simulations(
+    name_columns(theta[, own, drop = FALSE], job$param_names),
+    drop_covariates(x, job$covariates), job$sim_args, theta[, -own, drop = FALSE]
+  )
 }
 
 #' One of a run's logs, in the order of the rows

@@ -16,6 +16,14 @@ vectorized <- function(f, batch_size = 10000L) {
   structure(rlang::as_closure(f), class = c("nsbi_vectorized", "function"), batch_size = batch_size)
 }
 
+#' Say whether a simulator's results are sequences, which otherwise their form decides
+#' @param simulator Function.
+#' @param expected Flag.
+#' @noRd
+expect_sequences <- function(simulator, expected) {
+  structure(rlang::as_closure(simulator), sequences = expected)
+}
+
 #' Check a simulator and its further arguments
 #' @param simulator,sim_args The arguments' values, of any type.
 #' @noRd
@@ -49,15 +57,21 @@ formal_names <- function(f) {
 
 #' All that a process needs in order to call a simulator, apart from the parameters
 #' @param simulator Function.
-#' @param names Character vector of parameter names, or `NULL`.
+#' @param theta Matrix with the parameters' columns.
+#' @param covariates Character vector of the covariates' names, or `NULL`.
 #' @param sim_args Named list.
 #' @param on_error String.
 #' @param key Integer: the seed of the calls' random streams.
 #' @noRd
-new_job <- function(simulator, names, sim_args, on_error, key) {
+new_job <- function(simulator, theta, covariates, sim_args, on_error, key) {
+  names <- colnames(theta)
+  shared <- intersect(covariates, names(sim_args))
+  if (length(shared) > 0) abort("{.code {shared}} is in both {.arg sim_args} and {.arg covariates}.")
   vectorized <- inherits(simulator, "nsbi_vectorized")
   list(
     simulator = simulator, sim_args = sim_args, vectorized = vectorized,
+    param_names = names, n_parameters = ncol(theta), covariates = covariates,
+    sequences = attr(simulator, "sequences") %||% NA,
     batch_size = if (vectorized) attr(simulator, "batch_size") %||% 10000L else 1L,
     by_name = !vectorized && takes_by_name(simulator, names, sim_args),
     drop = on_error == "drop", strict = getOption("warn") >= 2, stream = key_stream(key)
@@ -66,11 +80,15 @@ new_job <- function(simulator, names, sim_args, on_error, key) {
 
 #' A function of row numbers that calls the simulator in the form that it takes
 #' @param job List from `new_job()`.
-#' @param theta Matrix of parameters.
+#' @param theta Matrix of parameters, and then any covariates.
 #' @noRd
 simulator_caller <- function(job, theta) {
-  names <- colnames(theta)
+  names <- job$param_names
   sim_args <- job$sim_args
+  own <- seq_len(job$n_parameters)
+  covariates <- theta[, -own, drop = FALSE]
+  if (ncol(covariates) > 0) theta <- name_columns(theta[, own, drop = FALSE], names)
+  known <- lapply(seq_along(job$covariates), function(j) bquote(unname(covariates[rows, .(j)])))
   parameters <- if (job$vectorized) {
     list(quote(theta[rows, , drop = FALSE]))
   } else if (job$by_name) {
@@ -79,8 +97,9 @@ simulator_caller <- function(job, theta) {
     list(quote(theta[rows, ]))
   }
   extras <- lapply(names(sim_args), function(name) bquote(sim_args[[.(name)]]))
-  call <- as.call(c(quote(simulator), parameters, stats::setNames(extras, names(sim_args))))
-  scope <- list2env(list(simulator = job$simulator, theta = theta, sim_args = sim_args))
+  named <- stats::setNames(c(known, extras), c(job$covariates, names(sim_args)))
+  call <- as.call(c(quote(simulator), parameters, named))
+  scope <- list2env(list(simulator = job$simulator, theta = theta, covariates = covariates, sim_args = sim_args))
   rlang::new_function(formals(function(rows) NULL), call, scope)
 }
 

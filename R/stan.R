@@ -11,6 +11,7 @@
 #' real <name>_sum_lpdf(matrix x, vector theta, vector w)  // independent rows; quicker
 #' ```
 #'
+#' Any [covariates][data-forms] are the last columns of `x`.
 #' Declare `int nsbi_nw; vector[nsbi_nw] nsbi_w;` as data, and pass `nsbi_w` as `w`. Keep `theta`
 #' within the prior that the fit was trained on. For an [nre()] fit the functions give the
 #' log-ratio, which serves wherever the data are fixed.
@@ -93,8 +94,8 @@ stan_values <- function(fit, prior, x) {
 stan_likelihood <- function(fit, name) {
   out <- stan_writer(name)
   terms <- c(
-    stan_estimator(out, fit$de, "x", has_jacobian = inherits(fit, "nsbi_nle")),
-    if (!is.null(fit[["success"]])) stan_estimator(out, fit$success, "rep_matrix(1, N, 1)")
+    stan_estimator(out, fit$de, "x", fit$dim_theta, has_jacobian = inherits(fit, "nsbi_nle")),
+    if (!is.null(fit[["success"]])) stan_estimator(out, fit$success, "rep_matrix(1, N, 1)", fit$dim_theta)
   )
   total <- sprintf("return %s;", paste0("sum(", terms, ")", collapse = "\n      + "))
   list(lines = c("int N = rows(x);", out$lines(), total), weights = out$weights())

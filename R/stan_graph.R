@@ -58,15 +58,13 @@ stan_rows <- function(value, first, last = first) {
 #' @param out List from `stan_writer()`.
 #' @param de An estimator.
 #' @param data String: a Stan matrix of the targets.
+#' @param n_parameters Integer. Any further columns of the context are the last ones of `x`.
 #' @param has_jacobian Flag: `FALSE` for a ratio.
 #' @return Character vector of one-row matrices that sum to it.
 #' @noRd
-stan_estimator <- function(out, de, data, has_jacobian = TRUE) {
+stan_estimator <- function(out, de, data, n_parameters, has_jacobian = TRUE) {
   transforms <- de$transforms
-  warped <- out$declare(
-    nrow(transforms$context_warps), FALSE,
-    out$call("context", "theta", out$segment(stan_warps(transforms$context_warps)))
-  )
+  warped <- stan_context(out, transforms$context_warps, n_parameters)
   columns <- stan_columns(out, transforms, data)
   inputs <- lapply(columns, function(column) stan_rows(column, 1, column$width - 1))
   jacobians <- vapply(columns, function(column) stan_rows(column, column$width)$name, "")
@@ -81,8 +79,10 @@ stan_estimator <- function(out, de, data, has_jacobian = TRUE) {
   dim <- length(transforms$intercept)
   if (dim > 0) {
     slopes <- out$matrix(t(transforms$coefficients))
-    prediction <- sprintf("%s * %s + %s", slopes, warped$name, out$matrix(transforms$intercept))
-    location <- out$declare(dim, FALSE, prediction)
+    prediction <- sprintf(
+      "%s * %s + rep_matrix(%s, cols(%2$s))", slopes, warped$name, out$segment(transforms$intercept)
+    )
+    location <- out$declare(dim, warped$varies, prediction)
     context <- stack(warped, location)
     whitener <- forwardsolve(transforms$cholesky, diag(dim))
     residual <- sprintf("%s * (%s - %s)", out$matrix(whitener), target$name, stan_spread(location))
@@ -93,13 +93,28 @@ stan_estimator <- function(out, de, data, has_jacobian = TRUE) {
   density <- if (length(networks_of(de)) == 0) {
     out$declare(1, TRUE, out$call("normal", target$name))
   } else {
-    context <- out$declare(context$width, FALSE, out$call("limit", context$name))
+    context <- out$declare(context$width, context$varies, out$call("limit", context$name))
     discrete <- c(inputs[kinds == "choice"], inputs[kinds == "count"])
     members <- networks_of(de)
     outputs <- lapply(members, stan_graph, out = out, c(list(context), discrete, list(target)))
     stan_pool(out, outputs, vapply(members, function(member) member$share %||% 1, 0), has_jacobian)
   }
   c(stan_spread(density), if (has_jacobian) jacobians)
+}
+
+#' Warp the parameters, and any covariates
+#' @param warps Matrix with a warp in each row.
+#' @inheritParams stan_estimator
+#' @noRd
+stan_context <- function(out, warps, n_parameters) {
+  constants <- function(rows) out$segment(stan_warps(warps[rows, , drop = FALSE]))
+  own <- seq_len(n_parameters)
+  theta <- out$declare(n_parameters, FALSE, out$call("context", "theta", constants(own)))
+  if (nrow(warps) == n_parameters) {
+    return(theta)
+  }
+  covariates <- out$call("covariates", "x", nrow(warps) - n_parameters, constants(-own))
+  out$declare(nrow(warps), TRUE, sprintf("append_row(%s, %s)", stan_spread(theta), covariates))
 }
 
 #' Pool the outputs of an estimator's networks

@@ -1,16 +1,18 @@
 #' Learn the chance that a simulation succeeds, given its parameters
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @param session List from `fit_session()`.
+#' @param covariates Character vector: those that the chance depends on too, or `NULL`.
 #' @return The `de` of an outcome that is 1 for a success, or `NULL` if none failed.
 #' @noRd
-fit_success <- function(simulations, session) {
-  failed <- finite_failures(simulations)
+fit_success <- function(simulations, session, covariates = NULL) {
+  failed <- cbind(simulations$failed_theta, simulations$failed_covariates[, covariates, drop = FALSE])
+  failed <- keep_rows(failed, finite_rows(failed))
   if (nrow(failed) == 0) {
     return(NULL)
   }
   cases <- list(
     targets = cbind(rep(c(1, 0), c(nrow(simulations$theta), nrow(failed)))),
-    context = rbind(simulations$theta, failed)
+    context = rbind(cbind(simulations$theta, covariates_of(simulations$x, covariates)), failed)
   )
   fit_density(
     list(new_margin(levels = c(0, 1))), cases, default_settings(model_settings, dim = 1),

@@ -129,8 +129,9 @@ abort_width <- function(table, arg, width, names) {
 #' Stop at the first value that is not finite
 #' @param table Matrix.
 #' @param arg String: how messages name it.
+#' @param hint String or `NULL`: a further remedy.
 #' @noRd
-check_finite <- function(table, arg) {
+check_finite <- function(table, arg, hint = NULL) {
   row <- which(!finite_rows(table))[1]
   if (is.na(row)) {
     return(invisible())
@@ -145,14 +146,18 @@ check_finite <- function(table, arg) {
       "The whole column is empty. Fill it in, or leave it out."
     } else {
       "Correct that value, or leave out the row."
-    }
+    },
+    i = hint
   ), row = row, column = column)
 }
 
 #' Which rows are wholly finite, with no temporary as large as the table
-#' @param table Double matrix.
+#' @param table Double matrix, or sequences.
 #' @noRd
 finite_rows <- function(table) {
+  if (is.list(table)) {
+    return(vapply(table, function(values) length(values) > 0 && all(is.finite(values)), logical(1)))
+  }
   if (ncol(table) == 1) {
     return(as.vector(is.finite(table)))
   }

@@ -4,9 +4,10 @@
 #' @param sim_args Named list.
 #' @param theta,x Tables or `NULL`.
 #' @param simulations List like that of `simulate_for_sbi()`, or `NULL`.
+#' @param covariates As for `simulate_for_sbi()`, or their names.
 #' @return Such a list, or `NULL` if the simulator has to run.
 #' @noRd
-given_simulations <- function(prior, simulator, sim_args, theta, x, simulations) {
+given_simulations <- function(prior, simulator, sim_args, theta, x, simulations, covariates) {
   if (!is.null(simulator)) check_simulator(simulator, sim_args)
   if (is.null(simulations) && is.null(theta) && is.null(x)) {
     if (is.null(simulator)) {
@@ -16,12 +17,13 @@ given_simulations <- function(prior, simulator, sim_args, theta, x, simulations)
     return(NULL)
   }
   if (is.null(simulations)) {
-    return(read_simulations(prior, list(theta = theta, x = x), sim_args))
+    return(read_simulations(prior, structure(list(theta = theta, x = x), covariates = covariate_names(covariates)), sim_args))
   }
   if (!is.null(theta) || !is.null(x)) {
     abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
   }
   check_simulations(simulations)
+  attr(simulations, "covariates") <- covariate_names(covariates) %||% attr(simulations, "covariates")
   read_simulations(prior, simulations, attr(simulations, "sim_args") %||% sim_args)
 }
 
@@ -58,7 +60,8 @@ read_simulations <- function(prior, given, sim_args) {
 read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
   read_theta <- function(value) as_table(value, "theta", prior$dim, prior$param_names, FALSE)
   theta <- read_theta(given[["theta"]])
-  x <- as_table(given[["x"]], "x", finite = FALSE)
+  x <- given[["x"]]
+  x <- if (is_list_of_tables(x)) read_sequences(x, "x", finite = FALSE) else as_table(x, "x", finite = FALSE)
   if (nrow(theta) != nrow(x)) {
     abort("{.arg theta} has {nrow(theta)} row{?s} and {.arg x} has {nrow(x)}. Each needs one for
            every simulation.")
@@ -66,20 +69,28 @@ read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
   failed <- which(!finite_rows(theta) | !finite_rows(x))
   if (length(failed) == nrow(x)) {
     check_finite(theta, "theta")
-    check_finite(x, "x")
+    check_finite(data_example(x) %||% matrix(NA), "x")
   }
   # A spreadsheet's blank rows are not runs that failed.
   is_run <- rep(TRUE, nrow(x))
   is_filled <- function(table) rowSums(!is.na(table[failed, , drop = FALSE])) > 0
-  is_run[failed] <- is_filled(theta) | is_filled(x)
-  simulations <- new_simulations(keep_rows(theta, is_run), keep_rows(x, is_run), sim_args)
+  if (!is.list(x)) is_run[failed] <- is_filled(theta) | is_filled(x)
+  names <- attr(given, "covariates")
+  covariates <- given_covariates(keep_rows(x, is_run), names)
+  simulations <- new_simulations(
+    keep_rows(theta, is_run), drop_covariates(keep_rows(x, is_run), names), sim_args, covariates
+  )
   if (warns && simulations$n_dropped > 0) {
-    place <- first_gap(list(theta = theta, x = x), failed[is_run[failed]][1])
+    place <- if (!is.list(x)) first_gap(list(theta = theta, x = x), failed[is_run[failed]][1])
     warn_dropped(simulations$n_dropped, nrow(simulations$x), place = place)
   }
   if (NROW(given[["failed_theta"]]) > 0) {
     simulations$failed_theta <- rbind(simulations$failed_theta, read_theta(given[["failed_theta"]]))
     simulations$n_dropped <- nrow(simulations$failed_theta)
+    if (!is.null(names)) {
+      known <- as_table(given[["failed_covariates"]], "failed_covariates", length(names), names, FALSE)
+      simulations$failed_covariates <- rbind(simulations$failed_covariates, known)
+    }
   }
   simulations
 }

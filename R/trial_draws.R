@@ -34,13 +34,6 @@ trial_posterior <- function(fit, prior, ...) {
   post
 }
 
-#' Whether a fit holds at one observation only
-#' @param fit A fit.
-#' @noRd
-is_sequential <- function(fit) {
-  !is.null(fit[["x_obs"]])
-}
-
 #' Check the number of draws for each trial
 #' @param n_posterior_samples The argument's value, of any type.
 #' @param fit A fit.
@@ -96,10 +89,7 @@ reduce_trials <- function(post, trials, n_draws, options, reduce) {
 #'   by parameter, and for MCMC whether each is `unmixed`.
 #' @noRd
 draw_trials_directly <- function(post, trials, n_draws, options, report) {
-  draws <- suppressWarnings(
-    sample_batch(post$fit, trials$x, n_draws, threads = options$threads),
-    classes = "nsbi_unusual_observation"
-  )
+  draws <- draw_batch(post$fit, trials$x, n_draws, options)
   list(sampled = seq_len(nrow(draws)), draws = draws)
 }
 

@@ -14,9 +14,10 @@
 #' @param prior A prior.
 #' @param figures Number: about how many values the check keeps for each trial.
 #' @return A function of no arguments that gives the trials.
+#' @param observation Matrix or `NULL`: data whose covariates and gaps the trials are to share.
 #' @noRd
 trial_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least, arg,
-                         prior = fit$prior, figures = 10 * fit$dim_theta) {
+                         prior = fit$prior, figures = 10 * fit$dim_theta, observation = NULL) {
   if (!is.null(n) || is.null(simulations)) n <- check_count(n, least, 1e6, arg = arg)
   n_obs <- check_count(n_obs)
   if (n_obs > 1 && inherits(fit, "nsbi_npe")) {
@@ -29,13 +30,13 @@ trial_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least,
   if (!is.null(simulations)) {
     trials <- enough_trials(read_trials(fit, prior, simulations, n, n_obs), least)
     check_size(nrow(trials$theta), figures, "simulations")
-    return(function() trials)
+    return(function() share_gaps(trials, observation))
   }
   check_size(as.double(n) * n_obs, max(fit$dim_theta, fit$dim_x), arg)
   check_size(n, figures, arg)
   function() {
     theta <- as_parameters(sample_prior(prior, n), prior, fit$param_names)
-    trials <- simulate_trials(fit, simulator, sim_args, theta, n_obs, repeats_failures(fit))
+    trials <- simulate_trials(fit, simulator, sim_args, theta, n_obs, repeats_failures(fit), observation)
     enough_trials(trials, least)
   }
 }
@@ -53,14 +54,20 @@ repeats_failures <- function(fit) {
 #' @param theta Matrix.
 #' @param retry Flag: run failures again instead, up to a limit?
 #' @inheritParams trial_source
+#' @inheritParams trial_source
 #' @noRd
-simulate_trials <- function(fit, simulator, sim_args, theta, n_obs, retry) {
+simulate_trials <- function(fit, simulator, sim_args, theta, n_obs, retry, observation = NULL) {
   theta <- name_columns(theta, fit$prior$param_names %||% fit$param_names)
   runs <- theta[rep(seq_len(nrow(theta)), each = n_obs), , drop = FALSE]
-  sim_args <- inherit_sim_args(sim_args, fit, simulator)
+  known <- observed_covariates(fit, observation)
+  known <- if (is.null(observation)) {
+    draw_covariates(known, nrow(runs))
+  } else {
+    known[rep_len(seq_len(n_obs), nrow(runs)), , drop = FALSE]
+  }
   simulate <- function(rows) {
     simulations <- suppressWarnings(
-      run_simulator(simulator, runs[rows, , drop = FALSE], sim_args),
+      resimulate(fit, simulator, runs[rows, , drop = FALSE], sim_args, known[rows, , drop = FALSE]),
       classes = "nsbi_dropped_simulations"
     )
     x <- keeping(simulations, as_outputs(simulations$x, fit, "simulator"))
@@ -76,7 +83,16 @@ simulate_trials <- function(fit, simulator, sim_args, theta, n_obs, retry) {
     })
   }
   trials <- list(theta = name_columns(theta, fit$param_names), x = x, n_obs = n_obs, n_dropped = 0L)
-  drop_trials(trials, colSums(matrix(!finite_rows(x), n_obs)) > 0)
+  share_gaps(drop_trials(trials, colSums(matrix(!finite_rows(x), n_obs)) > 0), observation)
+}
+
+#' Hide from trials the outputs that an observation lacks
+#' @param trials A set of trials.
+#' @inheritParams trial_source
+#' @noRd
+share_gaps <- function(trials, observation) {
+  if (!is.list(observation) && anyNA(observation)) trials$x[, is.na(observation)] <- NA
+  trials
 }
 
 #' Read simulated data as a fit's outputs
@@ -85,6 +101,15 @@ simulate_trials <- function(fit, simulator, sim_args, theta, n_obs, retry) {
 #' @inheritParams trial_source
 #' @noRd
 as_outputs <- function(x, fit, arg) {
+  if (is.list(x) != reads_sequences(fit)) {
+    model <- list(summary = if (reads_sequences(fit)) TRUE)
+    x <- match_embedding(structure(list(x = x), covariates = colnames(fit[["covariates"]])), model)$x
+  }
+  if (is.list(x)) {
+    example <- data_example(x)
+    is_alike <- ncol(example) == fit$dim_x && identical(colnames(example), fit$x_names)
+    return(if (is_alike) x else read_sequences(x, arg, fit$dim_x, fit$x_names, finite = FALSE))
+  }
   if (ncol(x) != fit$dim_x && !(length(fit$x_names) > 0 && all(fit$x_names %in% colnames(x)))) {
     abort(c(
       "{.arg {arg}} gives {ncol(x)} output{?s}, but the fit was trained on {fit$dim_x}.",
@@ -109,7 +134,7 @@ spread_outputs <- function(x, succeeded, runs) {
   slots <- order(ids[own], stats::runif(nrow(runs)))
   sorted <- ids[slots]
   is_filled <- own - match(sorted, sorted) < tabulate(ids[-own], nrow(runs))[sorted]
-  spread <- name_columns(matrix(NA_real_, nrow(runs), ncol(x)), colnames(x))
+  spread <- name_columns(matrix(if (is.list(x)) list(NULL) else NA_real_, nrow(runs), ncol(x)), colnames(x))
   spread[slots[is_filled], ] <- x[order(ids[-own]), ]
   spread
 }
@@ -133,6 +158,7 @@ read_trials <- function(fit, prior, simulations, n, n_obs) {
   if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
     abort_argument(simulations, "a list of `theta` and `x`", "simulations")
   }
+  attr(simulations, "covariates") <- colnames(fit[["covariates"]])
   # Repeated parameters would pass for a departure from the prior.
   given <- suppressWarnings(
     read_simulations(prior, simulations, list()),

@@ -10,7 +10,8 @@ proposal_batch <- 20000L
 truncated_prior <- function(fit, truncation, session) {
   prior <- fit$prior
   x_obs <- own_observation(fit)
-  log_posterior <- function(theta) engine_log_density(fit$de, theta, x_obs, session$options)
+  context <- as_context(x_obs, fit, session$options)
+  log_posterior <- function(theta) engine_log_density(fit$de, theta, context, session$options)
   draws <- draw_posterior(fit, x_obs, truncation$n_draws, session$options)
   threshold <- stats::quantile(log_posterior(draws), truncation$epsilon, names = FALSE, type = 1)
   contains <- function(theta) log_posterior(theta) >= threshold
@@ -23,7 +24,7 @@ truncated_prior <- function(fit, truncation, session) {
   acceptance <- mean(candidates()$chance)
   if (acceptance < 0.05 && has_density(prior)) {
     log_target <- function(theta) ifelse(contains(theta), prior_density(prior, theta), -Inf)
-    envelope <- fit_envelope(log_target, fit$de, x_obs, session)
+    envelope <- fit_envelope(log_target, fit$de, context, session)
     candidates <- envelope$candidates
     acceptance <- envelope$mass
   }
@@ -38,15 +39,6 @@ truncated_prior <- function(fit, truncation, session) {
     })
   }
   list(draw = draw, contains = contains, acceptance = acceptance, threshold = threshold)
-}
-
-#' Whether a prior can be evaluated
-#' @param prior A prior.
-#' @noRd
-has_density <- function(prior) {
-  !any(vapply(prior$blocks, function(block) {
-    block$family == "custom" && is.null(block$args$log_prob_fn)
-  }, logical(1)))
 }
 
 #' An envelope for rejection sampling, grown from a posterior until it covers the target

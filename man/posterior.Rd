@@ -2,18 +2,25 @@
 % Please edit documentation in R/posterior.R
 \name{posterior}
 \alias{posterior}
+\alias{posterior.nsbi_npe}
 \title{Condition a fit on an observation}
 \usage{
 posterior(fit, x_obs = NULL, ...)
+
+\method{posterior}{nsbi_npe}(fit, x_obs = NULL, ..., covariates = NULL)
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=npe]{npe()}}. For the others, see \code{\link[=posterior.nsbi_nle]{posterior.nsbi_nle()}}.}
 
-\item{x_obs}{The observed data, as one row like the simulator's output: a numeric vector or
-\link[=data-input]{another form}. With \code{NULL}, give it to each function that uses the posterior. A
+\item{x_obs}{The observed data, like the simulator's output: a numeric vector or
+\link[=data-input]{another form} of one row, or a table for \link[=data-forms]{a set or a series}.
+With \code{NULL}, give it to each function that uses the posterior. A
 \link[=npe_sequential]{sequential fit} uses its own, and refuses any other.}
 
 \item{...}{Not used.}
+
+\item{covariates}{Named numbers, a list or a data frame: the \link[=data-forms]{covariates}, unless they
+are columns of \code{x_obs}.}
 }
 \value{
 A list of class \code{nsbi_posterior}, with the \code{fit}, and \code{x_obs} as a matrix or \code{NULL}.

@@ -35,7 +35,8 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 depend on it.}
 }
 \value{
-A matrix with a column for each output, and a row for each run that did not fail.
+A matrix with a column for each output, and a row for each run that did not fail. Sets
+and series come as a list of matrices. Covariates are those of the observation.
 }
 \description{
 Runs the simulator once on each of \code{n} posterior draws. If the model suits the data, the

@@ -16,9 +16,10 @@ parameters from the prior.}
 A list, which fitting functions take as \code{simulations}:
 \itemize{
 \item \code{theta}: a matrix of the parameters of the runs that succeeded.
-\item \code{x}: a matrix of their outputs.
+\item \code{x}: a matrix of their outputs, or a list of matrices. Covariates are its last columns.
 \item \code{n_dropped}: the number of runs that failed.
 \item \code{failed_theta}: a matrix of their parameters, which \code{\link[=plot_failures]{plot_failures()}} shows.
+\item \code{failed_covariates}: a matrix of their covariates, if there are any.
 }
 }
 \description{

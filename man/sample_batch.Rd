@@ -16,7 +16,7 @@ sample_batch(
 \item{fit}{A fit from \code{\link[=npe]{npe()}}.}
 
 \item{x_obs}{The data sets: the rows of a numeric matrix or \link[=data-input]{data frame}, or the
-elements of a list.}
+elements of a list. \link[=data-forms]{Sets and series} come as a list.}
 
 \item{n}{Whole number of draws for each.}
 

@@ -12,7 +12,8 @@ simulate_for_sbi(
   seed = NULL,
   verbose = FALSE,
   on_error = c("stop", "drop"),
-  checkpoint = NULL
+  checkpoint = NULL,
+  covariates = NULL
 )
 }
 \arguments{
@@ -35,14 +36,19 @@ that only the bad rows are dropped. Output of the wrong form always stops the ru
 
 \item{checkpoint}{String: a folder in which runs are saved as they finish, or \code{NULL} for none.
 The same call \link[=large-simulations]{resumes from it}, and one for more runs adds to it.}
+
+\item{covariates}{Known quantities that the simulator takes by name, and a fit conditions on: a
+\link[=priors]{prior} to draw them from, a data frame whose rows are drawn, or a list of the values
+of each. See \link{data-forms}.}
 }
 \value{
 A list, which fitting functions take as \code{simulations}:
 \itemize{
 \item \code{theta}: a matrix of the parameters of the runs that succeeded.
-\item \code{x}: a matrix of their outputs.
+\item \code{x}: a matrix of their outputs, or a list of matrices. Covariates are its last columns.
 \item \code{n_dropped}: the number of runs that failed.
 \item \code{failed_theta}: a matrix of their parameters, which \code{\link[=plot_failures]{plot_failures()}} shows.
+\item \code{failed_covariates}: a matrix of their covariates, if there are any.
 }
 }
 \description{
@@ -55,7 +61,7 @@ It is called once for each set of parameters, unless it is \code{\link[=vectoriz
 name is one of its arguments, each arrives by name as a single number. Otherwise its first
 argument receives them all as a vector, with the prior's names.
 
-It returns the same number of values each time, in any form that is \link[=data-input]{read as one row}. The names of the first result label the outputs.
+It returns the same number of values each time, in any form that is \link[=data-input]{read as one row}. The names of the first result label the outputs. For \link[=data-forms]{a set or a series} it returns a matrix or data frame, with any number of rows.
 \itemize{
 \item A result with any \code{NA}, \code{NaN} or \code{Inf}, or a bare \code{NA}, is a failed run. It is counted and
 dropped, with one warning.

@@ -47,6 +47,7 @@ Your own models can call these, with data and parameters in their own units and 
 real <name>_sum_lpdf(matrix x, vector theta, vector w)  // independent rows; quicker
 }\if{html}{\out{</div>}}
 
+Any \link[=data-forms]{covariates} are the last columns of \code{x}.
 Declare \verb{int nsbi_nw; vector[nsbi_nw] nsbi_w;} as data, and pass \code{nsbi_w} as \code{w}. Keep \code{theta}
 within the prior that the fit was trained on. For an \code{\link[=nre]{nre()}} fit the functions give the
 log-ratio, which serves wherever the data are fixed.

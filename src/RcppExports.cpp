@@ -11,6 +11,58 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// engine_rank_first
+std::vector<int> engine_rank_first(const Rcpp::NumericMatrix& values);
+RcppExport SEXP _neuralsbi_engine_rank_first(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_rank_first(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_summarise_rows
+Rcpp::NumericMatrix engine_summarise_rows(const Rcpp::NumericMatrix& values, const std::vector<double>& probabilities, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_summarise_rows(SEXP valuesSEXP, SEXP probabilitiesSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type probabilities(probabilitiesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_summarise_rows(values, probabilities, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_mmd
+Rcpp::NumericMatrix engine_mmd(const Rcpp::NumericMatrix& points, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_mmd(SEXP pointsSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_mmd(points, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_lc2st
+Rcpp::List engine_lc2st(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& contexts, const Rcpp::NumericMatrix& local, const std::vector<int>& hidden, int n_null, const Rcpp::Function& on_progress, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_lc2st(SEXP pointsSEXP, SEXP contextsSEXP, SEXP localSEXP, SEXP hiddenSEXP, SEXP n_nullSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type contexts(contextsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type local(localSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type hidden(hiddenSEXP);
+    Rcpp::traits::input_parameter< int >::type n_null(n_nullSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_lc2st(points, contexts, local, hidden, n_null, on_progress, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 // engine_check
 void engine_check(const Rcpp::List& estimator);
 RcppExport SEXP _neuralsbi_engine_check(SEXP estimatorSEXP) {
@@ -44,6 +96,39 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type n(nSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     rcpp_result_gen = Rcpp::wrap(engine_draw(estimator, contexts, n, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_describe
+Rcpp::NumericMatrix engine_describe(const Rcpp::List& sequences);
+RcppExport SEXP _neuralsbi_engine_describe(SEXP sequencesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type sequences(sequencesSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_describe(sequences));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_summarise
+Rcpp::NumericMatrix engine_summarise(const Rcpp::List& estimator, const Rcpp::List& sequences, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_summarise(SEXP estimatorSEXP, SEXP sequencesSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type estimator(estimatorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type sequences(sequencesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_summarise(estimator, sequences, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_impute
+Rcpp::NumericMatrix engine_impute(const Rcpp::NumericMatrix& precision, const Rcpp::NumericMatrix& x);
+RcppExport SEXP _neuralsbi_engine_impute(SEXP precisionSEXP, SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type precision(precisionSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_impute(precision, x));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -100,7 +185,6 @@ Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real, c
 RcppExport SEXP _neuralsbi_engine_fit_neural(SEXP domainSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP emulatedSEXP, SEXP settingsSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::RNGScope rcpp_rngScope_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type real(realSEXP);
     Rcpp::traits::input_parameter< const Rcpp::LogicalVector& >::type held_out(held_outSEXP);
@@ -165,11 +249,33 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// engine_mcmc_batch
+Rcpp::List engine_mcmc_batch(const Rcpp::List& target, int rows, const Rcpp::NumericMatrix& prior_draws, const Rcpp::List& control, const Rcpp::Function& on_progress, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_mcmc_batch(SEXP targetSEXP, SEXP rowsSEXP, SEXP prior_drawsSEXP, SEXP controlSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type prior_draws(prior_drawsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_mcmc_batch(target, rows, prior_draws, control, on_progress, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_neuralsbi_engine_rank_first", (DL_FUNC) &_neuralsbi_engine_rank_first, 1},
+    {"_neuralsbi_engine_summarise_rows", (DL_FUNC) &_neuralsbi_engine_summarise_rows, 3},
+    {"_neuralsbi_engine_mmd", (DL_FUNC) &_neuralsbi_engine_mmd, 2},
+    {"_neuralsbi_engine_lc2st", (DL_FUNC) &_neuralsbi_engine_lc2st, 7},
     {"_neuralsbi_engine_check", (DL_FUNC) &_neuralsbi_engine_check, 1},
     {"_neuralsbi_engine_log_density", (DL_FUNC) &_neuralsbi_engine_log_density, 4},
     {"_neuralsbi_engine_draw", (DL_FUNC) &_neuralsbi_engine_draw, 4},
+    {"_neuralsbi_engine_describe", (DL_FUNC) &_neuralsbi_engine_describe, 1},
+    {"_neuralsbi_engine_summarise", (DL_FUNC) &_neuralsbi_engine_summarise, 3},
+    {"_neuralsbi_engine_impute", (DL_FUNC) &_neuralsbi_engine_impute, 2},
     {"_neuralsbi_engine_choose_warps", (DL_FUNC) &_neuralsbi_engine_choose_warps, 2},
     {"_neuralsbi_engine_warp", (DL_FUNC) &_neuralsbi_engine_warp, 2},
     {"_neuralsbi_engine_c2st", (DL_FUNC) &_neuralsbi_engine_c2st, 6},
@@ -179,6 +285,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_fit_logistic", (DL_FUNC) &_neuralsbi_engine_fit_logistic, 3},
     {"_neuralsbi_engine_log_likelihood", (DL_FUNC) &_neuralsbi_engine_log_likelihood, 4},
     {"_neuralsbi_engine_mcmc", (DL_FUNC) &_neuralsbi_engine_mcmc, 5},
+    {"_neuralsbi_engine_mcmc_batch", (DL_FUNC) &_neuralsbi_engine_mcmc_batch, 6},
     {NULL, NULL, 0}
 };
 

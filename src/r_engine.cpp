@@ -7,6 +7,7 @@
 #include "diagnostics/c2st.h"
 #include "estimator/query.h"
 #include "r_format.h"
+#include "transform/impute.h"
 
 // [[Rcpp::export(rng = false)]]
 void engine_check(const Rcpp::List& estimator) { nsbi::estimator_from_r(estimator); }
@@ -34,6 +35,29 @@ Rcpp::NumericMatrix engine_draw(const Rcpp::List& estimator, const Rcpp::Numeric
   nsbi::Call call(options);
   nsbi::draw(parsed, nsbi::view_of(contexts), nsbi::random_from_r(), call.runtime(), draws_view);
   return draws;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix engine_describe(const Rcpp::List& sequences) {
+  return nsbi::matrix_to_r(nsbi::describe(nsbi::views_of(sequences)));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix engine_summarise(const Rcpp::List& estimator, const Rcpp::List& sequences,
+                                     const Rcpp::List& options) {
+  nsbi::Call call(options);
+  return nsbi::matrix_to_r(nsbi::summarise(nsbi::estimator_from_r(estimator),
+                                           nsbi::views_of(sequences), call.runtime()));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix engine_impute(const Rcpp::NumericMatrix& precision,
+                                  const Rcpp::NumericMatrix& x) {
+  nsbi::require(precision.nrow() == x.ncol() && precision.ncol() == x.ncol(),
+                "the data do not match the transforms");
+  nsbi::Matrix filled = nsbi::view_of(x);
+  nsbi::impute(nsbi::view_of(precision), filled);
+  return nsbi::matrix_to_r(filled);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -11,6 +11,20 @@ using Rcpp::as;
 
 namespace {
 
+// A list's element, or NULL.
+SEXP field(const Rcpp::List& list, const char* name) {
+  return list.containsElementNamed(name) ? SEXP(list[name]) : R_NilValue;
+}
+
+nsbi::SummarySpec summary_from_r(const Rcpp::List& embedding) {
+  using nsbi::SummarySpec;
+  if (embedding.size() == 0) return {};
+  const std::map<std::string, SummarySpec::Kind> kinds{
+      {"deepset", SummarySpec::kDeepSet}, {"cnn", SummarySpec::kCnn}, {"gru", SummarySpec::kGru}};
+  return {kinds.at(embedding["type"]), as<std::vector<int>>(embedding["hidden"]),
+          embedding["output_dim"], embedding["kernel_size"]};
+}
+
 nsbi::Recipe recipe_from_r(const Rcpp::List& model, const Rcpp::List& training) {
   using nsbi::Family;
   using nsbi::Loss;
@@ -32,15 +46,55 @@ nsbi::Recipe recipe_from_r(const Rcpp::List& model, const Rcpp::List& training) 
   if (family == Family::kSplineCoupling && as<std::string>(model["coupling"]) == "affine") {
     family = Family::kAffineCoupling;
   }
-  return {
-      {family, as<std::vector<int>>(model["hidden"]), model["n_transforms"], model["n_components"],
-       model["n_bins"], model["tail_bound"], as<std::vector<int>>(model["embedding"])},
-      {training["max_epochs"],
-       training["batch_size"],
-       training["lr"],
-       training["patience"],
-       training["clip_grad_norm"],
-       {losses.at(model["loss"]), model["num_atoms"]}}};
+  return {{family, as<std::vector<int>>(model["hidden"]), model["n_transforms"],
+           model["n_components"], model["n_bins"], model["tail_bound"],
+           as<std::vector<int>>(model["embedding"]), summary_from_r(field(model, "summary"))},
+          {training["max_epochs"],
+           training["batch_size"],
+           training["lr"],
+           training["patience"],
+           training["clip_grad_norm"],
+           {losses.at(model["loss"]), model["num_atoms"]},
+           training["is_online"]}};
+}
+
+nsbi::Cases cases_from_r(const Rcpp::List& cases) {
+  SEXP prior = field(cases, "prior");
+  return {nsbi::view_in_place(cases["targets"]), nsbi::view_in_place(cases["context"]),
+          nsbi::views_of(field(cases, "sequences")),
+          Rf_isNull(prior) ? nsbi::Matrix() : nsbi::view_in_place(prior)};
+}
+
+nsbi::Split split_from_r(const Rcpp::LogicalVector& held_out) {
+  nsbi::Split split;
+  for (int row = 0; row < held_out.size(); ++row) {
+    (held_out[row] != 0 ? split.validation : split.training).push_back(row);
+  }
+  return split;
+}
+
+// From the list that engine_consistency() makes in R.
+nsbi::ConsistencySettings consistency_from_r(const Rcpp::List& list) {
+  const auto log_joint = [f = as<Rcpp::Function>(list["log_joint"])](
+                             const nsbi::Matrix& theta,
+                             const std::vector<int>& sets) -> nsbi::Vector {
+    const Rcpp::NumericVector values = f(nsbi::matrix_to_r(theta), sets);
+    nsbi::require(values.size() == theta.rows(), "the log-joint has the wrong length");
+    return nsbi::Vector::Map(values.begin(), values.size());
+  };
+  nsbi::ConsistencySettings settings{nsbi::view_in_place(list["context"]),
+                                     nsbi::views_of(field(list, "sequences")),
+                                     nsbi::views_of(field(list, "trials")),
+                                     log_joint,
+                                     list["n_draws"],
+                                     list["weight"],
+                                     std::nullopt};
+  if (const Rcpp::List companion = field(list, "companion"); companion.size() > 0) {
+    settings.companion.emplace(nsbi::CompanionSettings{
+        nsbi::estimator_from_r(companion["de"]), cases_from_r(companion["cases"]),
+        split_from_r(companion["held_out"]), companion["takes_gradient"]});
+  }
+  return settings;
 }
 
 // From the list that fit_network() makes in R.
@@ -49,45 +103,42 @@ nsbi::FitSettings settings_from_r(const Rcpp::List& list) {
   for (const Rcpp::List member : as<Rcpp::List>(list["members"])) {
     settings.members.push_back(recipe_from_r(member["model"], member["training"]));
   }
-  if (!Rf_isNull(list["start"])) settings.start = nsbi::estimator_from_r(list["start"]);
+  if (SEXP start = field(list, "start"); !Rf_isNull(start))
+    settings.start = nsbi::estimator_from_r(start);
+  if (SEXP fresh = field(list, "fresh"); !Rf_isNull(fresh)) {
+    settings.fresh = [f = Rcpp::Function(fresh), latest = Rcpp::List()]() mutable {
+      latest = f();
+      return cases_from_r(latest);
+    };
+  }
+  if (SEXP consistency = field(list, "consistency"); !Rf_isNull(consistency)) {
+    settings.consistency.emplace(consistency_from_r(consistency));
+  }
   return settings;
-}
-
-nsbi::Cases cases_from_r(const Rcpp::List& cases) {
-  // The engine reads these in place, so they must not be converted copies.
-  const auto matrix = [&](const char* name) {
-    nsbi::require(TYPEOF(cases[name]) == REALSXP, "the data are not of type double");
-    return nsbi::view_of(cases[name]);
-  };
-  return {matrix("targets"), matrix("context"),
-          cases.containsElementNamed("prior") ? nsbi::Matrix(matrix("prior")) : nsbi::Matrix()};
 }
 
 }  // namespace
 
-// [[Rcpp::export]]
+// [[Rcpp::export(rng = false)]]
 Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
                              const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated,
                              const Rcpp::List& settings, const Rcpp::Function& on_epoch,
                              const Rcpp::List& options) {
-  nsbi::Split split;
-  for (int row = 0; row < held_out.size(); ++row) {
-    (held_out[row] != 0 ? split.validation : split.training).push_back(row);
-  }
   nsbi::Call call(options);
-  const nsbi::Fit fit =
-      nsbi::fit_neural(nsbi::domain_from_r(domain), cases_from_r(real), split,
-                       cases_from_r(emulated), settings_from_r(settings), nsbi::random_from_r(),
-                       call.runtime(), [&](int epoch, double loss) { on_epoch(epoch, loss); });
+  const nsbi::Fit fit = nsbi::fit_neural(
+      nsbi::domain_from_r(domain), cases_from_r(real), split_from_r(held_out),
+      cases_from_r(emulated), settings_from_r(settings), nsbi::borrow_random_from_r(),
+      call.runtime(), [&](int epoch, double loss) { on_epoch(epoch, loss); });
   Rcpp::List histories;
   for (const nsbi::History& history : fit.histories) {
-    histories.push_back(
-        Rcpp::List::create(Rcpp::_["train_loss"] = history.training_loss,
-                           Rcpp::_["val_loss"] = history.validation_loss,
-                           Rcpp::_["best_val_loss"] = history.best_validation_loss));
+    Rcpp::List losses = Rcpp::List::create(Rcpp::_["train_loss"] = history.training_loss,
+                                           Rcpp::_["val_loss"] = history.validation_loss);
+    for (const auto& [name, values] : history.terms) losses[name] = values;
+    histories.push_back(losses);
   }
-  return Rcpp::List::create(Rcpp::_["estimator"] = nsbi::estimator_to_r(fit.estimator),
-                            Rcpp::_["histories"] = histories);
+  return Rcpp::List::create(
+      Rcpp::_["estimator"] = nsbi::estimator_to_r(fit.estimator), Rcpp::_["histories"] = histories,
+      Rcpp::_["companion"] = fit.companion ? nsbi::estimator_to_r(*fit.companion) : Rcpp::List());
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -15,9 +15,11 @@ using Rcpp::List;
 
 // In the order of their enums.
 constexpr std::array<const char*, kOpCount> kOpNames{
-    "input",  "linear", "add",     "multiply",    "permute", "affine",
-    "spline", "normal", "mixture", "categorical", "binned",  "bernoulli"};
-constexpr std::array<const char*, 3> kActivationNames{"identity", "relu", "silu"};
+    "input",    "linear",   "add",     "multiply",    "permute", "affine",
+    "spline",   "normal",   "mixture", "categorical", "binned",  "bernoulli",
+    "subtract", "elements", "lag",     "pool",        "scan"};
+constexpr std::array<const char*, 5> kActivationNames{"identity", "relu", "silu", "sigmoid",
+                                                      "tanh"};
 
 template <class Enum, std::size_t kCount>
 Enum parse(const std::array<const char*, kCount>& names, const std::string& name) {
@@ -129,13 +131,18 @@ std::vector<Warp> warps_from_r(const Rcpp::NumericMatrix& matrix) {
 
 List estimator_to_r(const Estimator& estimator) {
   const Encoder& encoder = estimator.encoder;
-  const List transforms = List::create(_["domain"] = domain_to_r(encoder.domain),
-                                       _["target_warps"] = warps_to_r(encoder.target_warps),
-                                       _["count_warps"] = warps_to_r(encoder.count_warps),
-                                       _["context_warps"] = warps_to_r(encoder.context_warps),
-                                       _["coefficients"] = matrix_to_r(encoder.linear.coefficients),
-                                       _["intercept"] = matrix_to_r(encoder.linear.intercept),
-                                       _["cholesky"] = matrix_to_r(encoder.linear.cholesky));
+  List transforms = List::create(_["domain"] = domain_to_r(encoder.domain),
+                                 _["target_warps"] = warps_to_r(encoder.target_warps),
+                                 _["count_warps"] = warps_to_r(encoder.count_warps),
+                                 _["context_warps"] = warps_to_r(encoder.context_warps),
+                                 _["coefficients"] = matrix_to_r(encoder.linear.coefficients),
+                                 _["intercept"] = matrix_to_r(encoder.linear.intercept),
+                                 _["cholesky"] = matrix_to_r(encoder.linear.cholesky));
+  if (const ElementFormat& elements = encoder.elements; elements.width() > 0) {
+    transforms["elements"] =
+        List::create(_["warps"] = warps_to_r(elements.warps), _["is_ordered"] = elements.is_ordered,
+                     _["has_gaps"] = elements.has_gaps);
+  }
   List members;
   for (const auto& [network, share] : estimator.members) {
     members.push_back(List::create(_["graph"] = graph_to_r(network.graph),
@@ -160,6 +167,11 @@ Estimator estimator_from_r(const List& list) {
                        {matrix("coefficients"), Vector::Map(intercept.data(), intercept.size()),
                         matrix("cholesky")}},
                       {}};
+  if (transforms.containsElementNamed("elements")) {
+    const List elements = transforms["elements"];
+    estimator.encoder.elements = {warps_from_r(elements["warps"]), elements["is_ordered"],
+                                  elements["has_gaps"]};
+  }
   if (list.containsElementNamed("members")) {
     for (const List member : as<List>(list["members"])) {
       estimator.members.push_back(

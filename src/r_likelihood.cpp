@@ -70,12 +70,6 @@ nsbi::ChainSettings settings_from_r(const List& control) {
           as<std::string>(control["init_strategy"]) == "proposal"};
 }
 
-// It holds R's generator only to take a seed, because a custom prior calls R, which may use it.
-nsbi::Random take_seed() {
-  const Rcpp::RNGScope scope;
-  return nsbi::random_from_r();
-}
-
 List draws_to_r(const nsbi::ChainDraws& draws) {
   return List::create(Rcpp::_["theta"] = nsbi::matrix_to_r(draws.theta),
                       Rcpp::_["n_divergent"] = draws.divergences,
@@ -118,7 +112,7 @@ Rcpp::List engine_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prio
   nsbi::Call call(options);
   return draws_to_r(nsbi::sample_model(
       model_from_r(target), nsbi::view_of(x), nsbi::view_of(prior_draws), settings_from_r(control),
-      take_seed(), call.runtime(), [&](double done) { on_progress(done); }));
+      nsbi::borrow_random_from_r(), call.runtime(), [&](double done) { on_progress(done); }));
 }
 
 // One result for each block of `rows` rows of the data.
@@ -129,10 +123,10 @@ Rcpp::List engine_mcmc_batch(const Rcpp::List& target, int rows,
   const Rcpp::NumericMatrix x = as<List>(target["likelihood"])["x"];
   nsbi::Call call(options);
   List results;
-  for (const nsbi::ChainDraws& draws :
-       nsbi::sample_data_sets(model_from_r(target), nsbi::view_of(x), rows,
-                              nsbi::view_of(prior_draws), settings_from_r(control), take_seed(),
-                              call.runtime(), [&](double done) { on_progress(done); })) {
+  for (const nsbi::ChainDraws& draws : nsbi::sample_data_sets(
+           model_from_r(target), nsbi::view_of(x), rows, nsbi::view_of(prior_draws),
+           settings_from_r(control), nsbi::borrow_random_from_r(), call.runtime(),
+           [&](double done) { on_progress(done); })) {
     results.push_back(draws_to_r(draws));
   }
   return results;

@@ -4,6 +4,7 @@
 
 #include "core/matrix.h"
 #include "core/random.h"
+#include "core/require.h"
 #include "core/runtime.h"
 
 namespace nsbi {
@@ -30,9 +31,28 @@ inline Random random_from_r() {
   return Random(high << 32 | half());
 }
 
+// For an entry point that calls back to R, which may use its generator, and so cannot hold it.
+inline Random borrow_random_from_r() {
+  const Rcpp::RNGScope scope;
+  return random_from_r();
+}
+
 // No copy is made.
 inline Eigen::Map<const Matrix> view_of(const Rcpp::NumericMatrix& matrix) {
   return {matrix.begin(), matrix.nrow(), matrix.ncol()};
+}
+
+// The same of a matrix that a list holds, which a converted copy would not outlive.
+inline Eigen::Map<const Matrix> view_in_place(SEXP matrix) {
+  require(TYPEOF(matrix) == REALSXP && Rf_isMatrix(matrix), "the data are not a matrix of doubles");
+  return {REAL(matrix), Rf_nrows(matrix), Rf_ncols(matrix)};
+}
+
+// Of a list of matrices, or NULL.
+inline std::vector<Eigen::Map<const Matrix>> views_of(SEXP list) {
+  std::vector<Eigen::Map<const Matrix>> views;
+  for (SEXP matrix : Rcpp::List(list)) views.push_back(view_in_place(matrix));
+  return views;
 }
 
 inline Rcpp::NumericMatrix matrix_to_r(const Matrix& matrix) {

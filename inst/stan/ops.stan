@@ -135,6 +135,13 @@
     return y;
   }
 
+  // The last k columns of the data, warped.
+  matrix NAME_covariates(matrix x, int k, vector c) {
+    matrix[k, rows(x)] y;
+    for (n in 1:rows(x)) y[:, n] = col(NAME_context(tail(row(x, n), k)', c), 1);
+    return y;
+  }
+
   matrix NAME_limit(matrix x) {
     matrix[rows(x), cols(x)] y;
     for (n in 1:cols(x)) for (j in 1:rows(x)) y[j, n] = fmin(fmax(x[j, n], -100), 100);

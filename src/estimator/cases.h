@@ -9,19 +9,28 @@ namespace nsbi {
 struct Cases {
   MatrixView targets;
   MatrixView context;
-  // For Loss::kProposal only. The log-prior of each target, and 1 where it was drawn from that
-  // prior.
+  Sequences sequences = {};  // none, or one for each row
+  // For Loss::kProposal only. Each target's log-prior, and 1 where it was drawn from that prior.
   Matrix prior = {};
 };
 
-// The real cases and then the emulated ones, as a network reads them.
-struct EncodedCases {
-  EncodedCases(const Encoder& encoder, const Cases& real, const Cases& emulated, Team& team);
+// Cases as a network reads them.
+class EncodedCases {
+ public:
+  // Holds `cases`, and has room for `more` rows after them. `encoder` must outlive it.
+  EncodedCases(const Encoder& encoder, const Cases& cases, Team& team, Index more = 0);
 
+  // Puts case i in row rows[i].
+  void fill(const Cases& cases, const std::vector<int>& rows, Team& team);
+
+  const Table& table() const { return table_; }
+  const Vector& log_jacobian() const { return log_jacobian_; }
   double mean_log_jacobian(const std::vector<int>& rows) const;
 
-  Table table;
-  Vector log_jacobian;
+ private:
+  const Encoder& encoder_;
+  Table table_;
+  Vector log_jacobian_;
 };
 
 }  // namespace nsbi

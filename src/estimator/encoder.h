@@ -7,7 +7,7 @@
 #include "linear/regression.h"
 #include "train/split.h"
 #include "transform/domain.h"
-#include "transform/warp.h"
+#include "transform/elements.h"
 
 namespace nsbi {
 
@@ -30,6 +30,7 @@ struct Encoder {
   std::vector<Warp> count_warps;
   std::vector<Warp> context_warps;
   LinearGaussian linear;  // empty where there is no linear prediction
+  ElementFormat elements = {};
 
   Index context_dim() const { return static_cast<Index>(context_warps.size()); }
   int input_width() const { return static_cast<int>(context_dim() + linear.intercept.size()); }

@@ -36,6 +36,17 @@ void Ensemble::condition(const Matrix& contexts, const std::vector<int>& context
   }
 }
 
+Matrix Ensemble::contexts_of(std::size_t member) const {
+  const auto width = [&](std::size_t k) { return estimator_.members[k].summary_width(); };
+  Index end = contexts_.cols();
+  for (std::size_t k = member + 1; k < members_.size(); ++k) end -= width(k);
+  const Index shared = contexts_.cols() - estimator_.summary_width();
+  Matrix contexts(contexts_.rows(), shared + width(member));
+  contexts.leftCols(shared) = contexts_.leftCols(shared);
+  contexts.rightCols(width(member)) = contexts_.middleCols(end - width(member), width(member));
+  return contexts;
+}
+
 Vector Ensemble::pool(const Matrix& outputs) const {
   if (pooling_ == kMean || outputs.cols() == 1) return outputs * shares_;
   return log_sum_exp(outputs.rowwise() + shares_.array().log().matrix().transpose());
@@ -47,7 +58,7 @@ Vector Ensemble::log_density(const Matrix& targets) {
   }
   Matrix outputs(targets.rows(), members_.size());
   for (Index k = 0; k < outputs.cols(); ++k) {
-    if (!is_conditioned_) members_[k]->condition(contexts_, context_of_);
+    if (!is_conditioned_) members_[k]->condition(contexts_of(k), context_of_);
     outputs.col(k) = finite_or_impossible(members_[k]->log_density(targets));
   }
   is_conditioned_ = true;
@@ -75,7 +86,7 @@ Matrix Ensemble::draw(int rows, Random& random) {
     if (rows_of[k].empty()) continue;
     std::vector<int> context_of = rows_of[k];
     for (int& row : context_of) row = context_of_[row];
-    members_[k]->condition(contexts_, context_of);
+    members_[k]->condition(contexts_of(k), context_of);
     const Matrix drawn = members_[k]->draw(static_cast<int>(context_of.size()), random);
     for (Index i = 0; i < drawn.rows(); ++i) draws.row(rows_of[k][i]) = drawn.row(i);
   }

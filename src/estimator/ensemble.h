@@ -25,6 +25,8 @@ class Ensemble : public Conditional {
   Vector differentiate(const Matrix& inputs, Matrix& slopes);
 
  private:
+  // Contexts end with the summaries of all members, and each takes its own.
+  Matrix contexts_of(std::size_t member) const;
   // Of the members' outputs, in a column each.
   Vector pool(const Matrix& outputs) const;
 

@@ -4,17 +4,24 @@
 
 #include "core/require.h"
 #include "models/field.h"
+#include "native/summariser.h"
 
 namespace nsbi {
 
 DensityShape Estimator::shape() const {
   return {encoder.input_width(), encoder.domain.real_dim(), encoder.domain.level_counts(),
-          static_cast<int>(encoder.count_warps.size())};
+          static_cast<int>(encoder.count_warps.size()), encoder.elements.width()};
+}
+
+int Estimator::summary_width() const {
+  int width = 0;
+  for (const Member& member : members) width += member.summary_width();
+  return width;
 }
 
 void Estimator::check() const {
   encoder.check();
-  const auto [context, continuous, levels, counts] = shape();
+  const auto [context, continuous, levels, counts, elements] = shape();
   const bool is_continuous =
       counts == 0 && std::all_of(levels.begin(), levels.end(), [](int n) { return n == 1; });
   require(is_continuous || !members.empty(), "a discrete target has no network");
@@ -33,6 +40,11 @@ void Estimator::check() const {
     }
     require(found == expected && graph.width(graph.output()) == 1,
             "a network does not match its transforms");
+    const ValueId sequence = elements_of(graph);
+    require(!graph.is_by_element(graph.output()) &&
+                (graph.summary() != nullptr) == (elements > 0) &&
+                elements == (sequence == kNoValue ? 0 : graph.width(sequence)),
+            "a network does not match its sequences");
     require(share > 0 && share <= 1, "a network's share is out of range");
   }
 }

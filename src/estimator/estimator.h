@@ -10,6 +10,11 @@ namespace nsbi {
 struct Member {
   Network network;
   double share = 1;
+
+  int summary_width() const {
+    const Node* summary = network.graph.summary();
+    return summary == nullptr ? 0 : network.graph.width(summary->y);
+  }
 };
 
 // A conditional density q(targets | context) in the user's units, or a log-ratio of the two.
@@ -18,6 +23,7 @@ struct Estimator {
   // The density of the encoded targets. Without any they are standard normal: "linear_gaussian".
   std::vector<Member> members;
 
+  int summary_width() const;  // of all members
   // The inputs that a member must have.
   DensityShape shape() const;
   // Throws std::invalid_argument unless the parts fit together.

@@ -1,7 +1,7 @@
 #include "estimator/fit.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "core/require.h"
 #include "models/ratio.h"
@@ -9,7 +9,7 @@
 namespace nsbi {
 namespace {
 
-enum Stream : std::uint8_t { kWeightStream, kEmulatedStream, kRealStream };
+enum Stream : std::uint8_t { kWeightStream, kEmulatedStream, kRealStream, kTermStream };
 
 // Emulated cases are too many to overfit, so a stall among them is more often noise.
 TrainSettings on_emulated(TrainSettings training) {
@@ -20,6 +20,7 @@ TrainSettings on_emulated(TrainSettings training) {
 // The real cases then correct the emulator. The schedule is short enough to reach its low rates,
 // and stops early if they are only being memorised.
 TrainSettings after_emulated(TrainSettings training) {
+  training.is_continued = false;
   training.learning_rate /= 8;
   training.max_epochs = std::max(training.max_epochs / 4, 1);
   training.patience = std::max(training.patience / 2, 1);
@@ -28,19 +29,20 @@ TrainSettings after_emulated(TrainSettings training) {
 
 // Trains one network through its stages.
 History train_member(Network& network, const EncodedCases& data, const Split& split,
-                     const TrainSettings& training, Random random, Runtime runtime,
-                     const EpochCallback& on_epoch) {
+                     const TrainSettings& training, Random random, Runtime runtime, Hooks hooks) {
   // Only a likelihood changes with the units.
   const auto shift = [&](const std::vector<int>& rows) {
     return training.loss.kind == Loss::kLikelihood ? data.mean_log_jacobian(rows) : 0;
   };
   const double validation_shift = shift(split.validation);
+  hooks.on_epoch = [&, report = hooks.on_epoch](int epoch, double loss) {
+    report(epoch, loss - validation_shift);
+  };
   History history;
   const auto stage = [&](const Split& rows, const TrainSettings& settings, Stream stream) {
     const std::size_t before = history.training_loss.size();
-    train(network, data.table, rows, static_cast<int>(split.training.size()), settings,
-          random.fork(stream), runtime, history,
-          [&](int epoch, double loss) { on_epoch(epoch, loss - validation_shift); });
+    train(network, data.table(), rows, static_cast<int>(split.training.size()), settings,
+          random.fork(stream), runtime, history, hooks);
     const double training_shift = shift(rows.training);
     for (std::size_t k = before; k < history.training_loss.size(); ++k) {
       history.training_loss[k] -= training_shift;
@@ -49,7 +51,7 @@ History train_member(Network& network, const EncodedCases& data, const Split& sp
 
   Split pooled = split;
   const auto real_rows = static_cast<int>(split.training.size() + split.validation.size());
-  for (int row = real_rows; row < data.log_jacobian.size(); ++row) pooled.training.push_back(row);
+  for (int row = real_rows; row < data.log_jacobian().size(); ++row) pooled.training.push_back(row);
   if (pooled.training.size() > split.training.size()) {
     stage(pooled, on_emulated(training), kEmulatedStream);
     stage(split, after_emulated(training), kRealStream);
@@ -61,50 +63,78 @@ History train_member(Network& network, const EncodedCases& data, const Split& sp
   return history;
 }
 
+Encoder encoder_for(const Domain& domain, const Cases& real, const Split& split,
+                    const FitSettings& settings, Team& team) {
+  if (settings.start) {
+    require(settings.start->members.size() == settings.members.size(),
+            "the start has other members");
+    return settings.start->encoder;
+  }
+  const Recipe& recipe = settings.members.at(0);
+  const Scaling scaling = settings.standardize ? Scaling::kCurved : Scaling::kNone;
+  if (recipe.training.loss.is_of_ratio()) {
+    return fit_plain_encoder(real.targets, real.context, scaling, team);
+  }
+  Encoder encoder = fit_encoder(domain, real.targets, real.context, split, scaling, team);
+  if (const SummarySpec::Kind kind = recipe.model.summary.kind; kind != SummarySpec::kNone) {
+    encoder.elements =
+        choose_element_format(real.sequences, kind != SummarySpec::kDeepSet, settings.standardize);
+  }
+  return encoder;
+}
+
 }  // namespace
 
 Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, const Cases& emulated,
                const FitSettings& settings, Random random, Runtime runtime,
                const EpochCallback& on_epoch) {
-  Fit fit;
   Team& team = runtime.team;
   const std::vector<Recipe>& recipes = settings.members;
-  const bool is_ratio = recipes.at(0).training.loss.is_of_ratio();
-  const Scaling scaling = settings.standardize ? Scaling::kCurved : Scaling::kNone;
-  if (settings.start) {
-    require(settings.start->members.size() == recipes.size(), "the start has other members");
-    fit.estimator.encoder = settings.start->encoder;
-  } else if (is_ratio) {
-    fit.estimator.encoder = fit_plain_encoder(real.targets, real.context, scaling, team);
-  } else {
-    fit.estimator.encoder = fit_encoder(domain, real.targets, real.context, split, scaling, team);
-  }
-  const EncodedCases data(fit.estimator.encoder, real, emulated, team);
+  Fit fit{{encoder_for(domain, real, split, settings, team), {}}, {}, {}};
+  const Index more = emulated.targets.rows();
+  EncodedCases data(fit.estimator.encoder, real, team, more);
+  data.fill(emulated, row_numbers(more, real.targets.rows()), team);
 
   const auto runs = static_cast<Index>(recipes.size()) * settings.restarts;
   std::vector<Network> networks(runs);
   std::vector<History> histories(runs);
   std::atomic<int> epochs{0};
-  const auto run = [&](Index number, int worker, Team& helpers) {
+  const auto run = [&](Index number, int worker, Runtime own) {
     const Index member = number / settings.restarts;
     const Random streams = random.fork(number);
-    networks[number] = settings.start ? settings.start->members[member].network
-                                      : (is_ratio ? ratio_network : conditional_density)(
-                                            recipes[member].model, fit.estimator.shape(),
-                                            streams.fork(kWeightStream));
-    histories[number] = train_member(networks[number], data, split, recipes[member].training,
-                                     streams, {runtime.kernels, helpers}, [&](int, double loss) {
-                                       const int done = ++epochs;
-                                       if (worker == 0 && on_epoch) on_epoch(done, loss);
-                                     });
+    TrainSettings training = recipes[member].training;
+    training.is_continued = settings.start.has_value();
+    const auto build = training.loss.is_of_ratio() ? ratio_network : conditional_density;
+    Network& network = networks[number];
+    network = settings.start ? settings.start->members[member].network
+                             : build(recipes[member].model, fit.estimator.shape(),
+                                     streams.fork(kWeightStream));
+
+    Hooks hooks{[&](int /*epoch*/, double loss) {
+      const int done = ++epochs;
+      if (worker == 0 && on_epoch) on_epoch(done, loss);
+    }};
+    if (settings.fresh) hooks.refresh = [&] { data.fill(settings.fresh(), split.training, team); };
+    std::optional<Consistency> term;
+    if (settings.consistency) {
+      const double batches =
+          std::ceil(static_cast<double>(split.training.size()) / training.batch_size);
+      hooks.term =
+          &term.emplace(Estimator{fit.estimator.encoder, {{network}}}, *settings.consistency,
+                        training, batches * training.max_epochs, streams.fork(kTermStream), own);
+    }
+    histories[number] = train_member(network, data, split, training, streams, own, hooks);
+    if (term && term->companion() && !fit.companion) fit.companion = term->companion()->estimator();
   };
+
   // Whole networks are the better share of work, so only one left over splits its batches.
-  const Index side_by_side = runs % team.size() == 1 ? runs - 1 : runs;
+  const bool calls_back = settings.fresh || settings.consistency;
+  const Index side_by_side = calls_back ? 0 : runs - (runs % team.size() == 1 ? 1 : 0);
   team.run(side_by_side, [&](Index number, int worker) {
     Team alone(1, [&] { team.check_interrupt(); });
-    run(number, worker, alone);
+    run(number, worker, {runtime.kernels, alone});
   });
-  if (side_by_side < runs) run(side_by_side, 0, team);
+  for (Index number = side_by_side; number < runs; ++number) run(number, 0, runtime);
 
   for (auto first = histories.begin(); first != histories.end(); first += settings.restarts) {
     const auto best = std::min_element(first, first + settings.restarts, [](auto& a, auto& b) {
@@ -119,8 +149,7 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
 
 Estimator fit_linear_gaussian(const Domain& domain, const MatrixView& targets,
                               const MatrixView& context, Team& team) {
-  Split all{std::vector<int>(targets.rows()), {}};
-  std::iota(all.training.begin(), all.training.end(), 0);
+  const Split all{row_numbers(targets.rows()), {}};
   return {fit_encoder(domain, targets, context, all, Scaling::kLinear, team), {}};
 }
 

@@ -2,9 +2,7 @@
 
 #include <optional>
 
-#include "estimator/cases.h"
-#include "estimator/estimator.h"
-#include "train/trainer.h"
+#include "estimator/consistency.h"
 
 namespace nsbi {
 
@@ -20,11 +18,16 @@ struct FitSettings {
   bool standardize = true;
   // An estimator to train further, with a member for each recipe.
   std::optional<Estimator> start = std::nullopt;
+  // These two call back, on the calling thread, so the members then train in turn. The first gives
+  // new cases for each epoch, as many as the split trains on.
+  std::function<Cases()> fresh = {};
+  std::optional<ConsistencySettings> consistency = std::nullopt;
 };
 
 struct Fit {
   Estimator estimator;             // with equal shares
   std::vector<History> histories;  // of each member's restart that was kept, in the user's units
+  std::optional<Estimator> companion;
 };
 
 // Learns from the `real` cases. If there are `emulated` ones it first learns from both, and then

@@ -22,10 +22,13 @@ Likelihood::Likelihood(Estimator estimator, Role role, const MatrixView& x, cons
       networks_(runtime.team.size()) {
   const Encoder& encoder = estimator_.encoder;
   const bool is_joint = role == Role::kJoint;
-  require(x.rows() > 0 && encoder.context_dim() == (is_joint ? 1 : reference.size()) &&
-              encoder.domain.dim() == x.cols() + (is_joint ? reference.size() : 0),
+  const Index covariates = encoder.context_dim() - (is_joint ? 1 : reference.size());
+  require(x.rows() > 0 && covariates >= 0 && covariates < x.cols() &&
+              estimator_.summary_width() == 0 &&
+              encoder.domain.dim() == x.cols() - covariates + (is_joint ? reference.size() : 0),
           "the data or the parameters do not match the estimator");
-  const EncodedTargets encoded = encode(reference.transpose().replicate(x.rows(), 1), x, nullptr);
+  Matrix contexts;
+  const EncodedTargets encoded = encode(reference.transpose().replicate(x.rows(), 1), x, &contexts);
   const Index reals = encoder.domain.real_dim();
   const Index discrete = encoded.inputs.cols() - reals;
   reals_ = encoded.inputs.rightCols(reals);
@@ -41,25 +44,33 @@ Likelihood::Likelihood(Estimator estimator, Role role, const MatrixView& x, cons
   std::map<std::vector<double>, int> numbers;
   std::vector<int> examples;
   for (int i = 0; i < x.rows(); ++i) {
-    const Vector pattern = encoded.inputs.row(i).head(discrete);
+    Vector key(discrete + covariates);
+    key.head(discrete) = encoded.inputs.row(i).head(discrete);
+    key.tail(covariates) = x.row(i).tail(covariates);
     const auto [entry, is_new] =
-        numbers.emplace(std::vector<double>(pattern.data(), pattern.data() + discrete),
+        numbers.emplace(std::vector<double>(key.data(), key.data() + key.size()),
                         static_cast<int>(examples.size()));
     if (is_new) examples.push_back(i);
     pattern_of_.push_back(entry->second);
   }
-  patterns_ = take_rows(encoded.inputs.leftCols(discrete), examples.data(),
-                        static_cast<Index>(examples.size()));
+  patterns_.resize(static_cast<Index>(examples.size()), contexts.cols() + discrete);
+  for (Index k = 0; k < patterns_.rows(); ++k) {
+    patterns_.row(k).head(contexts.cols()) = contexts.row(examples[k]) - contexts.row(anchor);
+    patterns_.row(k).tail(discrete) = encoded.inputs.row(examples[k]).head(discrete);
+  }
 }
 
 EncodedTargets Likelihood::encode(const MatrixView& theta, const MatrixView& x,
                                   Matrix* context) const {
   const Encoder& encoder = estimator_.encoder;
-  EncodedContext given =
-      encoder.encode_context(role_ == Role::kJoint ? Matrix::Zero(theta.rows(), 1) : Matrix(theta));
+  const Index first_covariate = role_ == Role::kJoint ? 1 : theta.cols();
+  const Index covariates = encoder.context_dim() - first_covariate;
+  Matrix known = Matrix::Zero(x.rows(), encoder.context_dim());
   Matrix targets(x.rows(), encoder.domain.dim());
-  targets.rightCols(x.cols()) = x;
-  if (role_ == Role::kJoint) targets.leftCols(theta.cols()) = theta;
+  (role_ == Role::kJoint ? targets : known).leftCols(theta.cols()) = theta;
+  known.rightCols(covariates) = x.rightCols(covariates);
+  targets.rightCols(x.cols() - covariates) = x.leftCols(x.cols() - covariates);
+  EncodedContext given = encoder.encode_context(std::move(known));
   EncodedTargets encoded = encoder.encode_targets(targets, given.location);
   if (role_ == Role::kRatio) encoded.log_jacobian.setZero();
   if (context != nullptr) *context = std::move(given.inputs);
@@ -138,10 +149,10 @@ Matrix Likelihood::evaluate(const Matrix& features, const Tile& tile, int worker
   }
 
   const Index width = estimator_.encoder.input_width();
-  Matrix contexts(tile.thetas.size() * kinds, width + patterns_.cols());
+  Matrix contexts(tile.thetas.size() * kinds, patterns_.cols());
   for (Index row = 0; row < contexts.rows(); ++row) {
-    contexts.row(row).head(width) = features.row(tile.thetas.first + row / kinds).head(width);
-    contexts.row(row).tail(patterns_.cols()) = patterns_.row(present[row % kinds]);
+    contexts.row(row) = patterns_.row(present[row % kinds]);
+    contexts.row(row).head(width) += features.row(tile.thetas.first + row / kinds).head(width);
   }
   networks(worker).condition(contexts, context_of);
   return add_jacobians(networks(worker).log_density(reals), features, tile);
@@ -172,11 +183,11 @@ Vector Likelihood::sums_and_gradients(const Matrix& features, Matrix& gradients)
   for_each_tile(features.rows(), {0, rows()}, [&](const Tile& tile, Index part, int worker) {
     const Matrix reals = shifted_reals(features, tile);
     const Index n = tile.rows.size();
-    Matrix inputs(reals.rows(), width + patterns_.cols() + dim);
+    Matrix inputs(reals.rows(), patterns_.cols() + dim);
     for (Index row = 0; row < inputs.rows(); ++row) {
-      inputs.row(row).head(width) = features.row(tile.thetas.first + row / n).head(width);
-      inputs.row(row).segment(width, patterns_.cols()) =
+      inputs.row(row).head(patterns_.cols()) =
           patterns_.row(pattern_of_[tile.rows.first + row % n]);
+      inputs.row(row).head(width) += features.row(tile.thetas.first + row / n).head(width);
     }
     inputs.rightCols(dim) = reals;
     Matrix slopes;

@@ -28,7 +28,8 @@ struct Rows {
 // with the number of pairs of parameters and rows.
 class Likelihood {
  public:
-  // `reference` is any parameter vector within the estimator's domain.
+  // `reference` is any parameter vector within the estimator's domain. Where the context has
+  // covariates after the parameters, they are the last columns of `x`.
   Likelihood(Estimator estimator, Role role, const MatrixView& x, const Vector& reference,
              Runtime runtime);
   Likelihood(const Likelihood&) = delete;
@@ -68,7 +69,8 @@ class Likelihood {
   EncodedTargets anchor_encoded_;
   Matrix reals_;
   Vector log_jacobians_;
-  // Rows with the same discrete values share all of the network that comes before the reals.
+  // Rows with the same covariates and discrete values share all of the network that comes before
+  // the reals. A pattern is what its covariates add to the context, and then its discrete inputs.
   Matrix patterns_;
   std::vector<int> pattern_of_;
   std::vector<std::unique_ptr<Ensemble>> networks_;  // by worker

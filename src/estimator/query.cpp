@@ -6,6 +6,7 @@
 
 #include "core/require.h"
 #include "estimator/ensemble.h"
+#include "native/summariser.h"
 
 namespace nsbi {
 namespace {
@@ -35,7 +36,11 @@ class Tile {
     for (Index i = 0; i < rows; ++i) {
       context_of[i] = static_cast<int>((first_row + i) / group_ - first);
     }
-    const EncodedContext encoded = encoder_.encode_context(contexts_.middleRows(first, count));
+    EncodedContext encoded =
+        encoder_.encode_context(contexts_.block(first, 0, count, encoder_.context_dim()));
+    const Index summaries = contexts_.cols() - encoder_.context_dim();
+    encoded.inputs.conservativeResize(count, encoded.inputs.cols() + summaries);
+    encoded.inputs.rightCols(summaries) = contexts_.middleRows(first, count).rightCols(summaries);
     location_ = take_rows(encoded.location, context_of.data(), capacity_);
     networks_.condition(encoded.inputs, context_of);
   }
@@ -72,8 +77,8 @@ class Tile {
 
 void for_each_tile(const Estimator& estimator, const MatrixView& contexts, Index rows,
                    Runtime runtime, const std::function<void(Tile&, Index, Index)>& work) {
-  require(contexts.cols() == estimator.encoder.context_dim() && contexts.rows() > 0 &&
-              rows % contexts.rows() == 0,
+  require(contexts.cols() == estimator.encoder.context_dim() + estimator.summary_width() &&
+              contexts.rows() > 0 && rows % contexts.rows() == 0,
           "the contexts do not match the estimator");
   std::vector<std::unique_ptr<Tile>> tiles(runtime.team.size());
   runtime.team.run(divide_up(rows, kTileRows), [&](Index number, int worker) {
@@ -89,6 +94,29 @@ void for_each_tile(const Estimator& estimator, const MatrixView& contexts, Index
 }
 
 }  // namespace
+
+Matrix summarise(const Estimator& estimator, const Sequences& sequences, Runtime runtime) {
+  constexpr Index kGroup = 64;
+  require(estimator.summary_width() > 0, "the estimator reads no sequences");
+  const auto count = static_cast<Index>(sequences.size());
+  Matrix summaries(count, estimator.summary_width());
+  runtime.team.run(divide_up(count, kGroup), [&](Index group, int /*worker*/) {
+    std::vector<Sequence> encoded(std::min(kGroup, count - group * kGroup));
+    std::vector<const Sequence*> pointers;
+    for (Sequence& sequence : encoded) {
+      sequence = estimator.encoder.elements.encode(sequences[group * kGroup + pointers.size()]);
+      pointers.push_back(&sequence);
+    }
+    Index column = 0;
+    for (const auto& [network, share] : estimator.members) {
+      const Eigen::MatrixXf own = summariser(network.graph, runtime.kernels, false)
+                                      ->forward(network.weights.data(), pointers);
+      summaries.block(group * kGroup, column, own.rows(), own.cols()) = own.cast<double>();
+      column += own.cols();
+    }
+  });
+  return summaries;
+}
 
 void log_density(const Estimator& estimator, const MatrixView& targets, const MatrixView& contexts,
                  Runtime runtime, Eigen::Ref<Vector> result) {

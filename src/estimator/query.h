@@ -4,6 +4,10 @@
 
 namespace nsbi {
 
+// What the members make of each sequence, side by side. Where an estimator reads sequences, its
+// contexts below end with these columns.
+Matrix summarise(const Estimator& estimator, const Sequences& sequences, Runtime runtime);
+
 // log q(targets | context), with -Inf outside the domain. The targets' rows fall into equal
 // consecutive groups, one for each row of `contexts`.
 void log_density(const Estimator& estimator, const MatrixView& targets, const MatrixView& contexts,

@@ -34,11 +34,19 @@ std::vector<int> Builder::dense(ValueId x, int outputs) const {
   return reach;
 }
 
-ValueId Builder::input(const std::string& name, int width) {
-  Node node = node_of(Op::kInput, kNoValue, kNoValue);
+ValueId Builder::source(Op op, const std::string& name, int width) {
+  Node node = node_of(op, kNoValue, kNoValue);
   node.name = name;
   node.count = width;
   return network_.graph.add(std::move(node)).y;
+}
+
+ValueId Builder::input(const std::string& name, int width) {
+  return source(Op::kInput, name, width);
+}
+
+ValueId Builder::elements(const std::string& name, int width) {
+  return source(Op::kElements, name, width);
 }
 
 ValueId Builder::linear(const std::string& name, ValueId x, const Layer& layer) {
@@ -67,6 +75,8 @@ ValueId Builder::add(ValueId a, ValueId b) {
   if (a == kNoValue) return b;
   return b == kNoValue ? a : append(Op::kAdd, a, b).y;
 }
+
+ValueId Builder::subtract(ValueId a, ValueId b) { return append(Op::kSubtract, a, b).y; }
 
 ValueId Builder::multiply(ValueId a, ValueId b) { return append(Op::kMultiply, a, b).y; }
 
@@ -109,6 +119,12 @@ ValueId Builder::binned(ValueId bin, ValueId parameters, int components) {
 ValueId Builder::bernoulli(ValueId outcome, ValueId logit) {
   return append(Op::kBernoulli, outcome, logit).y;
 }
+
+ValueId Builder::lag(ValueId x, int elements) { return append(Op::kLag, x, kNoValue, elements).y; }
+
+ValueId Builder::pool(ValueId x, int lead) { return append(Op::kPool, x, kNoValue, lead).y; }
+
+ValueId Builder::scan(ValueId next, ValueId state) { return append(Op::kScan, next, state).y; }
 
 Network Builder::finish() {
   network_.weights.resize(network_.graph.weight_buffer_size());

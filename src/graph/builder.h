@@ -35,6 +35,7 @@ class Builder {
   ValueId linear(const std::string& name, ValueId x, const Layer& layer);
   // Either term may be kNoValue, which stands for zero.
   ValueId add(ValueId a, ValueId b);
+  ValueId subtract(ValueId a, ValueId b);
   ValueId multiply(ValueId a, ValueId b);
   ValueId permute(ValueId x, std::vector<int> sources);
   ValueId reverse(ValueId x);
@@ -46,6 +47,11 @@ class Builder {
   ValueId binned(ValueId bin, ValueId parameters, int components);
   ValueId bernoulli(ValueId outcome, ValueId logit);
 
+  ValueId elements(const std::string& name, int width);
+  ValueId lag(ValueId x, int elements);
+  ValueId pool(ValueId x, int lead);
+  ValueId scan(ValueId next, ValueId state);
+
   // The biases of the last layer added, and a stream to set them from.
   float* last_biases();
   Random& random() { return random_; }
@@ -54,6 +60,7 @@ class Builder {
   Network finish();
 
  private:
+  ValueId source(Op op, const std::string& name, int width);
   const Node& append(Op op, ValueId x, ValueId p, int count = 0, double bound = 0);
 
   Network network_;

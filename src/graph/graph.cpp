@@ -11,6 +11,7 @@ namespace nsbi {
 namespace {
 
 constexpr int kMaxWidth = 1 << 22;
+constexpr int kMaxLag = 1 << 12;
 constexpr int kMaxMixtureDim = 1 << 11;
 
 bool is_permutation_of_columns(const std::vector<int>& index, int width) {
@@ -27,13 +28,15 @@ int Graph::width(ValueId value) const {
 }
 
 int Graph::output_width(const Node& node) const {
-  if (node.op == Op::kInput) {
+  if (node.op == Op::kInput || node.op == Op::kElements) {
     require(node.x == kNoValue && node.p == kNoValue, "an input reads another value");
     return node.count;
   }
   const int x_width = width(node.x);
   const std::int64_t p_width = node.p == kNoValue ? 0 : width(node.p);
   require(node.x != node.p, "a node reads one value twice");
+  require(node.p == kNoValue || is_by_element_[node.x] == is_by_element_[node.p],
+          "a node mixes cases and their elements");
   const auto takes = [&](std::int64_t blocks, int block_width) {
     require(p_width == blocks * block_width, "a node has the wrong number of parameters");
   };
@@ -48,6 +51,7 @@ int Graph::output_width(const Node& node) const {
       return static_cast<int>(reach.size());
     }
     case Op::kAdd:
+    case Op::kSubtract:
     case Op::kMultiply:
       takes(1, x_width);
       return x_width;
@@ -80,6 +84,17 @@ int Graph::output_width(const Node& node) const {
     case Op::kCategorical:
       takes(1, x_width);
       return 1;
+    case Op::kLag:
+    case Op::kPool:
+      require(is_by_element_[node.x] && node.count >= 0 && node.count <= kMaxLag,
+              "a lag is out of range, or not of a sequence");
+      takes(0, 0);
+      return x_width;
+    case Op::kScan:
+      require(is_by_element_[node.x] && std::count(sources_.begin(), sources_.end(), node.p) == 1,
+              "a scan has no state");
+      takes(1, x_width);
+      return 2 * x_width;
     default:
       takes(0, 0);
       return 1;
@@ -89,6 +104,7 @@ int Graph::output_width(const Node& node) const {
 const Node& Graph::add(Node node) {
   const int y_width = output_width(node);
   require(y_width > 0 && y_width <= kMaxWidth, "a node's width is out of range");
+  require(!is_summary(node.op) || summary_ < 0, "a graph has two summaries");
   node.y = value_count();
   widths_.push_back(y_width);
   node.log_det = kNoValue;
@@ -96,7 +112,11 @@ const Node& Graph::add(Node node) {
     node.log_det = value_count();
     widths_.push_back(1);
   }
+  is_by_element_.resize(widths_.size(),
+                        is_source(node.op) ? node.op == Op::kElements : is_by_element_[node.x]);
   if (node.op == Op::kInput) inputs_.push_back(node.y);
+  if (is_source(node.op)) sources_.push_back(node.y);
+  if (is_summary(node.op)) summary_ = static_cast<int>(nodes_.size());
   node.weight_offset = weight_count_;
   if (node.op == Op::kLinear) weight_count_ += matrix_size(node) + y_width;
   nodes_.push_back(std::move(node));

@@ -22,7 +22,7 @@ struct Node {
   // staircase that the kernels can skip. Permute: the source of each column.
   std::vector<int> index;
   Activation activation = Activation::kIdentity;
-  int count = 0;    // Input: columns. Spline: bins. Mixture and Binned: components.
+  int count = 0;    // Inputs: columns. Spline: bins. Mixtures: components. Lag, Pool: elements.
   float bound = 0;  // Affine and mixtures: limit of a log-scale. Spline: half its interval.
 
   // Set by Graph::add.
@@ -41,7 +41,11 @@ class Graph {
   int value_count() const { return static_cast<int>(widths_.size()); }
   int width(ValueId value) const;
 
-  const std::vector<ValueId>& inputs() const { return inputs_; }
+  const std::vector<ValueId>& inputs() const { return inputs_; }  // those with a row for each case
+  const std::vector<ValueId>& sources() const { return sources_; }
+  // The node that summarises a sequence, or null.
+  const Node* summary() const { return summary_ < 0 ? nullptr : &nodes_[summary_]; }
+  bool is_by_element(ValueId value) const { return is_by_element_[value]; }
   ValueId output() const { return nodes_.back().y; }
 
   // A Linear node's weights without its biases. Masked entries count.
@@ -54,7 +58,10 @@ class Graph {
 
   std::vector<Node> nodes_;
   std::vector<int> widths_;
+  std::vector<bool> is_by_element_;
   std::vector<ValueId> inputs_;
+  std::vector<ValueId> sources_;
+  int summary_ = -1;
   std::size_t weight_count_ = 0;
 };
 

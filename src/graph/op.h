@@ -4,8 +4,9 @@
 
 namespace nsbi {
 
-// Every op acts on each row alone. It reads `x` and, for most, parameters `p`, and writes `y`.
-// Saved fits store these ops by name, so an op's meaning never changes: add a new one instead.
+// An op acts on each row alone, unless it says otherwise. It reads `x` and, for most, parameters
+// `p`, and writes `y`. Saved fits store these ops by name, so an op's meaning never changes: add a
+// new one instead.
 enum class Op : std::uint8_t {
   kInput,
   kLinear,       // y = activation(W x + b + p); p is optional
@@ -19,10 +20,24 @@ enum class Op : std::uint8_t {
   kCategorical,  // y = log-probability of the one-hot x under the logits p
   kBinned,     // y = log-probability that a mixture of logistics falls in the bin that x describes
   kBernoulli,  // y = log-probability of the 0/1 value x under the logit p
-};
-constexpr int kOpCount = 12;
+  kSubtract,   // y = x - p
 
-enum class Activation : std::uint8_t { kIdentity, kRelu, kSilu };
+  // A case may be a sequence: a set or a series. What is computed from these inputs has a row for
+  // each of its elements, until one summary gives a row for each case again.
+  kElements,  // an input
+  kLag,       // y = x, `count` elements earlier
+  kPool,      // y = the mean of x over the elements, which follow `count` elements of zero inputs
+  kScan,      // y = the mean and the last of x, where the input p is x one element earlier, or 0
+};
+constexpr int kOpCount = 17;
+
+constexpr bool is_summary(Op op) { return op == Op::kPool || op == Op::kScan; }
+// An executor is handed such a node's value, and does not compute it.
+constexpr bool is_source(Op op) {
+  return op == Op::kInput || op == Op::kElements || is_summary(op);
+}
+
+enum class Activation : std::uint8_t { kIdentity, kRelu, kSilu, kSigmoid, kTanh };
 
 // Columns of `p` for each column of `x`: a shift and a log-scale.
 constexpr int kAffineParameters = 2;

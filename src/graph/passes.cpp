@@ -52,7 +52,7 @@ std::vector<const Node*> nodes_between(const Graph& graph, const std::vector<Val
 
   std::vector<const Node*> nodes;
   for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    if (node->op == Op::kInput || !(missing(node->y) || missing(node->log_det))) continue;
+    if (is_source(node->op) || !(missing(node->y) || missing(node->log_det))) continue;
     nodes.push_back(&*node);
     is_wanted[node->x] = true;
     if (node->p != kNoValue) is_wanted[node->p] = true;
@@ -61,11 +61,17 @@ std::vector<const Node*> nodes_between(const Graph& graph, const std::vector<Val
   return nodes;
 }
 
+std::vector<ValueId> context_values(const Graph& graph, int count) {
+  std::vector<ValueId> values(graph.inputs().begin(), graph.inputs().begin() + count);
+  if (graph.summary() != nullptr) values.push_back(graph.summary()->y);
+  return values;
+}
+
 std::vector<ValueId> frontier(const Graph& graph, const std::vector<ValueId>& inputs) {
   std::vector<bool> is_inside = membership(graph, inputs);
   std::vector<ValueId> values;
   for (const Node& node : graph.nodes()) {
-    if (node.op == Op::kInput) continue;
+    if (is_source(node.op)) continue;
     if (is_inside[node.x] && (node.p == kNoValue || is_inside[node.p])) {
       is_inside[node.y] = true;
       if (node.log_det != kNoValue) is_inside[node.log_det] = true;

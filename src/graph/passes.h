@@ -6,9 +6,12 @@
 
 namespace nsbi {
 
-// The nodes, in order, that compute `wanted` from `given` and the graph's inputs.
+// The nodes, in order, that compute `wanted` from `given` and the graph's sources.
 std::vector<const Node*> nodes_between(const Graph& graph, const std::vector<ValueId>& given,
                                        const std::vector<ValueId>& wanted);
+
+// The first `count` inputs, and then the summary if there is one.
+std::vector<ValueId> context_values(const Graph& graph, int count);
 
 // The values that depend on `inputs` alone and feed the rest of the graph, or are its output.
 // Computed once for an observation, they serve all of its draws.

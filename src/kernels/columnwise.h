@@ -40,6 +40,43 @@ inline void add_backward(const Operands& op) {
   pass_gradient(op, op.dp, op.dp_is_unset);
 }
 
+inline void subtract_forward(const Operands& op) {
+  for (int j = 0; j < op.y_width; ++j) {
+    for (std::ptrdiff_t at = j * op.stride; at < j * op.stride + op.rows; at += kLanes) {
+      store(op.y + at, load(op.x + at) - load(op.p + at));
+    }
+  }
+}
+
+inline void subtract_backward(const Operands& op) {
+  for (int j = 0; j < op.y_width; ++j) {
+    for (std::ptrdiff_t at = j * op.stride; at < j * op.stride + op.rows; at += kLanes) {
+      accumulate(op.dx + at, load(op.dy + at));
+      accumulate(op.dp + at, -load(op.dy + at));
+    }
+  }
+}
+
+// The first rows have nothing before them, and get zeros.
+inline void lag_forward(const Operands& op) {
+  const int lag = op.count < op.rows ? op.count : op.rows;
+  for (int j = 0; j < op.y_width; ++j) {
+    float* y = op.y + j * op.stride;
+    for (int r = 0; r < lag; r += kLanes) store(y + r, Vec{});
+    __builtin_memcpy(y + lag, op.x + j * op.stride, sizeof(float) * (op.rows - lag));
+  }
+}
+
+inline void lag_backward(const Operands& op) {
+  for (int j = 0; j < op.y_width; ++j) {
+    float* dx = op.dx + j * op.stride;
+    const float* dy = op.dy + j * op.stride;
+    int r = op.count;
+    for (; r + kLanes <= op.rows; r += kLanes) accumulate(dx + r - op.count, load(dy + r));
+    for (; r < op.rows; ++r) dx[r - op.count] += dy[r];
+  }
+}
+
 inline void multiply_forward(const Operands& op) {
   for (int j = op.first; j < op.last; ++j) {
     for (std::ptrdiff_t at = j * op.stride; at < j * op.stride + op.rows; at += kLanes) {

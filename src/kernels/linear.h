@@ -13,6 +13,14 @@ inline void activate(const Operands& op) {
       for (int r = 0; r < op.rows; r += kLanes) store(y + r, max(Vec{}, load(y + r)));
       continue;
     }
+    if (op.activation != Activation::kSilu) {
+      // tanh(x) is 2 sigmoid(2 x) - 1.
+      const float gain = op.activation == Activation::kTanh ? 2 : 1;
+      for (int r = 0; r < op.rows; r += kLanes) {
+        store(y + r, gain * sigmoid(gain * load(y + r)) + (1 - gain));
+      }
+      continue;
+    }
     float* slope = op.slope ? op.slope + j * op.stride : nullptr;
     for (int r = 0; r < op.rows; r += kLanes) {
       const Vec raw = load(y + r);
@@ -41,6 +49,8 @@ inline void activation_backward(const Operands& op) {
       Vec dy = load(op.dy + at);
       if (kActivation == Activation::kRelu) dy = load(op.y + at) > 0.0F ? dy : Vec{};
       if (kActivation == Activation::kSilu) dy *= load(op.slope + at);
+      if (kActivation == Activation::kSigmoid) dy *= load(op.y + at) * (1.0F - load(op.y + at));
+      if (kActivation == Activation::kTanh) dy *= 1.0F - load(op.y + at) * load(op.y + at);
       if (kActivation != Activation::kIdentity) store(op.dy + at, dy);
       total += dy;
     }
@@ -100,6 +110,8 @@ inline void linear_backward(const Operands& op) {
   if (op.activation == Activation::kIdentity) activation_backward<Activation::kIdentity>(op);
   if (op.activation == Activation::kRelu) activation_backward<Activation::kRelu>(op);
   if (op.activation == Activation::kSilu) activation_backward<Activation::kSilu>(op);
+  if (op.activation == Activation::kSigmoid) activation_backward<Activation::kSigmoid>(op);
+  if (op.activation == Activation::kTanh) activation_backward<Activation::kTanh>(op);
   if (op.dweights) weight_gradient(op);
   if (op.dx) {
     product({op.weights, 1, op.x_width, op.first_reader, nullptr, op.y_width, op.dy, nullptr,

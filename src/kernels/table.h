@@ -28,7 +28,12 @@ constexpr Kernels kernel_table(const char* name) {
            {mixture_forward, mixture_backward, mixture_inverse},
            {categorical_forward, categorical_backward, categorical_inverse},
            {binned_forward, binned_backward, nullptr},
-           {bernoulli_forward, bernoulli_backward, nullptr}},
+           {bernoulli_forward, bernoulli_backward, nullptr},
+           {subtract_forward, subtract_backward, nullptr},
+           {nullptr, nullptr, nullptr},
+           {lag_forward, lag_backward, nullptr},
+           {nullptr, nullptr, nullptr},
+           {nullptr, nullptr, nullptr}},
           adam,
           add_to,
           sum_squares};

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "graph/builder.h"
+#include "models/summaries.h"
 
 namespace nsbi {
 
@@ -27,6 +27,7 @@ struct DensitySpec {
   int bins = 0;
   double tail_bound = 0;
   std::vector<int> embedding;  // widths of an embedding's layers, its output last; empty for none
+  SummarySpec summary = {};
 };
 
 struct DensityShape {
@@ -34,6 +35,7 @@ struct DensityShape {
   int continuous;           // columns of the continuous target; may be 0
   std::vector<int> levels;  // of each discrete target
   int counts = 0;
+  int elements = 0;  // columns of a sequence to condition on too
 };
 
 // A network whose output is log q(targets | context). Its inputs are the context, a one-hot matrix

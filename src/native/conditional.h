@@ -7,7 +7,7 @@
 namespace nsbi {
 
 // One thread's view of a density network at given contexts, for a tile of rows at a time. The
-// graph's first inputs, side by side, are the context. The rest are targets.
+// graph's first inputs and any summary, side by side, are the context. The rest are targets.
 class Conditional {
  public:
   virtual ~Conditional() = default;

@@ -10,7 +10,7 @@ namespace nsbi {
 Conditioned::Conditioned(const Network& network, int capacity, const Kernels& kernels,
                          int context_inputs)
     : network_(network),
-      contexts_(network.graph.inputs().begin(), network.graph.inputs().begin() + context_inputs),
+      contexts_(context_values(network.graph, context_inputs)),
       targets_(network.graph.inputs().begin() + context_inputs, network.graph.inputs().end()),
       frontier_(frontier(network.graph, contexts_)),
       per_context_(network.graph, {{}, frontier_}, capacity, kernels),

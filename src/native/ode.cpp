@@ -19,10 +19,11 @@ Ode::Ode(const Network& network, FieldValues field, int capacity, const Kernels&
          int context_inputs)
     : network_(network),
       field_(field),
-      contexts_(network.graph.inputs().begin(), network.graph.inputs().begin() + context_inputs),
+      contexts_(context_values(network.graph, context_inputs)),
       discretes_(network.graph.inputs().begin() + context_inputs, network.graph.inputs().end() - 3),
-      frontier_(frontier(network.graph,
-                         {network.graph.inputs().begin(), network.graph.inputs().end() - 3})),
+      frontier_(frontier(
+          network.graph,
+          context_values(network.graph, static_cast<int>(network.graph.inputs().size()) - 3))),
       before_(network.graph, {{}, with(frontier_, field.log_mass)}, capacity, kernels),
       step_(network.graph, {frontier_, {field.velocity}, true, {field.state}}, capacity, kernels) {
   require(step_.gradient(field.state) != nullptr, "a field does not read its state");

@@ -12,7 +12,7 @@ BufferPlan::BufferPlan(const Graph& graph, const Program& program)
   const auto place = [&](ValueId value) {
     if (value != kNoValue && values[value] == kNoSlot) values[value] = allocate(graph.width(value));
   };
-  for (const auto* list : {&graph.inputs(), &program.given, &program.wanted}) {
+  for (const auto* list : {&graph.sources(), &program.given, &program.wanted}) {
     for (const ValueId value : *list) place(value);
   }
   for (const Node* node : nodes_between(graph, program.given, program.wanted)) {
@@ -31,7 +31,7 @@ Slot BufferPlan::allocate(int width) { return std::exchange(columns, columns + w
 
 void BufferPlan::plan_backward(const Graph& graph, const Program& program) {
   std::vector<bool> is_data(graph.value_count());
-  for (const ValueId input : graph.inputs()) is_data[input] = true;
+  for (const ValueId input : graph.sources()) is_data[input] = true;
   for (const ValueId input : program.differentiated_inputs) is_data[input] = false;
 
   std::map<int, std::vector<Slot>> spent;  // by width

@@ -9,7 +9,7 @@ namespace nsbi {
 
 // The part of a graph to run.
 struct Program {
-  std::vector<ValueId> given;  // besides the graph's inputs
+  std::vector<ValueId> given;  // besides the graph's sources
   std::vector<ValueId> wanted;
   // A backward pass from wanted[0], to all weights and to the inputs listed.
   bool has_backward = false;

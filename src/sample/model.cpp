@@ -2,9 +2,22 @@
 
 #include <atomic>
 
+#include "core/require.h"
 #include "sample/smc.h"
 
 namespace nsbi {
+namespace {
+
+// One row that stands for all trials, or a row for each if they have covariates.
+Matrix successes(const Term& success, const MatrixView& x) {
+  const Index covariates = success.estimator.encoder.context_dim() - success.reference.size();
+  require(covariates >= 0 && covariates < x.cols(), "the data do not match the estimator");
+  Matrix rows = Matrix::Ones(covariates > 0 ? x.rows() : 1, 1 + covariates);
+  rows.rightCols(covariates) = x.topRightCorner(rows.rows(), covariates);
+  return rows;
+}
+
+}  // namespace
 
 ChainDraws sample_model(const Model& model, const MatrixView& x, const Matrix& prior_draws,
                         const ChainSettings& settings, Random random, Runtime runtime,
@@ -13,7 +26,7 @@ ChainDraws sample_model(const Model& model, const MatrixView& x, const Matrix& p
     return std::make_unique<Likelihood>(term.estimator, term.role, data, term.reference, runtime);
   };
   const auto likelihood = bind(model.likelihood, x);
-  const auto success = model.success ? bind(*model.success, Matrix::Ones(1, 1)) : nullptr;
+  const auto success = model.success ? bind(*model.success, successes(*model.success, x)) : nullptr;
   Target target(model.domain,
                 {&model.prior, likelihood.get(), success.get(),
                  model.training_prior.blocks.empty() ? nullptr : &model.training_prior});

@@ -54,16 +54,19 @@ Target::Located Target::locate(const Matrix& points) const {
 Matrix Target::parts(const Matrix& points, const std::vector<Rows>& ranges) {
   evaluations_ += points.rows();
   Located at = locate(points);
-  if (Likelihood* success = factors_.success) {
-    at.per_row += success->sums(success->features(at.theta), {0, 1});
-  }
+  Likelihood* success = factors_.success;
+  const Matrix success_features = success == nullptr ? Matrix() : success->features(at.theta);
+  if (success != nullptr && success->rows() == 1)
+    at.per_row += success->sums(success_features, {0, 1});
   const Matrix features = factors_.likelihood->features(at.theta);
   Matrix parts(points.rows(), 1 + ranges.size());
   parts.col(0) = at.log_prior;
   for (Index k = 1; k < parts.cols(); ++k) {
     const Rows rows = ranges[k - 1];
-    parts.col(k) = finite_or_impossible(factors_.likelihood->sums(features, rows) +
-                                        static_cast<double>(rows.size()) * at.per_row);
+    Vector total =
+        factors_.likelihood->sums(features, rows) + static_cast<double>(rows.size()) * at.per_row;
+    if (success != nullptr && success->rows() > 1) total += success->sums(success_features, rows);
+    parts.col(k) = finite_or_impossible(total);
   }
   return parts;
 }
@@ -97,7 +100,7 @@ Vector Target::log_density(const Matrix& points, const Matrix& directions, Matri
 
   for (Likelihood* factor : {factors_.likelihood, factors_.success}) {
     if (factor == nullptr) continue;
-    const double weight = factor == factors_.success ? static_cast<double>(rows()) : 1;
+    const double weight = static_cast<double>(rows()) / static_cast<double>(factor->rows());
     const Matrix features = factor->features(at.theta);
     Matrix by_features;
     total += weight * factor->sums_and_gradients(features.topRows(n), by_features);

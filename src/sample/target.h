@@ -15,7 +15,7 @@ class Target {
   struct Factors {
     const Prior* prior;
     Likelihood* likelihood;
-    Likelihood* success;          // optional: one row, the log-probability that a trial succeeds
+    Likelihood* success;          // optional: that a trial succeeds, in one row or a row each
     const Prior* training_prior;  // optional: what a joint density holds once for each row
   };
   Target(const Domain& domain, Factors factors);

@@ -23,7 +23,7 @@ BatchLoss::BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runt
       loss_(loss),
       field_(field_of(graph)),
       noise_(noise),
-      executors_(runtime.team.size()),
+      tiles_(runtime.team.size()),
       shard_gradients_(kMaxShards) {}
 
 double BatchLoss::loss(const Floats& weights, const int* rows, int count) {
@@ -34,24 +34,47 @@ double BatchLoss::loss_and_gradient(const Floats& weights, const int* rows, int 
   return run(weights, rows, count, true);
 }
 
-Executor& BatchLoss::executor_of(int worker) {
-  if (!executors_[worker]) {
-    const Program program{{}, {graph_.output()}, true};
-    executors_[worker] = std::make_unique<Executor>(graph_, program, tile_rows_, runtime_.kernels);
+std::vector<float> BatchLoss::outputs(const Floats& weights, const int* rows, int count) {
+  std::vector<float> values(count);
+  sweep(weights, rows, count, false, [&](const Run& run, LossSums& /*sums*/) {
+    std::copy_n(run.output, run.cases, values.begin() + run.first);
+  });
+  return values;
+}
+
+void BatchLoss::weighted_gradient(const Floats& weights, const int* rows,
+                                  const std::vector<float>& seeds) {
+  sweep(weights, rows, static_cast<int>(seeds.size()), true,
+        [&](const Run& run, LossSums& /*sums*/) {
+          std::copy_n(seeds.begin() + run.first, run.cases, run.seed);
+        });
+}
+
+TrainingTile& BatchLoss::tile_of(int worker) {
+  if (!tiles_[worker]) {
+    tiles_[worker] = std::make_unique<TrainingTile>(graph_, tile_rows_, runtime_.kernels);
   }
-  return *executors_[worker];
+  return *tiles_[worker];
 }
 
 double BatchLoss::run(const Floats& weights, const int* rows, int count, bool with_gradient) {
+  Loss::Batch batch{1.0 / count, 0};
+  const Head head = [&](const Run& run, LossSums& sums) {
+    if (loss_.kind == Loss::kProposal) {
+      add_proposal_loss(table_, run.pairs, run.output, run.atoms, batch.share, run.seed, sums);
+    } else {
+      loss_.add(run.output, run.cases, run.atoms, batch, run.seed, sums);
+    }
+  };
   // The balance penalty is of the whole batch, so its gradient needs a pass beforehand.
-  const bool looks_ahead = with_gradient && loss_.kind == Loss::kBalanced;
-  const double imbalance =
-      looks_ahead ? sweep(weights, rows, count, false, 0).imbalance / count : 0;
-  return loss_.mean(sweep(weights, rows, count, with_gradient, imbalance), count);
+  if (with_gradient && loss_.kind == Loss::kBalanced) {
+    batch.imbalance = sweep(weights, rows, count, false, head).imbalance / count;
+  }
+  return loss_.mean(sweep(weights, rows, count, with_gradient, head), count);
 }
 
 LossSums BatchLoss::sweep(const Floats& weights, const int* rows, int count, bool with_gradient,
-                          double imbalance) {
+                          const Head& head) {
   const int atoms = std::min(loss_.atoms, std::max(count, 2));
   const int capacity = tile_rows_ / atoms;
   const int tiles = divide_up(count, capacity);
@@ -62,7 +85,8 @@ LossSums BatchLoss::sweep(const Floats& weights, const int* rows, int count, boo
   std::array<LossSums, kMaxShards> totals{};
 
   runtime_.team.run(shards, [&](std::int64_t shard, int worker) {
-    Executor& executor = executor_of(worker);
+    TrainingTile& runner = tile_of(worker);
+    Executor& executor = runner.executor();
     Floats& gradient = shard_gradients_[shard];
     if (with_gradient) {
       gradient.resize(weights.size());
@@ -80,17 +104,13 @@ LossSums BatchLoss::sweep(const Floats& weights, const int* rows, int count, boo
         table_.load(pairs.other.data(), pairs.own.data(), cases * atoms, executor);
       }
       if (field_) add_noise(executor, *field_, cases, loss_.kind, noise.fork(tile));
-      executor.forward(weights.data(), cases * atoms);
+      runner.forward(weights.data(), table_, atoms == 1 ? rows + first : pairs.own.data(),
+                     cases * atoms);
 
-      const float* output = executor.value(graph_.output());
       float* seed = executor.gradient(graph_.output());
       std::fill_n(seed, round_up(cases * atoms, kRowMultiple), 0.0F);
-      if (loss_.kind == Loss::kProposal) {
-        add_proposal_loss(table_, pairs, output, atoms, 1.0 / count, seed, totals[shard]);
-      } else {
-        loss_.add(output, cases, atoms, {1.0 / count, imbalance}, seed, totals[shard]);
-      }
-      if (with_gradient) executor.backward(gradient.data());
+      head({first, cases, atoms, pairs, executor.value(graph_.output()), seed}, totals[shard]);
+      if (with_gradient) runner.backward(weights.data(), gradient.data());
     }
   });
 

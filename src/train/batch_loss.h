@@ -5,8 +5,9 @@
 
 #include "core/runtime.h"
 #include "models/field.h"
+#include "train/contrast.h"
 #include "train/loss.h"
-#include "train/table.h"
+#include "train/tile.h"
 
 namespace nsbi {
 
@@ -25,11 +26,27 @@ class BatchLoss {
   double loss_and_gradient(const Floats& weights, const int* rows, int count);
   Floats& gradient() { return shard_gradients_.front(); }
 
+  // For a loss that couples rows: the graph's output for each of them, and then the gradient of the
+  // outputs' sum with the given weights. The Loss must have one atom, and add no noise.
+  std::vector<float> outputs(const Floats& weights, const int* rows, int count);
+  void weighted_gradient(const Floats& weights, const int* rows, const std::vector<float>& seeds);
+
  private:
+  // Some cases from position `first` of a batch, as they were run.
+  struct Run {
+    int first;
+    int cases;
+    int atoms;
+    const Contrasts& pairs;
+    const float* output;
+    float* seed;
+  };
+  using Head = std::function<void(const Run&, LossSums&)>;
+
   double run(const Floats& weights, const int* rows, int count, bool with_gradient);
   LossSums sweep(const Floats& weights, const int* rows, int count, bool with_gradient,
-                 double imbalance);
-  Executor& executor_of(int worker);
+                 const Head& head);
+  TrainingTile& tile_of(int worker);
 
   const Graph& graph_;
   const Table& table_;
@@ -39,7 +56,7 @@ class BatchLoss {
   std::optional<FieldValues> field_;
   Random noise_;
   std::uint64_t steps_ = 0;
-  std::vector<std::unique_ptr<Executor>> executors_;
+  std::vector<std::unique_ptr<TrainingTile>> tiles_;
   std::vector<Floats> shard_gradients_;
 };
 

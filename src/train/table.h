@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
-#include "native/executor.h"
+#include "native/summariser.h"
 
 namespace nsbi {
 
@@ -20,6 +21,9 @@ class Table {
   // first input comes from `first_rows`, and the others from `rows`. Inputs beyond the table
   // are left alone.
   void load(const int* first_rows, const int* rows, int count, Executor& executor) const;
+
+  // Empty, or one for each row. Neighbours that share one have it summarised once.
+  std::vector<std::shared_ptr<const Sequence>> sequences;
 
  private:
   std::size_t width_;

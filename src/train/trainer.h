@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <limits>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "core/runtime.h"
@@ -11,6 +13,8 @@
 
 namespace nsbi {
 
+constexpr int kTrainingTileRows = 128;  // the default batch makes two shards
+
 struct TrainSettings {
   int max_epochs = 0;
   int batch_size = 0;
@@ -18,16 +22,36 @@ struct TrainSettings {
   int patience = 0;  // epochs without a better validation loss before training stops
   double clip_norm = std::numeric_limits<double>::infinity();
   Loss loss = {};
+  bool is_online = false;     // every epoch has new cases, so the penalties can be slight
+  bool is_continued = false;  // the network stays as it is, unless an epoch does as well
 };
 
 struct History {
   std::vector<double> training_loss;  // by epoch
   std::vector<double> validation_loss;
-  double best_validation_loss = std::numeric_limits<double>::infinity();
+  std::map<std::string, std::vector<double>> terms;                       // what a LossTerm records
+  double best_validation_loss = std::numeric_limits<double>::infinity();  // with any LossTerm
 };
 
 // Called on the calling thread after each epoch.
 using EpochCallback = std::function<void(int epoch, double validation_loss)>;
+
+// A further term of the loss, which is not a mean over the table's rows.
+class LossTerm {
+ public:
+  virtual ~LossTerm() = default;
+  // `progress` is the share of the planned steps that have been taken.
+  virtual void add_gradient(const Floats& weights, double progress, Floats& gradient) = 0;
+  // Gives the term after an epoch, and records its parts.
+  virtual double validate(const Floats& weights, History& history) = 0;
+};
+
+// All are optional.
+struct Hooks {
+  EpochCallback on_epoch = {};
+  std::function<void()> refresh = {};  // replaces the training rows, between epochs
+  LossTerm* term = nullptr;
+};
 
 // Minimises the mean loss over the training rows, and appends each epoch to `history`.
 // The network takes the running average of the weights from the last epoch that validates about as
@@ -35,6 +59,6 @@ using EpochCallback = std::function<void(int epoch, double validation_loss)>;
 // round the training rows in random order.
 void train(Network& network, const Table& table, const Split& split, int epoch_rows,
            const TrainSettings& settings, Random random, Runtime runtime, History& history,
-           const EpochCallback& on_epoch = {});
+           const Hooks& hooks = {});
 
 }  // namespace nsbi

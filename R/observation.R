@@ -1,0 +1,174 @@
+# Observed data, as a fit reads them. Several data sets are the rows of a matrix, or sequences.
+
+#' The fields of a fit that say what form its data have
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @param missing Number or `NULL`: the largest share of values to hide.
+#' @noRd
+data_shape <- function(simulations, missing = NULL) {
+  x <- simulations$x
+  covariates <- covariates_of(x, attr(simulations, "covariates"))
+  list(
+    dim_x = ncol(data_example(x)), x_names = complete_names(colnames(data_example(x))),
+    x_lengths = if (is.list(x)) range(sequence_lengths(x)),
+    covariates = if (!is.null(covariates)) thin_rows(covariates, 10000),
+    missing = plan_gaps(x, missing)
+  )
+}
+
+#' Whether a data set is a set or a series
+#' @param shape List from `data_shape()`, or a fit.
+#' @noRd
+reads_sequences <- function(shape) {
+  !is.null(shape[["x_lengths"]])
+}
+
+#' Read rows of data, or one sequence
+#' @param value Anything that `as_table()` reads.
+#' @param shape List from `data_shape()`, or a fit.
+#' @param arg String: the argument's name.
+#' @noRd
+read_data <- function(value, shape, arg) {
+  if (missing(value)) as_table(value, arg)
+  value <- name_outputs(value, shape, arg)
+  x <- as_table(value, arg, shape$dim_x, shape$x_names, finite = FALSE)
+  check_gaps(x, shape, arg)
+  if (reads_sequences(shape)) {
+    x <- read_sequence(x, arg, shape$dim_x, shape$x_names, finite = FALSE)
+    known <- covariates_of(x, covariate_names(shape[["covariates"]]))
+    if (!is.null(known) && nrow(unique(known)) > 1) {
+      abort("The covariates of {.arg {arg}} must be the same in every row. Have the simulator return
+             those that vary, as columns of its data.")
+    }
+  }
+  name_columns(x, shape$x_names)
+}
+
+#' Read several data sets, as named rows
+#' @param value A table with one a row, or a list of observations.
+#' @inheritParams read_data
+#' @noRd
+read_data_sets <- function(value, shape, arg) {
+  is_list <- !missing(value) && rlang::is_bare_list(value) && length(value) > 0 &&
+    !(all(lengths(value) == 1) && (shape$dim_x > 1 || any(names(value) %in% shape$x_names)))
+  if (!is_list) {
+    sets <- read_data(value, shape, arg)
+    if (reads_sequences(shape)) {
+      return(new_sequences(list(sets)))
+    }
+    labels <- row_labels(value)
+  } else {
+    args <- sprintf("%s[[%d]]", arg, seq_along(value))
+    tables <- unname(Map(read_data, value, list(shape), args))
+    if (!reads_sequences(shape)) Map(check_one_row, tables, args)
+    sets <- if (reads_sequences(shape)) new_sequences(tables) else do.call(rbind, tables)
+    labels <- names(value)
+  }
+  if (length(labels) == nrow(sets)) rownames(sets) <- labels
+  sets
+}
+
+#' The rows that a network is given for data sets, apart from what it makes of their elements
+#' @param x Matrix of rows or of sequences.
+#' @inheritParams read_data
+#' @noRd
+fixed_context <- function(x, shape) {
+  if (is.list(x)) {
+    return(engine_describe(x))
+  }
+  if (is.null(shape[["missing"]])) x else fill_gaps(x, shape$missing)
+}
+
+#' Data sets as the contexts of a posterior's estimator
+#' @param x Matrix of rows or of sequences.
+#' @param fit A fit from `npe()`.
+#' @param options List from `engine_options()`.
+#' @noRd
+as_context <- function(x, fit, options) {
+  context <- fixed_context(x, fit)
+  if (is.list(x)) cbind(context, engine_summarise(fit$de, x, options)) else context
+}
+
+#' Read one observation for a fit
+#' @param value Anything that `as_table()` reads.
+#' @param fit A fit.
+#' @param arg String: the argument's name.
+#' @noRd
+as_observation <- function(value, fit, arg) {
+  x <- read_data(value, fit, arg)
+  if (!inherits(fit, "nsbi_npe")) {
+    check_possible(x, fit, arg)
+  } else if (!reads_sequences(fit)) {
+    check_one_row(x, arg)
+  }
+  x <- hold_observation(x, fit)
+  check_own_observation(x, fit, arg)
+  warn_if_unusual(fit, x, arg, jointly = TRUE)
+  x
+}
+
+#' A table as the data of a fit: its rows, or one sequence
+#' @param table Matrix.
+#' @param fit A fit.
+#' @noRd
+hold_observation <- function(table, fit) {
+  if (reads_sequences(fit)) new_sequences(list(table)) else table
+}
+
+#' The observation for a posterior to keep: as given, or a sequential fit's own, or `NULL`
+#' @param x_obs,covariates Anything that `as_table()` reads, or `NULL`.
+#' @param fit A fit.
+#' @noRd
+stored_observation <- function(x_obs, fit, covariates = NULL) {
+  x_obs <- with_covariates(x_obs, covariates, fit) %||% fit[["x_obs"]]
+  if (!is.null(x_obs)) data_example(as_observation(x_obs, fit, "x_obs"))
+}
+
+#' Refuse several rows where one is a whole data set
+#' @param x Matrix.
+#' @param arg String: the argument's name.
+#' @noRd
+check_one_row <- function(x, arg) {
+  if (nrow(x) > 1) {
+    abort(c(
+      "{.arg {arg}} has {nrow(x)} rows, but an {.fn npe} posterior takes one row of {ncol(x)}
+       value{?s}: a whole data set, as the simulator returns it.",
+      i = "For a posterior from each row, use {.fn sample_batch}.",
+      i = "For rows that are repeated trials, use {.fn nle}, or train {.fn npe} with
+           {.fn embedding_deepset}."
+    ))
+  }
+}
+
+#' Refuse trials that a fit gives no probability
+#' @param x Matrix.
+#' @inheritParams as_observation
+#' @noRd
+check_possible <- function(x, fit, arg) {
+  domain <- output_domain(fit)
+  for (j in seq_along(domain)) {
+    row <- which(!is_possible(x[, j], domain[[j]]))[1]
+    if (!is.na(row)) {
+      abort(c(
+        "{.arg {arg}} holds {x[row, j]} in row {row} of column {column_labels(fit$x_names, j)}, a
+         {.val {fit$x_types[[j]]}} that never had such a value in the simulations.",
+        i = "Check how the data are coded, or train with other {.arg x_types}."
+      ))
+    }
+  }
+}
+
+#' The observation that a call should use
+#' @param post A posterior.
+#' @param ... Named: the caller's arguments for an observation, each a table or `NULL`.
+#' @noRd
+observation_of <- function(post, ...) {
+  given <- Filter(Negate(is.null), list(...))
+  if (length(given) > 1) abort("{.arg {names(given)}} both give the observation. Use one.")
+  if (length(given) == 1) {
+    return(as_observation(given[[1]], post$fit, names(given)))
+  }
+  if (is.null(post$x_obs)) {
+    abort("There is no observation. Give {.arg x_obs} here or to {.fn posterior}.")
+  }
+  hold_observation(post$x_obs, post$fit)
+}

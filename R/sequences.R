@@ -1,0 +1,151 @@
+# A sequence is a set or a series: a matrix with one element a row. Several are held as a list with
+# the dimensions of one column, so that they are taken and bound by rows as other data are. A failed
+# run is NULL. Users see a plain list.
+
+max_length <- 1e5
+
+#' Hold sequences as one column
+#' @param tables List of matrices.
+#' @noRd
+new_sequences <- function(tables) {
+  matrix(tables, ncol = 1)
+}
+
+#' Data as users get them
+#' @param x Matrix of rows or of sequences.
+#' @noRd
+plain_data <- function(x) {
+  if (is.list(x)) c(x) else x
+}
+
+#' A table with the columns of some data
+#' @inheritParams plain_data
+#' @noRd
+data_example <- function(x) {
+  if (is.list(x)) x[[which.max(lengths(x) > 0)]] else x
+}
+
+#' The number of elements in each sequence
+#' @param x Matrix of sequences.
+#' @noRd
+sequence_lengths <- function(x) {
+  c(lengths(x, use.names = FALSE)) %/% ncol(data_example(x))
+}
+
+#' Read one sequence
+#' @inheritParams as_table
+#' @return A matrix, or `NULL` for a bare `NA` where values need not be finite.
+#' @noRd
+read_sequence <- function(value, arg, width = NULL, names = NULL, finite = TRUE) {
+  if (!finite && is.atomic(value) && length(value) > 0 && all(is.na(value))) {
+    return(NULL)
+  }
+  # Nearly every one is plain, and needs no more reading.
+  if (is.double(value) && is.null(attributes(value)) && (width %||% 1) == 1) {
+    value <- name_columns(matrix(value), names)
+  }
+  is_plain <- is.double(value) && length(value) > 0 && !finite &&
+    identical(attributes(value), c(
+      list(dim = c(NROW(value), width %||% NCOL(value))),
+      if (!is.null(names)) list(dimnames = list(NULL, names))
+    ))
+  table <- if (is_plain) value else as_table(value, arg, width, names, finite)
+  if (nrow(table) > max_length) {
+    abort("{.arg {arg}} has {big(nrow(table))} rows, over the limit of {big(max_length)} for a set
+           or a series. Thin it, or summarise it.")
+  }
+  if (is_plain) table else name_columns(table, names %||% complete_names(colnames(table)))
+}
+
+#' Read a list of sequences, with the columns of the first unless those are given
+#' @param tables List.
+#' @inheritParams as_table
+#' @noRd
+read_sequences <- function(tables, arg, width = NULL, names = NULL, finite = TRUE) {
+  sequences <- new_sequences(vector("list", length(tables)))
+  for (k in which(finite | lengths(tables) > 0)) {
+    table <- read_sequence(tables[[k]], sprintf("%s[[%d]]", arg, k), width, names, finite)
+    if (is.null(table)) next
+    if (is.null(width)) names <- colnames(table)
+    width <- ncol(table)
+    sequences[[k]] <- table
+  }
+  sequences
+}
+
+#' Whether data are given as a list of tables, and not as one
+#' @param value Any object.
+#' @noRd
+is_list_of_tables <- function(value) {
+  rlang::is_bare_list(value) && length(value) > 0 &&
+    !(rlang::is_named(value) && all(lengths(value) == 1))
+}
+
+#' Sequences of one column and one length as the rows of a matrix, and any others as they are
+#' @inheritParams plain_data
+#' @noRd
+flatten_columns <- function(x) {
+  example <- data_example(x)
+  done <- which(lengths(x) > 0)
+  if (!is.list(x) || !identical(ncol(example), 1L) || any(lengths(x)[done] != nrow(example))) {
+    return(x)
+  }
+  rows <- name_columns(matrix(NA_real_, nrow(x), nrow(example)), attr(example, "labels"))
+  rows[done, ] <- matrix(unlist(x), ncol = nrow(example), byrow = TRUE)
+  rows
+}
+
+#' Each finite row of a matrix as a sequence
+#' @param x Matrix.
+#' @param as_column Flag: is a row a sequence of single values, and not one element?
+#' @noRd
+rows_as_sequences <- function(x, as_column = FALSE) {
+  sequences <- new_sequences(vector("list", nrow(x)))
+  for (i in which(finite_rows(x))) {
+    sequences[[i]] <- if (as_column) matrix(x[i, ]) else x[i, , drop = FALSE]
+  }
+  sequences
+}
+
+#' Data as rows of one width: each sequence's log-length, and its columns' means and sds
+#' @inheritParams plain_data
+#' @noRd
+data_features <- function(x) {
+  if (!is.list(x)) {
+    return(x)
+  }
+  labels <- filled_names(data_example(x), "x")
+  kinds <- c("", rep(c("mean of", "sd of", "gaps"), length(labels)))
+  names <- c("log length", paste(kinds[-1], rep(labels, each = 3)))
+  name_columns(engine_describe(x), names)[, kinds != "gaps", drop = FALSE]
+}
+
+#' Put simulated data in the form that a model reads
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @param model List from `model_settings()`.
+#' @noRd
+match_embedding <- function(simulations, model) {
+  x <- simulations$x
+  if (is.list(x) == !is.null(model[["summary"]])) {
+    return(simulations)
+  }
+  names <- attr(simulations, "covariates")
+  outputs <- drop_covariates(x, names)
+  outputs <- if (is.list(x)) flatten_columns(outputs) else rows_as_sequences(outputs, TRUE)
+  if (is.list(x) && is.list(outputs)) abort_no_embedding("{.arg x} is a list of tables.")
+  simulations$x <- bind_covariates(outputs, covariates_of(x, names))
+  simulations
+}
+
+#' Stop because sequences have nothing to read them
+#' @param found String: a cli template.
+#' @param env Environment in which it is evaluated.
+#' @noRd
+abort_no_embedding <- function(found, env = parent.frame()) {
+  abort(c(
+    found,
+    i = "For sets or series, give {.fn npe} an {.arg embedding_net}: {.fn embedding_deepset},
+         {.fn embedding_cnn} or {.fn embedding_gru}.",
+    i = "Otherwise a simulation is one row of data. Summarise or flatten several."
+  ), env = env)
+}

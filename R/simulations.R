@@ -1,0 +1,67 @@
+# Sets of simulations. Within the package, sets and series are held as sequences.R describes.
+
+#' The parameters of the failed runs, where they are known
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @noRd
+finite_failures <- function(simulations) {
+  simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
+}
+
+#' Set the failed runs aside
+#' @param theta,x Matrices of one height.
+#' @param sim_args Named list, which a fit to these simulations will remember.
+#' @param covariates Matrix with a row for each, to append to `x`, or `NULL`.
+#' @noRd
+new_simulations <- function(theta, x, sim_args = list(), covariates = NULL) {
+  kept <- finite_rows(x) & finite_rows(theta)
+  if (!is.null(covariates)) kept <- kept & finite_rows(covariates)
+  simulations <- list(
+    theta = keep_rows(theta, kept),
+    x = bind_covariates(keep_rows(x, kept), if (any(kept)) keep_rows(covariates, kept)),
+    n_dropped = sum(!kept), failed_theta = theta[!kept, , drop = FALSE]
+  )
+  simulations$failed_covariates <- covariates[!kept, , drop = FALSE]
+  structure(
+    simulations,
+    sim_args = if (length(sim_args) > 0) sim_args, covariates = colnames(covariates)
+  )
+}
+
+#' Simulations as users get them
+#' @param simulations List like that of `simulate_for_sbi()`, or `NULL`.
+#' @noRd
+plain_simulations <- function(simulations) {
+  if (is.list(simulations$x)) simulations$x <- plain_data(simulations$x)
+  simulations
+}
+
+#' The reverse
+#' @inheritParams plain_simulations
+#' @noRd
+held_simulations <- function(simulations) {
+  if (is.list(simulations$x)) simulations$x <- new_sequences(simulations$x)
+  simulations
+}
+
+#' Several sets of simulations as one
+#' @param sets List of lists like that of `simulate_for_sbi()`, and perhaps `NULL`s.
+#' @param keep Function of a matrix of parameters: which rows to keep.
+#' @noRd
+pool_simulations <- function(sets, keep = function(theta) rep(TRUE, nrow(theta))) {
+  sets <- lapply(Filter(Negate(is.null), sets), held_simulations)
+  stack <- function(name) do.call(rbind, lapply(sets, `[[`, name))
+  theta <- stack("theta")
+  failed <- stack("failed_theta")
+  kept <- keep(theta)
+  counted <- if (nrow(failed) > 0) keep(failed) else logical()
+  pooled <- list(
+    theta = keep_rows(theta, kept), x = keep_rows(stack("x"), kept), n_dropped = sum(counted),
+    failed_theta = keep_rows(failed, counted)
+  )
+  pooled$failed_covariates <- keep_rows(stack("failed_covariates"), counted)
+  structure(
+    pooled,
+    sim_args = attr(sets[[1]], "sim_args"), covariates = attr(sets[[1]], "covariates"),
+    off_prior = if (any(unlist(lapply(sets, attr, "off_prior")))) TRUE
+  )
+}

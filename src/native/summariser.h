@@ -1,0 +1,32 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <memory>
+
+#include "native/executor.h"
+
+namespace nsbi {
+
+// A set or a series, with one element a row.
+using Sequence = Eigen::MatrixXf;
+
+// Runs the part of a graph before its summary. Time and memory follow the total number of elements.
+// One thread each.
+class Summariser {
+ public:
+  virtual ~Summariser() = default;
+
+  // A row for each sequence. They must stay in place until backward() has run.
+  virtual Eigen::MatrixXf forward(const float* weights, std::vector<const Sequence*> sequences) = 0;
+  // Adds to `dweights` the gradient of the last forward(), given that of its result.
+  virtual void backward(const float* weights, const Eigen::MatrixXf& seeds, float* dweights) = 0;
+};
+
+// `graph` must have a summary, and outlive the result.
+std::unique_ptr<Summariser> summariser(const Graph& graph, const Kernels& kernels,
+                                       bool has_backward);
+
+// The input that takes the sequences, or kNoValue.
+ValueId elements_of(const Graph& graph);
+
+}  // namespace nsbi

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "train/adam.h"
+#include "train/group_lasso.h"
+#include "train/trainer.h"
+
+namespace nsbi {
+
+// AdamW on a cosine schedule, with the penalties, the clipping and the running average.
+class Optimiser {
+ public:
+  // The penalties fall with the sampling noise of `rows` cases, which is what they are against.
+  Optimiser(const Network& start, const TrainSettings& settings, double rows, double planned_steps,
+            const Kernels& kernels);
+
+  const Floats& weights() const { return weights_; }
+  const Floats& average() const { return average_; }
+  double progress() const { return steps_ / planned_steps_; }
+
+  // `cooling` scales the learning rate.
+  void step(Floats& gradient, double cooling);
+
+ private:
+  TrainSettings settings_;
+  double planned_steps_;
+  double weight_decay_;
+  double steps_ = 0;
+  const Kernels& kernels_;
+  Adam adam_;
+  GroupLasso lasso_;
+  Floats weights_;
+  Floats average_;
+};
+
+}  // namespace nsbi
