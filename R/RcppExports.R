@@ -29,8 +29,8 @@ engine_draw <- function(estimator, contexts, n, options) {
     .Call(`_neuralsbi_engine_draw`, estimator, contexts, n, options)
 }
 
-engine_describe <- function(sequences) {
-    .Call(`_neuralsbi_engine_describe`, sequences)
+engine_describe <- function(sequences, lags) {
+    .Call(`_neuralsbi_engine_describe`, sequences, lags)
 }
 
 engine_summarise <- function(estimator, sequences, options) {

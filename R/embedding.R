@@ -18,8 +18,9 @@ embedding_mlp <- function(output_dim = 16L, hidden = c(64L, 64L)) {
 #' Learn a summary of a set or a series
 #'
 #' These let [npe()] take a data set that is a table with any number of rows. They are trained with
-#' the estimator, which also sees the table's length and each column's mean and standard deviation.
-#' Time and memory follow the total number of rows, with no padding.
+#' the estimator, which also sees the table's length and each column's mean and standard deviation,
+#' and for a series its first eight partial autocorrelations. Time and memory follow the total
+#' number of rows, with no padding.
 #'
 #' * `embedding_deepset()` is for exchangeable rows, such as independent trials. It averages a
 #'   perceptron over them (Zaheer et al., 2017).

@@ -112,7 +112,10 @@ posterior_learner <- function(arguments) {
 
   list(model = model, learn = function(simulations, training, session, extras = list()) {
     shape <- data_shape(simulations, missing)
-    if (!is.null(extras$start)) shape["missing"] <- list(extras$start[["missing"]])
+    if (reads_sequences(shape)) shape$x_lags <- if (model$summary$type == "deepset") 0L else 8L
+    if (!is.null(extras$start)) shape[c("missing", "x_lags")] <- extras$start[c("missing", "x_lags")]
+    # Each pattern of gaps has a posterior of its own to learn.
+    if (!is.null(shape$missing)) training$effort <- 3
     domain <- extras$start$de$transforms$domain %||%
       cover_parameters(prior_domain(prior), simulations$theta)
     extras$varies <- !is.null(shape$missing)

@@ -73,7 +73,7 @@ read_data_sets <- function(value, shape, arg) {
 #' @noRd
 fixed_context <- function(x, shape) {
   if (is.list(x)) {
-    return(engine_describe(x))
+    return(engine_describe(x, shape$x_lags))
   }
   if (is.null(shape[["missing"]])) x else fill_gaps(x, shape$missing)
 }

@@ -71,7 +71,13 @@ custom_family <- function() {
 #' @param names Character vector or `NULL`.
 #' @noRd
 call_sample_fn <- function(sample_fn, n, dim, names) {
-  draws <- as_table(blame("sample_fn", sample_fn(n)), "sample_fn(n)", dim, names)
+  draws <- blame("sample_fn", sample_fn(n))
+  # cbind() names only the columns that are plain variables.
+  given <- colnames(draws)
+  if (is.matrix(draws) && length(given) == length(names) && all(given == "" | given == names)) {
+    colnames(draws) <- names
+  }
+  draws <- as_table(draws, "sample_fn(n)", dim, names)
   if (nrow(draws) != n) {
     abort("{.arg sample_fn} must return a row for each draw, but gave {nrow(draws)} for {n}.")
   }

@@ -40,21 +40,33 @@ read_sequence <- function(value, arg, width = NULL, names = NULL, finite = TRUE)
   if (!finite && is.atomic(value) && length(value) > 0 && all(is.na(value))) {
     return(NULL)
   }
-  # Nearly every one is plain, and needs no more reading.
-  if (is.double(value) && is.null(attributes(value)) && (width %||% 1) == 1) {
-    value <- name_columns(matrix(value), names)
-  }
-  is_plain <- is.double(value) && length(value) > 0 && !finite &&
-    identical(attributes(value), c(
-      list(dim = c(NROW(value), width %||% NCOL(value))),
-      if (!is.null(names)) list(dimnames = list(NULL, names))
-    ))
-  table <- if (is_plain) value else as_table(value, arg, width, names, finite)
+  table <- as_table(value, arg, width, names, finite)
   if (nrow(table) > max_length) {
     abort("{.arg {arg}} has {big(nrow(table))} rows, over the limit of {big(max_length)} for a set
            or a series. Thin it, or summarise it.")
   }
-  if (is_plain) table else name_columns(table, names %||% complete_names(colnames(table)))
+  name_columns(table, names %||% complete_names(colnames(table)))
+}
+
+#' A quick reader for sequences in the plainest forms, as nearly all are
+#' @inheritParams as_table
+#' @return A function of one. It gives a matrix, or `NULL` if `read_sequence()` has to look at it.
+#' @noRd
+plain_sequence_reader <- function(width, names) {
+  dimnames <- if (!is.null(names)) list(NULL, names)
+  function(value) {
+    rows <- length(value) %/% width
+    if (!is.numeric(value) || rows == 0 || rows > max_length || is.na(value[1])) {
+      return(NULL)
+    }
+    form <- attributes(value)
+    is_plain <- if (is.null(form)) {
+      width == 1
+    } else {
+      identical(form$dim, c(rows, width)) && identical(form$dimnames, dimnames) && !is.object(value)
+    }
+    if (is_plain) `attributes<-`(as.double(value), list(dim = c(rows, width), dimnames = dimnames))
+  }
 }
 
 #' Read a list of sequences, with the columns of the first unless those are given
@@ -63,11 +75,14 @@ read_sequence <- function(value, arg, width = NULL, names = NULL, finite = TRUE)
 #' @noRd
 read_sequences <- function(tables, arg, width = NULL, names = NULL, finite = TRUE) {
   sequences <- new_sequences(vector("list", length(tables)))
+  read_plain <- NULL
   for (k in which(finite | lengths(tables) > 0)) {
-    table <- read_sequence(tables[[k]], sprintf("%s[[%d]]", arg, k), width, names, finite)
+    table <- (if (!is.null(read_plain)) read_plain(tables[[k]])) %||%
+      read_sequence(tables[[k]], sprintf("%s[[%d]]", arg, k), width, names, finite)
     if (is.null(table)) next
     if (is.null(width)) names <- colnames(table)
     width <- ncol(table)
+    if (!finite && is.null(read_plain)) read_plain <- plain_sequence_reader(width, names)
     sequences[[k]] <- table
   }
   sequences
@@ -101,9 +116,9 @@ flatten_columns <- function(x) {
 #' @noRd
 rows_as_sequences <- function(x, as_column = FALSE) {
   sequences <- new_sequences(vector("list", nrow(x)))
-  for (i in which(finite_rows(x))) {
-    sequences[[i]] <- if (as_column) matrix(x[i, ]) else x[i, , drop = FALSE]
-  }
+  rows <- which(finite_rows(x))
+  form <- if (as_column) list(dim = c(ncol(x), 1L)) else attributes(name_columns(t(x[1, ]), colnames(x)))
+  sequences[rows] <- lapply(rows, function(i) `attributes<-`(x[i, ], form))
   sequences
 }
 
@@ -117,7 +132,7 @@ data_features <- function(x) {
   labels <- filled_names(data_example(x), "x")
   kinds <- c("", rep(c("mean of", "sd of", "gaps"), length(labels)))
   names <- c("log length", paste(kinds[-1], rep(labels, each = 3)))
-  name_columns(engine_describe(x), names)[, kinds != "gaps", drop = FALSE]
+  name_columns(engine_describe(x, 0L), names)[, kinds != "gaps", drop = FALSE]
 }
 
 #' Put simulated data in the form that a model reads

@@ -57,7 +57,8 @@ apt_rounds <- function(plan) {
       fit$de$transforms$domain, simulations, as_cases, model, training, plan$session,
       list(start = fit, held_out = held_out)
     )
-    new_fit("nsbi_npe", prior, simulations, de, density_estimator = model$type)
+    new_fit("nsbi_npe", prior, simulations, de, density_estimator = model$type,
+            shape = c(data_shape(simulations), list(x_lags = fit[["x_lags"]])))
   }
   list(
     focus = function(fit) list(draw = function(n) draw_posterior(fit, own_observation(fit), n, options)),

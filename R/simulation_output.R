@@ -14,6 +14,7 @@ new_outputs <- function(n, layout, job) {
   routine_length <- -1L
   routine_attributes <- NULL
   routine_is_list <- FALSE
+  read_plain <- function(value) NULL
 
   begin <- function(value) {
     check_size(n, layout$width, "n")
@@ -37,10 +38,14 @@ new_outputs <- function(n, layout, job) {
     }
     tables <- if (vectorized) read_batch_of_sequences(value, length(rows)) else list(value)
     for (k in seq_along(rows)) {
-      table <- read_simulated_sequence(tables[[k]], layout, job)
-      if (is.null(table)) next
-      if (is.null(layout)) layout <<- list(width = ncol(table), labels = colnames(table))
-      labels <<- layout$labels
+      table <- read_plain(tables[[k]])
+      if (is.null(table)) {
+        table <- read_simulated_sequence(tables[[k]], layout, job)
+        if (is.null(table)) next
+        if (is.null(layout)) layout <<- list(width = ncol(table), labels = colnames(table))
+        labels <<- layout$labels
+        read_plain <<- plain_sequence_reader(layout$width, labels)
+      }
       x[[rows[k]]] <<- table
     }
   }

@@ -156,7 +156,7 @@ check_finite <- function(table, arg, hint = NULL) {
 #' @noRd
 finite_rows <- function(table) {
   if (is.list(table)) {
-    return(vapply(table, function(values) length(values) > 0 && all(is.finite(values)), logical(1)))
+    return(vapply(table, function(values) length(values) > 0 && all(is.finite(values)), TRUE, USE.NAMES = FALSE))
   }
   if (ncol(table) == 1) {
     return(as.vector(is.finite(table)))

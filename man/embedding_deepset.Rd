@@ -25,8 +25,9 @@ give to \code{\link[=npe]{npe()}} as \code{embedding_net}.
 }
 \description{
 These let \code{\link[=npe]{npe()}} take a data set that is a table with any number of rows. They are trained with
-the estimator, which also sees the table's length and each column's mean and standard deviation.
-Time and memory follow the total number of rows, with no padding.
+the estimator, which also sees the table's length and each column's mean and standard deviation,
+and for a series its first eight partial autocorrelations. Time and memory follow the total
+number of rows, with no padding.
 }
 \details{
 \itemize{

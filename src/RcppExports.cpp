@@ -100,12 +100,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // engine_describe
-Rcpp::NumericMatrix engine_describe(const Rcpp::List& sequences);
-RcppExport SEXP _neuralsbi_engine_describe(SEXP sequencesSEXP) {
+Rcpp::NumericMatrix engine_describe(const Rcpp::List& sequences, int lags);
+RcppExport SEXP _neuralsbi_engine_describe(SEXP sequencesSEXP, SEXP lagsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type sequences(sequencesSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_describe(sequences));
+    Rcpp::traits::input_parameter< int >::type lags(lagsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_describe(sequences, lags));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -273,7 +274,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_check", (DL_FUNC) &_neuralsbi_engine_check, 1},
     {"_neuralsbi_engine_log_density", (DL_FUNC) &_neuralsbi_engine_log_density, 4},
     {"_neuralsbi_engine_draw", (DL_FUNC) &_neuralsbi_engine_draw, 4},
-    {"_neuralsbi_engine_describe", (DL_FUNC) &_neuralsbi_engine_describe, 1},
+    {"_neuralsbi_engine_describe", (DL_FUNC) &_neuralsbi_engine_describe, 2},
     {"_neuralsbi_engine_summarise", (DL_FUNC) &_neuralsbi_engine_summarise, 3},
     {"_neuralsbi_engine_impute", (DL_FUNC) &_neuralsbi_engine_impute, 2},
     {"_neuralsbi_engine_choose_warps", (DL_FUNC) &_neuralsbi_engine_choose_warps, 2},

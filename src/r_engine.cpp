@@ -38,8 +38,8 @@ Rcpp::NumericMatrix engine_draw(const Rcpp::List& estimator, const Rcpp::Numeric
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix engine_describe(const Rcpp::List& sequences) {
-  return nsbi::matrix_to_r(nsbi::describe(nsbi::views_of(sequences)));
+Rcpp::NumericMatrix engine_describe(const Rcpp::List& sequences, int lags) {
+  return nsbi::matrix_to_r(nsbi::describe(nsbi::views_of(sequences), lags));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -26,17 +26,42 @@ Spread spread_of(const Eigen::Ref<const Vector>& column) {
           1 - present / static_cast<double>(column.size())};
 }
 
+// By the Durbin-Levinson recursion. A missing value counts as the mean.
+Vector partial_autocorrelations(const Eigen::Ref<const Vector>& column, const Spread& spread,
+                                int lags) {
+  Vector partial = Vector::Zero(lags);
+  if (spread.sd == 0) return partial;
+  const Vector z = column.array().isNaN().select(0, (column.array() - spread.mean) / spread.sd);
+  Vector covariances(lags);
+  Vector slopes(lags);
+  double variance = z.squaredNorm();
+  for (Index k = 0; k < lags && variance > 1e-9; ++k) {
+    const Index overlap = std::max<Index>(z.size() - k - 1, 0);
+    covariances[k] = z.head(overlap).dot(z.tail(overlap));
+    partial[k] = (covariances[k] - slopes.head(k).dot(covariances.head(k).reverse())) / variance;
+    slopes.head(k) -= partial[k] * slopes.head(k).reverse().eval();
+    slopes[k] = partial[k];
+    variance *= 1 - partial[k] * partial[k];
+  }
+  return partial;
+}
+
 }  // namespace
 
-Matrix describe(const Sequences& sequences) {
+Matrix describe(const Sequences& sequences, int lags) {
+  require(lags >= 0 && lags <= 64, "the number of lags is out of range");
   const Index columns = sequences.at(0).cols();
-  Matrix figures(sequences.size(), 1 + 3 * columns);
+  const Index block = 3 + lags;
+  Matrix figures(sequences.size(), 1 + block * columns);
   for (Index i = 0; i < figures.rows(); ++i) {
     require(sequences[i].cols() == columns, "the sequences differ in width");
     figures(i, 0) = std::log(static_cast<double>(sequences[i].rows()));
     for (Index j = 0; j < columns; ++j) {
-      const auto [mean, sd, missing] = spread_of(sequences[i].col(j));
-      figures.block<1, 3>(i, 1 + 3 * j) << mean, sd, missing;
+      const Spread spread = spread_of(sequences[i].col(j));
+      figures.block<1, 3>(i, 1 + block * j) << spread.mean, spread.sd, spread.missing;
+      if (lags == 0) continue;
+      figures.row(i).segment(4 + block * j, lags) =
+          partial_autocorrelations(sequences[i].col(j), spread, lags);
     }
   }
   return figures;

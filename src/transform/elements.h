@@ -8,8 +8,9 @@ namespace nsbi {
 // is missing throughout.
 using Sequences = std::vector<Eigen::Map<const Matrix>>;
 
-// For each sequence: the log of its length, and each column's mean, sd and share of missing values.
-Matrix describe(const Sequences& sequences);
+// For each sequence: the log of its length, and each column's mean, sd, share of missing values
+// and first `lags` partial autocorrelations.
+Matrix describe(const Sequences& sequences, int lags);
 
 // How a network sees an element. Each value comes twice: warped, and standardised within its own
 // sequence, which shows the shape of a sequence whatever its level and spread.

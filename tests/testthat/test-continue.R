@@ -5,12 +5,12 @@ test_that("more epochs finish a fit that had barely begun, also after saving", {
   begun <- npe(prior_uniform(-2, 2), simulator, 4000, hidden = 16, max_epochs = 1, seed = 1)
   path <- withr::local_tempfile()
   saveRDS(begun, path)
-  fit <- continue_training(readRDS(path), max_epochs = 60, seed = 1)
+  fit <- continue_training(readRDS(path), max_epochs = 150, seed = 1)
   expect_gt(mean(abs(draws_at(begun, 1)) < 0.5), 0.1)
   expect_moments(abs(draws_at(fit, 1)), 0.996, 0.05)
   expect_identical(fit$de$history[1, ], begun$de$history)
   expect_identical(fit$de[c("held_out", "transforms")], begun$de[c("held_out", "transforms")])
-  expect_identical(continue_training(begun, max_epochs = 60, seed = 1)$de, fit$de)
+  expect_identical(continue_training(begun, max_epochs = 150, seed = 1)$de, fit$de)
 })
 
 test_that("more simulations join the old ones, and never repeat them", {

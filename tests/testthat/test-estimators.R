@@ -28,7 +28,7 @@ test_that("each estimator finds a curved posterior, and its density is that of i
 
 test_that("each estimator learns a likelihood and a joint density of mixed data", {
   trial <- vectorized(function(theta) cbind(runif(nrow(theta)) < plogis(theta), add_noise(theta)))
-  runs <- simulate_for_sbi(trial, prior_normal(0), 5000, seed = 1)
+  runs <- simulate_for_sbi(trial, prior_normal(0), 10000, seed = 1)
   trials <- rbind(c(1, 0.5), c(0, 1))
   theta <- seq(-1, 1.5, 0.5)
   exact <- log(dlogis(theta)) + dnorm(0.5, theta, log = TRUE) + dnorm(1, theta, log = TRUE)

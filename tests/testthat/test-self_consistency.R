@@ -37,7 +37,7 @@ test_that("the likelihood and the prior may be learned", {
   expect_moments(draws_at(fit, 2), 1, sqrt(0.5))
   expect_null(fit$likelihood)
 
-  alongside <- function(...) train(prior_normal(0), consistency = self_consistency(near, ...))
+  alongside <- function(...) train(prior_normal(0), n = 8000, consistency = self_consistency(near, ...))
   fit <- alongside()
   expect_moments(draws_at(fit, 2), 1, sqrt(0.5))
   expect_named(fit$de$history, c("epoch", "train_loss", "val_loss", "consistency_loss", "likelihood_loss"))
