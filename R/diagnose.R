@@ -14,8 +14,9 @@
 #' | prior predictive | an `x_obs` that the model cannot give: see [misspecification_test()] |
 #' | posterior predictive | an `x_obs` unlike 200 data sets simulated from its own posterior |
 #'
-#' The last three need `x_obs`, and the last needs `simulator`. A sequential fit holds at its own
-#' observation only, so it gets just the last two.
+#' The last three need `x_obs`. The prior predictive check also needs `5 / alpha` trials, and the
+#' last needs `simulator`. A sequential fit holds at its own observation only, so it gets just those
+#' two.
 #'
 #' A parameter *learns nothing* if its posterior is the same whatever the data. That is a fault only
 #' if the data do inform it, which shows in their use. A fit in which no parameter learns anything
@@ -75,8 +76,10 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
   }
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
+  resolution <- ceiling(1 / (local_share * alpha) - 1e-9)
+  least <- if (sequential) max(20, resolution) else 20
   get_trials <- trial_source(
-    fit, simulator, sim_args, simulations, n_simulations, n_obs, 20, "n_simulations",
+    fit, simulator, sim_args, simulations, n_simulations, n_obs, least, "n_simulations",
     figures = lc2st_size(fit) + 2 * max_pairs
   )
 
@@ -89,7 +92,7 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
     }
     if (!is.null(observation)) {
       results <- c(results, check_at_observation(
-        post, trials, observation, simulator, sim_args, ceiling(1 / (local_share * alpha)), options
+        post, trials, observation, simulator, sim_args, resolution, options
       ))
     }
     new_diagnosis(results, if (!sequential) test_calibration(trials, results, options), alpha)
@@ -128,12 +131,13 @@ check_at_observation <- function(post, trials, observation, simulator, sim_args,
     lc2st = if (!is_sequential(post$fit)) {
       test_locally(trials, observation, draws, resolution - 1, options)
     },
-    misspecification = test_observation(trials, observation, options),
+    misspecification = if (nrow(trials$theta) >= resolution) {
+      test_observation(trials, observation, options)
+    },
     predictive = if (!is.null(simulator)) {
       theta <- draws[seq_len(n_predictive), , drop = FALSE]
-      # Where nothing can be simulated, there is nothing to compare with.
       replicates <- simulate_trials(post$fit, simulator, sim_args, theta, trials$n_obs, TRUE)
-      if (nrow(replicates$theta) >= 20) test_observation(replicates, observation, options)
+      if (nrow(replicates$theta) >= resolution) test_observation(replicates, observation, options)
     }
   )
 }

@@ -17,7 +17,7 @@
 #' @param n_simulations Whole number of data sets to simulate, at least 20. By default all of
 #'   `simulations` are used.
 #' @param simulations A list like that of [simulate_for_sbi()], to use in place of new simulations.
-#'   Those that trained the fit will do.
+#'   For an `x_obs` of one row, those that trained the fit will do.
 #' @return A list of class `nsbi_misspecification`, which [plot()][plot.nsbi_sbc] draws:
 #' * `p_value`: the share of data sets as unusual as the observation, which counts as one of them.
 #' * `statistic`, `null`: the squared MMD of the observation and of each simulation, at the widest

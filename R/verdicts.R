@@ -150,13 +150,11 @@ print.nsbi_diagnosis <- function(x, ...) {
     cat(do.call(paste, c(unname(columns), sep = "  ")), "", sep = "\n")
   }
   failed <- x$checks[!x$checks$passed, ]
-  lines <- c(
-    Failed = toString(
-      sprintf("%s (p %s)", failed$check, sub("^0", "= 0", format_p(failed$p_value)))
-    ),
-    Passed = toString(x$checks$check[x$checks$passed])
-  )
-  cat(strwrap(paste0(names(lines), ": ", lines)[lines != ""], exdent = 2), sep = "\n")
+  cat(sprintf("Failed: %s  p-value %s\n", format(failed$check), format_p(failed$p_value)), sep = "")
+  if (any(x$checks$passed)) {
+    passed <- toString(x$checks$check[x$checks$passed])
+    cat(strwrap(passed, initial = "Passed: ", prefix = "  "), sep = "\n")
+  }
   for (advice in x$advice) cat(strwrap(advice, initial = "* ", prefix = "  "), sep = "\n")
   invisible(x)
 }

@@ -88,8 +88,9 @@ at most that often.
 }
 
 
-The last three need \code{x_obs}, and the last needs \code{simulator}. A sequential fit holds at its own
-observation only, so it gets just the last two.
+The last three need \code{x_obs}. The prior predictive check also needs \code{5 / alpha} trials, and the
+last needs \code{simulator}. A sequential fit holds at its own observation only, so it gets just those
+two.
 
 A parameter \emph{learns nothing} if its posterior is the same whatever the data. That is a fault only
 if the data do inform it, which shows in their use. A fit in which no parameter learns anything
@@ -101,10 +102,10 @@ More trials find smaller errors, so read the sizes as well as the verdicts.
 \section{MCMC}{
 
 Trials are sampled in parallel, each by its own chains. Unless you give \code{thin}, a short pilot run
-sets it for each trial, up to 10, aiming at an autocorrelation of 0.25. A warning says if it stays
-above 0.7 in a tenth of the trials. Unless you give \code{warmup}, the slice sampler has 10 iterations
-of it before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, trials are sampled in
-turn. The time grows with \code{n_obs}.
+sets it for each trial, up to 10, aiming at an autocorrelation of 0.25. A warning says if it
+stays above 0.7 in a tenth of the trials. Unless you give \code{warmup}, the slice sampler has 10
+iterations of it before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, trials are
+sampled in turn. The time grows with \code{n_obs}.
 }
 
 \section{Failed simulations}{

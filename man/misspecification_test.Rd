@@ -34,7 +34,7 @@ are not given here.}
 fit gives other simulations here.}
 
 \item{simulations}{A list like that of \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, to use in place of new simulations.
-Those that trained the fit will do.}
+For an \code{x_obs} of one row, those that trained the fit will do.}
 
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}

@@ -95,10 +95,10 @@ the data, or use \code{\link[=diagnose]{diagnose()}}.
 \section{MCMC}{
 
 Trials are sampled in parallel, each by its own chains. Unless you give \code{thin}, a short pilot run
-sets it for each trial, up to 10, aiming at an autocorrelation of 0.25. A warning says if it stays
-above 0.7 in a tenth of the trials. Unless you give \code{warmup}, the slice sampler has 10 iterations
-of it before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, trials are sampled in
-turn. The time grows with \code{n_obs}.
+sets it for each trial, up to 10, aiming at an autocorrelation of 0.25. A warning says if it
+stays above 0.7 in a tenth of the trials. Unless you give \code{warmup}, the slice sampler has 10
+iterations of it before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, trials are
+sampled in turn. The time grows with \code{n_obs}.
 }
 
 \section{Failed simulations}{
