@@ -1,4 +1,4 @@
-# A linear-Gaussian model whose exact posterior has a correlation of -0.6 between a and b, and fits
+# A linear-Gaussian model whose exact posterior has a correlation of -0.57 between a and b, and fits
 # that are wrong in known ways. tools/bench/calibration.R uses them too.
 linear_prior <- prior_normal(c(a = 0, b = 0, c = 0))
 linear_design <- cbind(u = c(1.5, 1.5, 0), v = c(0.5, -0.5, 0), w = c(0, 0, 1))
