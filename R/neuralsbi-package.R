@@ -2,25 +2,30 @@
 #'
 #' Give [npe()] a [prior][priors] and a simulator. [posterior()] conditions the fit on an
 #' observation, and [sample()] draws from it. For many independent trials, use [nle()] or [nre()].
+#' [diagnose()] says whether to trust a fit. For costly simulators, see [npe_sequential()] and
+#' [large-simulations]. For sets, series, gaps and covariates, see [data-forms].
 #'
 #' @section Options:
 #' * `neuralsbi.threads`: the default number of threads, 2. Results do not depend on it.
 #' * `neuralsbi.progress`: `"auto"` (the default) shows progress bars in interactive use, `TRUE`
 #'   always and `FALSE` never. Handlers set with [progressr::handlers()] replace the built-in bar,
 #'   unless the option is `"builtin"`.
+#' * `neuralsbi.parallel_hint`: `FALSE` silences the note that a long run could use workers.
 #' * `neuralsbi.simd`: `FALSE` forces the portable kernels on a processor that has AVX2. The two
 #'   sets round differently, so a seed reproduces a fit exactly only on the same set.
 #'
 #' @section Conditions:
 #' Every error has class `nsbi_error`, and one of:
-#' * `nsbi_input_error`: an argument is wrong.
+#' * `nsbi_input_error`: an argument is wrong. Two kinds of it are `nsbi_checkpoint_error`, and
+#'   `nsbi_sequential_fit` for a check that such a fit cannot take.
 #' * `nsbi_sim_error`: the simulator failed, or returned something unusable.
 #' * `nsbi_fit_error`: training diverged, or a saved fit is damaged or from a later release.
 #' * `nsbi_sampling_error`: too few draws fall where the prior has density, or MCMC cannot start.
 #'
 #' Every warning has class `nsbi_warning`, and one of `nsbi_unusual_observation`,
 #' `nsbi_dropped_simulations`, `nsbi_constant_columns`, `nsbi_prior_mismatch`,
-#' `nsbi_simulator_warning`, `nsbi_unmixed_chains` and `nsbi_ignored_argument`.
+#' `nsbi_simulator_warning`, `nsbi_unmixed_chains`, `nsbi_reused_simulations`,
+#' `nsbi_checkpoint_warning` and `nsbi_ignored_argument`.
 #'
 #' @useDynLib neuralsbi, .registration = TRUE
 #' @importFrom Rcpp sourceCpp

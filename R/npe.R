@@ -11,7 +11,7 @@
 #'
 #' @section Emulation:
 #' By default a second network first learns to imitate the simulator, and draws `1500 * sqrt(n)`
-#' more pairs from `n` simulations. The posterior's network learns from all of them, and then from
+#' more pairs from `n` simulations. The main network learns from all of them, and then from
 #' the real ones alone. Only real simulations that neither network trained on decide which weights
 #' are kept. This takes about twice as long, and usually gives a much closer posterior.
 #'
@@ -31,21 +31,28 @@
 #' * `"nsf"`: an autoregressive flow with splines in every step, for intricate shapes.
 #' * `"linear_gaussian"`: least squares, with no network. It is exact when the unconstrained
 #'   parameters and the data are jointly Gaussian.
+#' * `"coupling"`: a flow in which the halves of the columns transform each other in turn.
+#' * `"flow_matching"`, `"score"`: a velocity field, trained on straight paths or by denoising score
+#'   matching. A draw or a density solves an ODE, and costs tens to hundreds of times a flow's. Their
+#'   losses are those of a regression, and do not compare with the others'.
+#' * `"auto"`: trains up to five flows and mixtures, and mixes those that predict the held-out
+#'   simulations best. It takes about ten times as long, and is the most accurate.
 #' @param n_components Whole number of mixture components, for `"mdn"`.
-#' @param n_transforms Whole number of steps in a flow.
+#' @param n_transforms Whole number of steps in a flow, or of blocks in a field.
 #' @param hidden Whole numbers: the widths of the hidden layers. `NULL` means two layers of 40
 #'   units, or of 3 for each continuous column modelled if that is more.
 #' @param n_bins Whole number of bins in a spline.
 #' @param tail_bound Positive number: splines act within this many standard deviations.
-#' @param embedding_net `NULL`, or an [embedding_mlp()] that summarises the data.
+#' @param embedding_net `NULL`, or a network that summarises the data: [embedding_mlp()], or for
+#'   [npe()] one of [sets or series][embedding_deepset].
 #' @param max_epochs Whole number: the most passes over the data. The learning rate falls to zero
-#'   over them. `NULL` allows about `60 * sqrt(n)` batches for `n` simulations.
+#'   over them. `NULL` allows about `60 * sqrt(n)` batches for `n` simulations, and three times
+#'   that for a field or with `missing`.
 #' @param batch_size Whole number: the most simulations in a batch.
 #' @param lr Positive number: the highest learning rate.
 #' @param validation_fraction Number between 0 and 1: the share of simulations held out.
 #' @param patience Whole number of epochs without a better validation loss before training stops.
-#'   The learning rate falls over them.
-#'   `NULL` means about an eighth of that.
+#'   The learning rate falls over them. `NULL` means about an eighth of the default `max_epochs`.
 #' @param n_restarts Whole number of networks to train. The one that validates best is kept.
 #' @param clip_grad_norm Positive number: the largest norm of a gradient. `Inf` turns clipping off.
 #' @param standardize Flag: rescale the columns? Turn it off only for data near unit scale.
@@ -56,7 +63,18 @@
 #' @param emulate Flag: use an emulator? `NULL` does where simulations are scarce: fewer than
 #'   100,000, and than `1000 * 2^(parameters + outputs)`. It does not for over 32 outputs, or if you
 #'   bound the work with `max_epochs`, which with `TRUE` bounds each stage. None is used if `theta`
-#'   does not follow the prior.
+#'   does not follow the prior, for sets or series, or `online`.
+#' @param n_ensemble Whole number of networks to train side by side from different starts. Densities
+#'   are mixed in equal shares, and log-ratios averaged.
+#' @param coupling String: whether the steps of `"coupling"` are `"spline"`s or `"affine"`.
+#' @param covariates Known quantities that the simulator takes by name, and the fit conditions on: a
+#'   [prior][priors] to draw them from, a data frame whose rows are drawn, or a list of the values
+#'   of each. With `x`, the names of its columns that hold them. See [data-forms].
+#' @param online Flag: run the simulator afresh for every epoch, so that no batch is seen twice?
+#'   `n_simulations` is then the size of an epoch. It suits a simulator that takes microseconds.
+#' @param missing Flag or number: the largest share of an observation's values that may be `NA`.
+#'   `TRUE` means half. See [data-forms].
+#' @param consistency `NULL`, or a [self_consistency()] term, to learn from unlabelled data too.
 #' @return A list of class `nsbi_npe`. It holds no pointer, so [saveRDS()] keeps it whole.
 #' * `prior`, `sim_args`, `density_estimator`, `device`: as used.
 #' * `dim_theta`, `dim_x`, `param_names`, `x_names`: the numbers of parameters and outputs, and
@@ -65,6 +83,13 @@
 #' * `de`: the estimator. For a network, `de$history` is a data frame of `epoch`, `train_loss` and
 #'   `val_loss`, and `de$best_val_loss` is the lowest of those. Losses are mean negative
 #'   log-densities in the parameters' own units. `de$n_emulated` counts the emulated pairs.
+#'   Several networks are listed in `de$members`, each with its `share`, and those two fields are
+#'   then of the first. `de$candidates` is a data frame of what `"auto"` tried.
+#' * `x_lengths`, `covariates`, `missing`: the range of the lengths of sets or series, a sample of the
+#'   covariates, and a list with the `share` of gaps trained for. Each is `NULL` if it does not apply.
+#' * `simulations`: those that it learned from, for [continue_training()], or `NULL` if they are over
+#'   five million numbers.
+#' * `likelihood`: one that [self_consistency()] trained alongside, or `NULL`.
 #' * `x_range`: the range of the simulated data, against which observations are checked.
 #' * `theta_range`, `theta_reference`: the range of the simulated parameters, and one set of them.
 #' * `format_version`: the version of this layout.

@@ -4,6 +4,7 @@
 #' log-likelihood, up to a term in the data alone, so [posterior()] can sample by MCMC for any
 #' number of independent trials. It needs no model of the data, which may be wide and of any type.
 #'
+#' @inheritSection npe Emulation
 #' @inheritSection nle Failed simulations
 #' @inheritSection simulate_for_sbi The simulator
 #' @inheritParams npe
@@ -18,7 +19,8 @@
 #' @param hidden Whole number of units in a layer. `NULL` means 40.
 #' @param n_blocks Whole number of blocks, or of layers after the first.
 #' @param loss String:
-#' * `"atomic"`: pick the right one of `num_atoms` parameters (Durkan et al., 2020).
+#' * `"atomic"`: pick the right one of `num_atoms` parameters (Durkan et al., 2020). Most
+#'   contrasts are between neighbouring parameters, so that a narrow posterior is learned too.
 #' * `"binary"`: tell true pairs from shuffled ones (Hermans et al., 2020). The ratio is normalised.
 #' * `"balanced"`: the binary loss with a penalty that favours wider posteriors (Delaunoy et al.,
 #'   2022).

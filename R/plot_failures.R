@@ -42,12 +42,7 @@ plot_failures <- function(simulations, type = c("rate", "pairs"), params = NULL,
   } else {
     failure_pairs_plot(runs$theta[, shown, drop = FALSE], runs$failed)
   }
-  plot <- plot + ggplot2::theme_minimal() +
-    ggplot2::theme(
-      strip.placement = "outside", strip.text = ggplot2::element_text(size = ggplot2::rel(1)),
-      panel.grid.minor = ggplot2::element_blank(), panel.spacing = ggplot2::unit(1, "lines"),
-      legend.position = "top"
-    ) +
+  plot <- plot + ggplot2::theme(strip.placement = "outside") +
     ggplot2::labs(
       title = sprintf(
         "%s of %s runs failed (%s%%)", big(sum(runs$failed)), big(length(runs$failed)),
@@ -57,8 +52,7 @@ plot_failures <- function(simulations, type = c("rate", "pairs"), params = NULL,
         sprintf("The %d of %d parameters that bear most on failure", length(shown), length(rates))
       }
     )
-  print(plot)
-  invisible(plot)
+  show_plot(plot)
 }
 
 #' The labelled parameters of all runs, and whether each failed
@@ -105,8 +99,6 @@ failure_rates <- function(values, failed, bins) {
   )
 }
 
-failure_colours <- c(succeeded = "#56B4E9", failed = "#D55E00")
-
 #' A panel of failure rates for each parameter
 #' @param rates List of data frames from `failure_rates()`.
 #' @param labels Character vector: their parameters.
@@ -116,9 +108,9 @@ failure_rate_plot <- function(rates, labels, overall) {
   parameter <- factor(rep(labels, vapply(rates, nrow, integer(1))), labels)
   data <- cbind(parameter, do.call(rbind, rates))
   curves <- data[parameter %in% parameter[duplicated(parameter)], ]
-  colour <- failure_colours[["failed"]]
-  ggplot2::ggplot(data, columns_aes(x = "value", y = "rate", ymin = "lower", ymax = "upper")) +
-    ggplot2::geom_hline(yintercept = overall, linetype = "dashed", colour = "grey40") +
+  colour <- colours$truth
+  new_plot(data, .data$value, .data$rate, ymin = .data$lower, ymax = .data$upper) +
+    ggplot2::geom_hline(yintercept = overall, linetype = "dashed", colour = colours$reference) +
     ggplot2::geom_ribbon(data = curves, fill = colour, alpha = 0.2) +
     ggplot2::geom_line(data = curves, colour = colour) +
     ggplot2::geom_point(colour = colour, size = 1.2) +
@@ -146,20 +138,13 @@ failure_pairs_plot <- function(theta, failed) {
     data.frame(
       across = label(pair[1]), up = label(pair[2]), x = theta[rows, pair[1]],
       y = theta[rows, pair[2]], row.names = NULL,
-      outcome = factor(failed[rows], c(FALSE, TRUE), names(failure_colours))
+      outcome = factor(failed[rows], c(FALSE, TRUE), c("succeeded", "failed"))
     )
   }))
-  ggplot2::ggplot(data, columns_aes(x = "x", y = "y", colour = "outcome")) +
+  new_plot(data, .data$x, .data$y, colour = .data$outcome) +
     ggplot2::geom_point(size = 0.7, alpha = 0.7) +
     ggplot2::facet_grid(up ~ across, scales = "free", switch = "both") +
-    ggplot2::scale_colour_manual(NULL, values = failure_colours, drop = FALSE) +
+    ggplot2::scale_colour_manual(NULL, values = c(colours$estimate, colours$truth), drop = FALSE) +
     ggplot2::guides(colour = ggplot2::guide_legend(override.aes = list(size = 3, alpha = 1))) +
     ggplot2::labs(x = NULL, y = NULL)
-}
-
-#' Map aesthetics to columns
-#' @param ... Strings: a column's name for each aesthetic.
-#' @noRd
-columns_aes <- function(...) {
-  do.call(ggplot2::aes, lapply(list(...), as.name))
 }

@@ -78,7 +78,7 @@ check_posterior <- function(post) {
 #' Columns are matched by name, whatever their order, case or the changes that [read.csv()] makes
 #' to punctuation. Extra columns are left out with a message, as are the row numbers that
 #' [write.csv()] saves. If only some of the names match, that is an error. If none do, or there are
-#' none, columns go by position.
+#' none, columns go by position. Empty columns with no name are left out.
 #'
 #' @section Errors:
 #' Text, factors, values that are not finite, empty tables and the wrong number of values give an

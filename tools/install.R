@@ -20,6 +20,7 @@ Sys.setenv(MAKEFLAGS = Sys.getenv("MAKEFLAGS", paste0("-j", min(4, parallel::det
 
 # Stan takes long to build, and only the tests that CMDSTAN turns on need it.
 if (!nzchar(Sys.getenv("CMDSTAN"))) needed <- setdiff(needed, c("BH", "rstan", "rstantools"))
+needed <- setdiff(needed, c("knitr", "rmarkdown")) # only `R CMD build` makes the vignette
 missing <- setdiff(needed, rownames(installed.packages()))
 if (length(missing) > 0) install.packages(missing)
 tryCatch(

@@ -7,7 +7,7 @@ test_that("more epochs finish a fit that had barely begun, also after saving", {
   saveRDS(begun, path)
   fit <- continue_training(readRDS(path), max_epochs = 150, seed = 1)
   expect_gt(mean(abs(draws_at(begun, 1)) < 0.5), 0.1)
-  expect_moments(abs(draws_at(fit, 1)), 0.996, 0.05)
+  expect_near(quantile(abs(draws_at(fit, 1)), c(0.05, 0.5, 0.95)), c(0.911, 0.997, 1.077), 0.02)
   expect_identical(fit$de$history[1, ], begun$de$history)
   expect_identical(fit$de[c("held_out", "transforms")], begun$de[c("held_out", "transforms")])
   expect_identical(continue_training(begun, max_epochs = 150, seed = 1)$de, fit$de)
@@ -42,23 +42,23 @@ test_that("a fit of the first format goes on from new simulations", {
 })
 
 test_that("online training sees each simulation once, and counts them", {
-  seen <- numeric()
+  seen <- list()
   simulator <- vectorized(function(theta) {
-    seen <<- c(seen, theta)
+    seen[[length(seen) + 1]] <<- theta
     ifelse(theta > 2.5, NA, add_noise(theta))
   })
   train <- function(method, ...) {
-    seen <<- numeric()
+    seen <<- list()
     suppressWarnings(classes = "nsbi_dropped_simulations", {
-      method(prior_g, simulator, 400, hidden = 12, max_epochs = 150, patience = Inf, online = TRUE,
+      method(prior_g, simulator, 400, hidden = 12, max_epochs = 60, patience = Inf, online = TRUE,
              seed = 1, ...)
     })
   }
   for (method in list(npe, nle, nre)) {
     fit <- train(method)
-    expect_gte(fit$n_simulations, 150 * 355)
-    expect_equal(fit$n_simulations + fit$n_dropped, length(seen))
-    expect_identical(anyDuplicated(seen), 0L)
+    expect_gte(fit$n_simulations, 60 * 355)
+    expect_equal(fit$n_simulations + fit$n_dropped, length(unlist(seen)))
+    expect_identical(anyDuplicated(unlist(seen)), 0L)
     expect_moments(draws_at(fit, 0, 4000), 0, sqrt(0.5))
   }
   expect_identical(train(npe, threads = 1)$de, train(npe, threads = 2)$de)

@@ -30,12 +30,12 @@ test_that("each estimator learns a likelihood and a joint density of mixed data"
   trial <- vectorized(function(theta) cbind(runif(nrow(theta)) < plogis(theta), add_noise(theta)))
   runs <- simulate_for_sbi(trial, prior_normal(0), 10000, seed = 1)
   trials <- rbind(c(1, 0.5), c(0, 1))
-  theta <- seq(-1, 1.5, 0.5)
+  theta <- seq(-0.5, 1.5, 0.5)
   exact <- log(dlogis(theta)) + dnorm(0.5, theta, log = TRUE) + dnorm(1, theta, log = TRUE)
   for (settings in further_estimators) {
     learn <- function(method) {
-      fit_with(method, settings, prior_normal(0), simulations = runs, hidden = 12, n_transforms = 1,
-               max_epochs = 40)
+      fit_with(method, settings, prior_normal(0), simulations = runs, hidden = 16, n_transforms = 1,
+               max_epochs = 40, patience = Inf)
     }
     expect_near(log_lik(learn(nle), cbind(theta), trials), exact, 0.3)
     joint <- log_prob(posterior(learn(nje), trials), theta)

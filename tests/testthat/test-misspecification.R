@@ -4,7 +4,8 @@ test_that("the p-value is uniform for data from the model", {
   p <- vapply(1:300, function(k) {
     misspecification_test(fit, linear_simulator, x[k, ], 59, seed = k)$p_value
   }, numeric(1))
-  expect_near(ecdf(p)(c(0.05, 0.5)), c(0.05, 0.5), 0.06)
+  levels <- c(0.05, 0.5)
+  expect_near((ecdf(p)(levels) - levels) / sqrt(levels * (1 - levels) / 300), 0, 3)
   expect_lt(mean(p <= 0.05), 0.085)
 })
 

@@ -134,7 +134,7 @@ test_that("parameters that are not from the prior are flagged", {
 
 test_that("every argument is checked before a simulation is spent", {
   wrong <- list(
-    n_simulations = 2.5, n_simulations = 3, n_simulations = 1e9, density_estimator = "flow",
+    n_simulations = 2.5, n_simulations = 3, n_simulations = 1e9, density_estimator = "glow",
     n_components = 0, n_transforms = NA, hidden = c(10, -1), hidden = rep(4096, 8), n_bins = 1,
     tail_bound = 0, embedding_net = "mlp", max_epochs = 0, batch_size = "all", lr = Inf,
     validation_fraction = 1, patience = -1, n_restarts = 1:2, clip_grad_norm = 0,

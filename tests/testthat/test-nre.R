@@ -23,10 +23,19 @@ test_that("an embedding summarises the data, and sorted simulations still give c
   sorted <- order(wide$theta)
   fit <- nre(
     prior_normal(0),
-    theta = wide$theta[sorted], x = wide$x[sorted, ], embedding_net = embedding_mlp(2, 8), seed = 1
+    theta = wide$theta[sorted], x = wide$x[sorted, ], embedding_net = embedding_mlp(2, 8), seed = 1,
+    emulate = FALSE
   )
   expect_moments(draws_at(fit, 1 + 3 * qnorm(ppoints(10)), 4000), 0.5, sqrt(0.5))
-  expect_lt(fit$de$best_val_loss, log(10) - 0.2)
+  expect_near(diff(log_ratio(fit, cbind(0:1), 1 + 3 * qnorm(ppoints(10)))), 0.5, 0.2)
+})
+
+test_that("a ratio is learned where the posterior is a ten-thousandth of the prior", {
+  simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = 0.002))
+  fit <- nre(prior_uniform(c(0, 0), 1), simulator, 20000, hidden = 16, max_epochs = 40, seed = 1)
+  draws <- draws_at(fit, c(0.4, 0.7), 2000)
+  expect_near(colMeans(draws), c(0.4, 0.7), 0.002)
+  expect_lt(max(apply(draws, 2, sd)), 0.004)
 })
 
 test_that("a fit is the same on any number of threads, with more atoms than rows", {

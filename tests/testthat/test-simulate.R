@@ -55,9 +55,9 @@ test_that("outputs that change order are matched by name, unless the names are t
   expect_null(colnames(sorted))
 })
 
-test_that("output that is not one row of numbers is an error that gives its index", {
+test_that("output that is not a row or a table of numbers is an error that gives its index", {
   forms <- list(
-    NULL, numeric(), "1", factor(1:2), list(1, 2), list(u = 1:2), matrix(1, 2, 2),
+    NULL, numeric(), "1", factor(1:2), list(1, 2), list(u = 1:2),
     array(1, c(1, 1, 2)), data.frame(u = 1, v = "a")
   )
   for (form in forms) {

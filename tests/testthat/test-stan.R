@@ -65,19 +65,24 @@ test_that("Stan's log-densities agree with the engine's for every kind of export
     )
   }
   single <- function(theta) rlnorm(1, theta)
+  dosed <- function(theta, dose) if (theta > dose) NA else real(c(theta, dose))
   cases <- list(
     list(nle, 2, real), list(nle, 2, real, density_estimator = "nsf"),
     list(nle, 2, real, density_estimator = "mdn"), list(nle, 2, mixed),
     list(nle, 2, real, density_estimator = "linear_gaussian"), list(nle, 1, single),
     list(nle, 1, single, density_estimator = "mdn"), list(nle, 1, function(th) rpois(1, exp(th))),
     list(nre, 2, mixed, embedding_net = embedding_mlp(3, 5)),
-    list(nre, 1, single, classifier = "mlp"), list(nre, 2, real, classifier = "logistic")
+    list(nre, 1, single, classifier = "mlp"), list(nre, 2, real, classifier = "logistic"),
+    list(nle, 2, mixed, density_estimator = "coupling", n_transforms = 1, n_ensemble = 2),
+    list(nle, 2, real, density_estimator = "coupling", coupling = "affine", n_transforms = 2),
+    list(nre, 1, single, n_ensemble = 2), list(nle, 1, dosed, n_transforms = 1)
   )
   functions <- declarations <- results <- character()
   data <- expected <- list()
   for (k in seq_along(cases)) {
     prior <- prior_normal(numeric(cases[[k]][[2]]))
-    runs <- suppressWarnings(simulate_for_sbi(cases[[k]][[3]], prior, 1000))
+    doses <- if (identical(cases[[k]][[3]], dosed)) prior_gamma(c(dose = 2))
+    runs <- suppressWarnings(simulate_for_sbi(cases[[k]][[3]], prior, 1000, covariates = doses))
     arguments <- c(list(prior, simulations = runs, max_epochs = 40), cases[[k]][-(1:3)])
     fit <- suppressWarnings(do.call(cases[[k]][[1]], arguments))
     x <- runs$x[1:20, , drop = FALSE]

@@ -79,8 +79,8 @@ test_that("globals, methods and attached packages reach workers, also through si
 
 test_that("a worker holds on to a job, and says so if it has none", {
   withr::defer(rm("held", envir = the))
-  job <- new_job(identity, NULL, list(), "stop", 1)
-  task <- take_task(new_run(cbind(1:2), list()), list(calls = 2, seconds = Inf, stride = 1L), 1)
+  job <- new_job(identity, cbind(0), NULL, list(), "stop", 1)
+  task <- take_task(new_run(cbind(1:2), job), list(calls = 2, seconds = Inf, stride = 1L), 1)
   expect_false(work_on("a", task, list(id = "a", job = job))$was_held)
   again <- work_on("a", task)
   expect_true(again$was_held)
@@ -103,7 +103,7 @@ test_that("one worker goes on while another is in a slow run", {
 test_that("a chunk that overruns gives its other rows back", {
   run <- new_run(cbind(1:9), list())
   task <- take_task(run, list(calls = 5, seconds = -1, stride = 1L), 1)
-  job <- new_job(identity, NULL, list(), "stop", 1)
+  job <- new_job(identity, cbind(0), NULL, list(), "stop", 1)
   run_chunk(job, task, function(chunk) finish_task(run, task, chunk))
   expect_identical(which(run$done), 1L)
   expect_equal(run$queue, list(c(2, 5), c(6, 9)))

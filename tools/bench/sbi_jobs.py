@@ -18,6 +18,11 @@ from sbi.diagnostics import run_sbc, run_tarp
 from sbi.diagnostics.lc2st import LC2ST
 from sbi.inference import NLE, NPE, NRE
 from sbi.neural_nets import classifier_nn, likelihood_nn, posterior_nn
+from sbi.neural_nets.embedding_nets import (
+    CNNEmbedding,
+    FCEmbedding,
+    PermutationInvariantEmbedding,
+)
 from sbi.utils import BoxUniform
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neural_network import MLPClassifier
@@ -50,11 +55,11 @@ def count_weights(network: torch.nn.Module) -> int:
     return sum(weights.numel() for weights in network.parameters())
 
 
-def epoch(method: str, estimator: str, units: str) -> Figures:
+def time_epochs(new_trainer: Callable[[], NPE | NLE | NRE], timed: int) -> Figures:
     """Seconds an epoch, as the difference of two runs, which leaves out the set-up."""
     seconds, epochs = [], []
-    for limit in (1, 1, 1 + TIMED_EPOCHS):  # the first run warms PyTorch up
-        inference = trainer(method, estimator, units)
+    for limit in (1, 1, 1 + timed):  # the first run warms PyTorch up
+        inference = new_trainer()
         start = time.perf_counter()
         network = inference.train(max_num_epochs=limit, training_batch_size=200)
         seconds.append(time.perf_counter() - start)
@@ -63,6 +68,42 @@ def epoch(method: str, estimator: str, units: str) -> Figures:
         "seconds": (seconds[2] - seconds[1]) / (epochs[2] - epochs[1]),
         "weights": count_weights(network),
     }
+
+
+def epoch(method: str, estimator: str, units: str) -> Figures:
+    return time_epochs(lambda: trainer(method, estimator, units), TIMED_EPOCHS)
+
+
+class LastState(torch.nn.Module):
+    """PyTorch's own GRU, on series of one column."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.gru = torch.nn.GRU(1, 16, batch_first=True)
+
+    def forward(self, series: torch.Tensor) -> torch.Tensor:
+        return self.gru(series.unsqueeze(-1))[1][0]
+
+
+def embedding(kind: str) -> Figures:
+    """An epoch on sequences of one length, so that sbi pays for no padding."""
+    x = read("sequences")
+    networks = {
+        "deepset": lambda: PermutationInvariantEmbedding(
+            FCEmbedding(1, 16, num_layers=2, num_hiddens=24), 16, "mean", 24, 1, 16
+        ),
+        # Pooling of one keeps every layer at the full length, as ours does.
+        "cnn": lambda: CNNEmbedding((x.shape[1],), 1, [16] * 3, 3, 1, 16, 16, 3, 1),
+        "gru": LastState,
+    }
+
+    def new_trainer() -> NPE:
+        network = posterior_nn("maf", embedding_net=networks[kind](), z_score_x="none")
+        inference = NPE(density_estimator=network, show_progress_bars=False)
+        data = x.unsqueeze(-1) if kind == "deepset" else x
+        return inference.append_simulations(read("theta")[: len(x)], data)
+
+    return time_epochs(new_trainer, 3)
 
 
 def converge() -> Figures:
@@ -162,7 +203,7 @@ def mcmc_sbc(trials: str) -> Figures:
 def main(folder: str, threads: str, job: str, *arguments: str) -> None:
     torch.manual_seed(1)
     torch.set_num_threads(int(threads))
-    jobs = (epoch, converge, mcmc, c2st, diagnostics, mcmc_sbc)
+    jobs = (epoch, embedding, converge, mcmc, c2st, diagnostics, mcmc_sbc)
     run = {function.__name__: function for function in jobs}[job]
     with (
         contextlib.chdir(Path(folder)),

@@ -68,6 +68,23 @@ epoch <- function(method, estimator, units, ...) {
   report(job, theirs$seconds, ours, paste("weights", theirs$weights, "and", weights))
 }
 
+#' Time an epoch on 4,000 sequences of 200 rows, with each embedding's default size
+#' @param kind String.
+embedding <- function(kind) {
+  theta <- simulations$theta[1:4000, ]
+  set.seed(1)
+  x <- matrix(rnorm(4000 * 200, theta[, 1]), 4000)
+  share(x, "sequences")
+  theirs <- python("embedding", kind)
+  train <- function(epochs) {
+    npe(task$prior, theta = theta, x = x, embedding_net = get(paste0("embedding_", kind))(),
+        max_epochs = epochs, patience = Inf)
+  }
+  ours <- (seconds(function(k) train(9), 2) - seconds(function(k) train(1), 2)) / 8
+  weights <- paste("weights", theirs$weights, "and", sum(lengths(train(1)$de$weights)))
+  report(paste("npe() epoch,", kind), theirs$seconds, ours, weights)
+}
+
 converge <- function() {
   theirs <- python("converge")
   ours <- system.time(fit <- npe(task$prior, simulations = simulations, seed = 1))[["elapsed"]]
@@ -178,6 +195,7 @@ jobs <- list(
   wide = function() epoch("npe", "maf", 256, hidden = c(230, 230)),
   nle = function() epoch("nle", "maf", 50, hidden = c(36, 36)),
   nre = function() epoch("nre", "resnet", 50, hidden = 41),
+  embedding = function() for (kind in c("deepset", "cnn", "gru")) embedding(kind),
   mcmc = mcmc,
   converge = converge,
   c2st = two_samples,

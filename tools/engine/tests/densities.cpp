@@ -5,6 +5,7 @@
 #include "helpers.h"
 #include "models/density.h"
 #include "native/conditioned.h"
+#include "native/ode.h"
 
 namespace nsbi {
 namespace {
@@ -65,10 +66,9 @@ void check_flow(const Network& network, int dim, const Kernels& kernels) {
 
 // Sums the density over a grid, with each level of a discrete target, and compares the moments with
 // those of draws.
-void check_mass_and_draws(const Network& network, int levels, int dim, const Kernels& kernels) {
-  constexpr int kPoints = 400;
+constexpr int kPoints = 400;
+void check_mass_and_draws(Conditional&& model, int levels, int dim) {
   constexpr double kReach = 12;
-  Conditioned model(network, kPoints, kernels);
   model.condition(Eigen::RowVector2d(0.5, -1), std::vector<int>(kPoints));
   const Vector axis = Vector::LinSpaced(kPoints, -kReach, kReach);
   const double cell = std::pow(axis[1] - axis[0], dim);
@@ -103,7 +103,7 @@ void check_mass_and_draws(const Network& network, int levels, int dim, const Ker
 
 TEST_CASE("every flow inverts, and its density has the right Jacobian") {
   at_each_width([](const Kernels& kernels) {
-    for (const Family family : {Family::kMaf, Family::kNsf}) {
+    for (const Family family : {Family::kMaf, Family::kNsf, Family::kAffineCoupling, Family::kSplineCoupling}) {
       for (const int dim : {1, 2, 5, 14}) {  // 14 is more than the hidden units
         CAPTURE(dim);
         check_flow(bent_model(family, dim), dim, kernels);
@@ -115,11 +115,18 @@ TEST_CASE("every flow inverts, and its density has the right Jacobian") {
 TEST_CASE("every model integrates to one, and its draws follow its density") {
   at_each_width([](const Kernels& kernels) {
     for (const Family family : {Family::kMaf, Family::kNsf, Family::kMdn}) {
-      check_mass_and_draws(bent_model(family, 1), 0, 1, kernels);
-      check_mass_and_draws(bent_model(family, 2), 0, 2, kernels);
-      check_mass_and_draws(bent_model(family, 1, {3}), 3, 1, kernels);
+      check_mass_and_draws(Conditioned(bent_model(family, 1), kPoints, kernels), 0, 1);
+      check_mass_and_draws(Conditioned(bent_model(family, 2), kPoints, kernels), 0, 2);
+      check_mass_and_draws(Conditioned(bent_model(family, 1, {3}), kPoints, kernels), 3, 1);
     }
   });
+}
+
+TEST_CASE("so does the solution of an ODE") {
+  for (const int levels : {0, 3}) {
+    const Network network = bent_model(Family::kField, 1, std::vector<int>(levels > 0 ? 1 : 0, levels));
+    check_mass_and_draws(Ode(network, *field_of(network.graph), kPoints, *available_kernels().back()), levels, 1);
+  }
 }
 
 TEST_CASE("inversion computes each column of each layer once") {

@@ -97,6 +97,13 @@ TEST_CASE("gradient of add, multiply, permute and normal") {
   }));
 }
 
+TEST_CASE("gradient of subtract, and of the bounded activations") {
+  check_gradients(op_network(3, 3, [](auto& net, auto x, auto p) {
+    const ValueId gate = net.linear("a", net.subtract(x, p), {{3, 3}, Activation::kSigmoid});
+    net.linear("b", gate, {{2, 2}, Activation::kTanh});
+  }));
+}
+
 TEST_CASE("gradient of affine") {
   check_gradients(
       op_network(3, 6, [](auto& net, auto x, auto p) { sum_both(net, net.affine(x, p)); }), 0.6);
@@ -130,7 +137,7 @@ TEST_CASE("gradient of binned") {
 }
 
 TEST_CASE("gradient of each whole model, whose buffers are shared and reused") {
-  for (const Family family : {Family::kMaf, Family::kNsf, Family::kMdn}) {
+  for (const Family family : {Family::kMaf, Family::kNsf, Family::kMdn, Family::kSplineCoupling, Family::kField}) {
     Network network =
         conditional_density({family, {5, 5, 4}, 2, 2, 3, 3.0, {4, 2}}, {3, 3, {2}}, Random(5));
     Random random(6);

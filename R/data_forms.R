@@ -1,0 +1,51 @@
+#' Sets, series, gaps and covariates
+#'
+#' A data set need not be one fixed row of numbers.
+#'
+#' @section Sets and series:
+#' The simulator may return a matrix or data frame with any number of rows, up to 100,000, and
+#' always the same columns. A [vectorized()] one returns a list of those. Give [npe()] an
+#' [embedding][embedding_deepset] to read them. With one, a plain vector is a single column, and so
+#' is each row of a matrix `x`.
+#'
+#' [simulate_for_sbi()] and [posterior_predictive()] give such data as a list of matrices, and `x`
+#' and [sample_batch()] take a list. An observation is one table. Without an embedding to say
+#' otherwise, single columns that all have one length are read as rows.
+#'
+#' Let the simulator draw the number of rows, over the range that you will use. A length outside it
+#' gives a warning of class `nsbi_unusual_observation`.
+#'
+#' @section Missing values:
+#' `npe(missing = TRUE)` hides values at random while it trains, scattered or in stretches. An
+#' observation may then hold `NA`, and gets the posterior given the rest. That is right if the gaps
+#' say nothing about the parameters, beyond what the observed values do. If they might, as below a
+#' detection limit, have the simulator make them, and code them as a number.
+#'
+#' A simulation that holds `NA` is still a failed run. For [nle()] and [nre()], leave out the trials
+#' that have gaps.
+#'
+#' @section Covariates:
+#' A covariate is known, and differs between data sets or trials: a dose, a condition, a sample size.
+#' Give `covariates` as what they are to be drawn from, independently of the parameters. The
+#' simulator receives each by name, and a [vectorized()] one as a vector. They are numbers, so code a
+#' condition as 0, 1 and so on.
+#'
+#' They become the last columns of the data. An observation has them as columns too, or you give
+#' them to [posterior()] as `covariates`. For [npe()] they hold for a whole data set. For [nle()],
+#' [nje()] and [nre()] each trial has its own, also in the [Stan export][stan_code].
+#'
+#' Predictive checks, and diagnostics with an `x_obs`, use the covariates of the observation. Other
+#' diagnostics draw from those of the simulations.
+#'
+#' @examples
+#' simulator <- function(slope, dose) c(response = rnorm(1, slope * dose))
+#' fit <- nle(
+#'   prior_normal(c(slope = 0)), simulator, 2000,
+#'   covariates = list(dose = c(1, 2, 4)), max_epochs = 30, seed = 1
+#' )
+#' summary(posterior(fit, data.frame(dose = c(1, 2, 4, 4), response = c(0.2, 1.4, 1.9, 2.3))))
+#'
+#' fit <- npe(prior_normal(0), function(mu) rnorm(3, mu), missing = TRUE, max_epochs = 30, seed = 1)
+#' summary(posterior(fit, x_obs = c(0.4, NA, 1.1)))
+#' @name data-forms
+NULL

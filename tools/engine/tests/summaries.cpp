@@ -1,0 +1,107 @@
+// Summaries of sequences, and the grouping of contrasts.
+
+#include "models/summaries.h"
+
+#include <set>
+
+#include "helpers.h"
+#include "native/summariser.h"
+#include "train/contrast.h"
+#include "train/split.h"
+#include "transform/elements.h"
+
+namespace nsbi {
+namespace {
+
+Network summary_network(SummarySpec::Kind kind) {
+  Builder net(Random(1));
+  summary(net, {kind, {3, 3}, 2, kind == SummarySpec::kCnn ? 3 : 1}, 2);
+  return net.finish();
+}
+
+// Some are longer than a tile, and there are more than a tile has rows.
+std::vector<Sequence> some_sequences() {
+  Random random(2);
+  std::vector<Sequence> sequences;
+  for (int k = 0; k < 135; ++k) {
+    sequences.emplace_back(normal_matrix(k == 3 ? 600 : 1 + k % 9, 2, random).cast<float>());
+  }
+  return sequences;
+}
+
+std::vector<const Sequence*> pointers(const std::vector<Sequence>& sequences) {
+  std::vector<const Sequence*> all;
+  for (const Sequence& sequence : sequences) all.push_back(&sequence);
+  return all;
+}
+
+constexpr std::array kKinds{SummarySpec::kDeepSet, SummarySpec::kCnn, SummarySpec::kGru};
+
+TEST_CASE("a sequence's summary does not depend on the others in its batch") {
+  const std::vector<Sequence> sequences = some_sequences();
+  at_each_width([&](const Kernels& kernels) {
+    for (const SummarySpec::Kind kind : kKinds) {
+      const Network network = summary_network(kind);
+      const auto runner = summariser(network.graph, kernels, false);
+      const Matrix together = runner->forward(network.weights.data(), pointers(sequences)).cast<double>();
+      for (Index k = 0; k < together.rows(); ++k) {
+        const Matrix alone = runner->forward(network.weights.data(), {&sequences[k]}).cast<double>();
+        CHECK(largest_gap(alone, together.row(k)) < 1e-5);
+      }
+    }
+  });
+}
+
+TEST_CASE("gradient of each summary") {
+  const std::vector<Sequence> sequences = some_sequences();
+  at_each_width([&](const Kernels& kernels) {
+    for (const SummarySpec::Kind kind : kKinds) {
+      Network network = summary_network(kind);
+      const auto runner = summariser(network.graph, kernels, true);
+      Random random(3);
+      const Matrix seeds = normal_matrix(135, network.graph.width(network.graph.output()), random);
+      const auto objective = [&] {
+        return runner->forward(network.weights.data(), pointers(sequences)).cast<double>().cwiseProduct(seeds).sum();
+      };
+      Floats gradient(network.weights.size());
+      objective();
+      runner->backward(network.weights.data(), seeds.cast<float>(), gradient.data());
+      for (std::size_t k = 0; k < gradient.size(); ++k) {
+        constexpr float kStep = 0x1p-7F;
+        const float weight = network.weights[k];
+        network.weights[k] = weight + kStep;
+        const double above = objective();
+        network.weights[k] = weight - kStep;
+        const double slope = (above - objective()) / (2 * kStep);
+        network.weights[k] = weight;
+        CHECK(std::abs(slope - gradient[k]) < 4e-3 * (1 + std::abs(slope)));
+      }
+    }
+  });
+}
+
+TEST_CASE("an autoregression's partial autocorrelations end at its order") {
+  Random random(4);
+  Matrix series = normal_matrix(20000, 1, random);
+  for (Index t = 2; t < series.rows(); ++t) series(t) += 0.5 * series(t - 1) - 0.3 * series(t - 2);
+  const Matrix figures = describe({{series.data(), series.rows(), 1}}, 4);
+  CHECK(largest_gap(figures.rightCols(4), Eigen::RowVector4d(0.5 / 1.3, -0.3, 0, 0)) < 0.025);
+}
+
+TEST_CASE("groups of contrasts use each row once, and most are neighbours") {
+  constexpr int kRows = 5003;
+  Table table(kRows, 1);
+  for (int i = 0; i < kRows; ++i) *table.row(i) = static_cast<float>(i);
+  Random random(5);
+  const std::vector<int> order = group_neighbours(row_numbers(kRows), table, 1, 10, random);
+  CHECK(std::set<int>(order.begin(), order.end()).size() == 5000);
+  int narrow = 0;
+  for (auto group = order.begin(); group != order.end(); group += 10) {
+    const auto [low, high] = std::minmax_element(group, group + 10);
+    narrow += *high - *low < kRows / 10 ? 1 : 0;
+  }
+  CHECK(narrow == 375);
+}
+
+}  // namespace
+}  // namespace nsbi
