@@ -26,7 +26,9 @@ engine_consistency <- function(consistency, prior, simulations, shape, session) 
   } else {
     term$companion <- new_companion(log_lik, prior, simulations, session)
     term$companion$takes_gradient <- consistency$train_likelihood
-    term$trials <- lapply(as_trials(sets, term$companion$fit), snap_columns, output_domain(term$companion$fit))
+    term$trials <- lapply(
+      as_trials(sets, term$companion$fit), snap_columns, output_domain(term$companion$fit)
+    )
     # It learns from the data sets that did not fail, so their chance of that comes in here.
     success <- fit_success(simulations, session)
     of_set <- function(theta, k) {

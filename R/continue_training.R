@@ -1,8 +1,8 @@
 #' Train a fit further
 #'
 #' Goes on from a fit's weights, with more epochs, more simulations or another loss. The fit may
-#' come from a file. Its networks and transforms stay as they are, and it is left unchanged unless an
-#' epoch validates about as well as it does now.
+#' come from a file. Its networks and transforms stay as they are, and it is left unchanged unless
+#' an epoch validates about as well as it does now.
 #'
 #' A fit keeps its simulations, and which of them were held out, if they are at most five million
 #' numbers. Any new ones are added to those. A larger fit needs its simulations given again, or new
@@ -56,7 +56,7 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
     covariates = fit[["covariates"]],
     correct_failures = !inherits(fit, "nsbi_nje") && !repeats_failures(fit),
     # The seed that made the fit would repeat its simulations.
-    seed = if (!is.null(seed)) with_seed(seed, (draw_key() + nrow(fit$de$history)) %% .Machine$integer.max)
+    seed = if (!is.null(seed)) with_seed(seed, draw_key() %/% 2L + nrow(fit$de$history))
   ))
   plan <- plan_fit(arguments, method[[2]])
 
@@ -88,7 +88,9 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
 check_continued <- function(fit) {
   check_fit(fit)
   if (is.null(fit$de$model$hidden)) {
-    abort("{.arg fit} is {.val {fit$de$model$type}}, which has no training to go on with. Fit it again.")
+    abort(
+      "{.arg fit} is {.val {fit$de$model$type}}, which has no training to go on with. Fit it again."
+    )
   }
   if (is_sequential(fit)) {
     abort("{.arg fit} is sequential. Run it again with more rounds; a {.arg checkpoint} keeps the

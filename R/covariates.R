@@ -127,7 +127,8 @@ with_covariates <- function(x_obs, covariates, fit) {
   x <- as_table(x_obs, "x_obs", length(outputs), outputs, finite = FALSE)
   if (rlang::is_bare_list(covariates) && rlang::is_named(covariates)) {
     sizes <- lengths(covariates)
-    if (all(sizes %in% c(1, max(sizes)))) covariates <- list2DF(lapply(covariates, rep_len, max(sizes)))
+    is_table <- all(sizes %in% c(1, max(sizes)))
+    if (is_table) covariates <- list2DF(lapply(covariates, rep_len, max(sizes)))
   }
   known <- as_table(covariates, "covariates", length(names), names)
   if (!nrow(known) %in% c(1, nrow(x))) {

@@ -25,10 +25,10 @@
 #' that have gaps.
 #'
 #' @section Covariates:
-#' A covariate is known, and differs between data sets or trials: a dose, a condition, a sample size.
-#' Give `covariates` as what they are to be drawn from, independently of the parameters. The
-#' simulator receives each by name, and a [vectorized()] one as a vector. They are numbers, so code a
-#' condition as 0, 1 and so on.
+#' A covariate is known, and differs between data sets or trials: a dose, a condition, a sample
+#' size. Give `covariates` as what they are to be drawn from, independently of the parameters. The
+#' simulator receives each by name, and a [vectorized()] one as a vector. They are numbers, so code
+#' a condition as 0, 1 and so on.
 #'
 #' They become the last columns of the data. An observation has them as columns too, or you give
 #' them to [posterior()] as `covariates`. For [npe()] they hold for a whole data set. For [nle()],
@@ -45,7 +45,7 @@
 #' )
 #' summary(posterior(fit, data.frame(dose = c(1, 2, 4, 4), response = c(0.2, 1.4, 1.9, 2.3))))
 #'
-#' fit <- npe(prior_normal(0), function(mu) rnorm(3, mu), missing = TRUE, max_epochs = 30, seed = 1)
+#' fit <- npe(prior_normal(0), function(mu) rnorm(3, mu), missing = TRUE, max_epochs = 30)
 #' summary(posterior(fit, x_obs = c(0.4, NA, 1.1)))
 #' @name data-forms
 NULL

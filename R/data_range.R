@@ -6,7 +6,9 @@
 #' @param more Matrix of other data that the fit has learned from, or `NULL`.
 #' @noRd
 data_range <- function(x, more = NULL) {
-  thinned <- rbind(thin_rows(x, max(2000, 2e5 / ncol(x))), if (!is.null(more)) keep_rows(more, finite_rows(more)))
+  thinned <- rbind(
+    thin_rows(x, max(2000, 2e5 / ncol(x))), if (!is.null(more)) keep_rows(more, finite_rows(more))
+  )
   warps <- engine_choose_warps(thinned, engine_options(1))
   warped <- engine_warp(warps, thinned)
   range <- list(warps = warps, margins = plausible_limits(warped))

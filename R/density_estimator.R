@@ -74,7 +74,9 @@ fit_network <- function(domain, cases, held_out, model, training, session, label
     networks <- de$members %||% list(c(de[c("graph", "weights")], share = 1))
     de[c("graph", "weights")] <- NULL
     de$members <- Map(c, lapply(members, `[`, "model"), networks, records)
-    if (model$type == "auto") de <- stack_members(de, take_cases(cases, which(held_out)), session$options)
+    if (model$type == "auto") {
+      de <- stack_members(de, take_cases(cases, which(held_out)), session$options)
+    }
     records <- de$members
   }
   c(de, records[[1]][c("best_val_loss", "history")], Filter(length, result["companion"]))

@@ -137,7 +137,9 @@ check_at_observation <- function(post, trials, observation, simulator, sim_args,
     },
     predictive = if (!is.null(simulator)) {
       theta <- draws[seq_len(n_predictive), , drop = FALSE]
-      replicates <- simulate_trials(post$fit, simulator, sim_args, theta, trials$n_obs, TRUE, observation)
+      replicates <- simulate_trials(
+        post$fit, simulator, sim_args, theta, trials$n_obs, TRUE, observation
+      )
       if (nrow(replicates$theta) >= resolution) test_observation(replicates, observation, options)
     }
   )

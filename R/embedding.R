@@ -36,11 +36,12 @@ embedding_mlp <- function(output_dim = 16L, hidden = c(64L, 64L)) {
 #' @param output_dim Whole number of features, or of recurrent units.
 #' @param hidden Whole numbers: the widths of the layers before them.
 #' @param kernel_size Whole number of rows that a convolution reads.
-#' @return A list of class `nsbi_embedding` with `type`, `output_dim`, `hidden` and `kernel_size`, to
-#'   give to [npe()] as `embedding_net`.
+#' @return A list of class `nsbi_embedding` with `type`, `output_dim`, `hidden` and `kernel_size`,
+#'   to give to [npe()] as `embedding_net`.
 #' @examples
 #' simulator <- function(mu) rnorm(sample(5:30, 1), mu)
-#' fit <- npe(prior_normal(c(mu = 0)), simulator, embedding_net = embedding_deepset(), max_epochs = 20)
+#' prior <- prior_normal(c(mu = 0))
+#' fit <- npe(prior, simulator, embedding_net = embedding_deepset(), max_epochs = 20)
 #' summary(posterior(fit, x_obs = c(0.3, 1.2, 0.8, 1.9, 0.4, 1.1)))
 #' @export
 embedding_deepset <- function(output_dim = 16L, hidden = c(24L, 24L)) {

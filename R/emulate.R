@@ -27,7 +27,8 @@ should_emulate <- function(emulate, simulations, model, training) {
   enough <- min(1000 * 2^(ncol(simulations$theta) + ncol(x)), 1e5)
   # A choice is cheap to emulate beside a continuous output, though not free.
   is_narrow <- function() {
-    ncol(x) <= 32 || (model$type == "auto" && ncol(x) <= max_parameters && sum(!are_choices(x)) <= 32)
+    most <- if (model$type == "auto") max_parameters else 32
+    ncol(x) <= 32 || (ncol(x) <= most && sum(!are_choices(x)) <= 32)
   }
   wanted <- emulate %||% (is.null(training$max_epochs) && nrow(x) < enough && is_narrow())
   # Emulated parameters come from the prior, so the real ones must too.
@@ -57,7 +58,8 @@ emulate_simulations <- function(propose, simulations, held_out, learner, trainin
   training$effort <- if (thorough) 0.8 else 0.6
   model <- default_settings(
     model_settings,
-    density_estimator = if (thorough && length(reals) > 0) "auto" else "maf", dim = length(reals), n_transforms = 2
+    density_estimator = if (thorough && length(reals) > 0) "auto" else "maf", dim = length(reals),
+    n_transforms = 2
   )
   model$hidden <- pmin(model$hidden, 64L)
   emulator <- fit_network(
@@ -74,7 +76,9 @@ emulate_simulations <- function(propose, simulations, held_out, learner, trainin
   }
   emulated <- matrix(x[1, ], nrow(theta), ncol(x), byrow = TRUE)
   emulated[, varying] <- engine_draw(emulator, theta, 1L, session$options)
-  for (k in seq_along(reals)) emulated[, reals[k]] <- restore_atoms(emulated[, reals[k]], atoms[[k]])
+  for (k in seq_along(reals)) {
+    emulated[, reals[k]] <- restore_atoms(emulated[, reals[k]], atoms[[k]])
+  }
   new_simulations(theta, emulated)
 }
 

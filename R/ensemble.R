@@ -29,7 +29,9 @@ plan_members <- function(model, training, n, domain, inputs) {
     }))
   }
   members <- if (model$type == "auto") {
-    affordable(candidates(member, is.null(inputs$emulated)), count_reals(domain), plan_training(training, n))
+    affordable(
+      candidates(member, is.null(inputs$emulated)), count_reals(domain), plan_training(training, n)
+    )
   } else {
     # A step on noised targets says less than a step on the density itself.
     list(member(effort = if (model$loss %in% ode_estimators) 3 else 1))

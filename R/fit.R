@@ -36,13 +36,14 @@ new_fit <- function(class, prior, simulations, de, ..., shape = data_shape(simul
   param_names <- complete_names(colnames(simulations$theta))
   if (!is.null(match_names(param_names, prior$param_names, "theta"))) param_names <- NULL
   values <- length(simulations$theta) + if (is.list(x)) sum(as.double(lengths(x))) else length(x)
+  is_kept <- !is.null(de$held_out) && values <= max_kept_values
   fields <- list(
     prior = prior, sim_args = attr(simulations, "sim_args") %||% list(),
     ..., device = "cpu", dim_theta = prior$dim, param_names = param_names %||% prior$param_names,
     n_simulations = nrow(x), n_dropped = simulations$n_dropped,
     de = de, x_range = x_range, theta_reference = unname(simulations$theta[1, , drop = FALSE]),
     theta_range = vapply(seq_len(prior$dim), function(j) range(simulations$theta[, j]), c(0, 0)),
-    simulations = if (!is.null(de$held_out) && values <= max_kept_values) plain_simulations(simulations),
+    simulations = if (is_kept) plain_simulations(simulations),
     format_version = format_version
   )
   structure(c(fields, shape), class = class)
@@ -101,7 +102,8 @@ print.nsbi_npe <- function(x, ...) {
   )
   print_fields(sprintf("<%s> Neural %s estimate", class(x)[1], learned[[fit_class(x)]]), c(
     estimator = paste0(
-      format_estimator(x$de), if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
+      format_estimator(x$de),
+      if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
     ),
     parameters = format_columns(x$dim_theta, x$param_names),
     outputs = format_columns(x$dim_x, x$x_names),
@@ -112,7 +114,7 @@ print.nsbi_npe <- function(x, ...) {
     simulations = paste0(
       big(x$n_simulations), if (x$n_dropped > 0) paste0(", and ", big(x$n_dropped), " dropped")
     ),
-    rounds = if (!is.null(x[["rounds"]])) paste(length(x$rounds), "of", x$method, "at one observation"),
+    rounds = if (is_sequential(x)) paste(length(x$rounds), "of", x$method, "at one observation"),
     emulated = if (isTRUE(x$de$n_emulated > 0)) big(x$de$n_emulated),
     training = if (!is.na(about$epochs_trained)) {
       sprintf("%d epochs, best validation loss %.3f", about$epochs_trained, about$best_val_loss)

@@ -74,7 +74,11 @@ simulation_source <- function(arguments, plan) {
     check_covariates(arguments$covariates, prior, arguments$simulator)
   simulator <- expect_sequences(arguments$simulator, !is.null(plan$model[["summary"]]))
   simulate <- function(n, checkpoint = NULL) {
-    simulate_prior(simulator, prior, n, arguments$sim_args, plan$on_error, checkpoint, covariates)
+    simulations <- simulate_prior(
+      simulator, prior, n, arguments$sim_args, plan$on_error, checkpoint, covariates
+    )
+    # A checkpoint may hold them in the form that another model read.
+    keeping(simulations, match_embedding(simulations, plan$model))
   }
   function(use) {
     with_checkpoint(arguments$checkpoint, arguments$seed, prior, arguments$sim_args, {

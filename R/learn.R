@@ -4,7 +4,8 @@
 #' @param as_cases Function of such simulations: gives their cases, as `fit_network()` takes them.
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @param extras List with any of:
-#' * `start`: a fit to train further, and `held_out`: the flags of those first rows that it has seen.
+#' * `start`: a fit to train further, and `held_out`: the flags of those first rows that it has
+#'   seen.
 #' * `propose`: a function of a number, which draws parameters for an emulator.
 #' * `online`: a function of a number, which gives new simulations.
 #' * `varies`: whether `as_cases` is random, and so should run for each epoch.
@@ -28,7 +29,9 @@ fit_simulations <- function(domain, simulations, as_cases, model, training, sess
     cases <- as_cases(simulations)
     take_cases(cases, which(are_possible(cases$targets, domain)))
   }
-  inputs <- list(start = start, consistency = extras$consistency, is_online = !is.null(extras$online))
+  inputs <- list(
+    start = start, consistency = extras$consistency, is_online = !is.null(extras$online)
+  )
   if (!is.null(extras$online)) {
     inputs$fresh <- function() draw_cases(sum(!held_out), function(n) known_cases(extras$online(n)))
   } else if (isTRUE(extras$varies)) {
@@ -61,7 +64,9 @@ draw_cases <- function(n, draw) {
   while (nrow(cases$targets) < n) {
     found <- nrow(cases$targets)
     if (asked > 1000 * (found + 1)) {
-      abort("Almost no new simulation is like the first ones. Check {.arg simulator}.", "nsbi_sim_error")
+      abort(
+        "Almost no new simulation is like the first ones. Check {.arg simulator}.", "nsbi_sim_error"
+      )
     }
     more <- ceiling(1.2 * (n - found) * asked / (found + 1)) + 10
     cases <- Map(rbind, cases, draw(more))

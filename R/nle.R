@@ -115,7 +115,9 @@ learn_data_density <- function(arguments, simulations, training, session, joint,
   is_linear <- check_choice(arguments$density_estimator, estimator_names) == "linear_gaussian"
   types <- start$x_types %||% resolve_x_types(x, arguments$x_types, is_linear)
   outputs <- if (is.null(start)) data_domain(x, types) else output_domain(start)
-  domain <- c(if (joint) cover_parameters(prior_domain(arguments$prior), simulations$theta), outputs)
+  domain <- c(
+    if (joint) cover_parameters(prior_domain(arguments$prior), simulations$theta), outputs
+  )
   as_cases <- function(pairs) {
     cases <- likelihood_cases(pairs, outputs, given)
     if (!joint) {

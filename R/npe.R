@@ -33,8 +33,8 @@
 #'   parameters and the data are jointly Gaussian.
 #' * `"coupling"`: a flow in which the halves of the columns transform each other in turn.
 #' * `"flow_matching"`, `"score"`: a velocity field, trained on straight paths or by denoising score
-#'   matching. A draw or a density solves an ODE, and costs tens to hundreds of times a flow's. Their
-#'   losses are those of a regression, and do not compare with the others'.
+#'   matching. A draw or a density solves an ODE, and costs tens to hundreds of times a flow's.
+#'   Their losses are those of a regression, and do not compare with the others'.
 #' * `"auto"`: trains up to five flows and mixtures, and mixes those that predict the held-out
 #'   simulations best. It takes about ten times as long, and is the most accurate.
 #' @param n_components Whole number of mixture components, for `"mdn"`.
@@ -85,10 +85,11 @@
 #'   log-densities in the parameters' own units. `de$n_emulated` counts the emulated pairs.
 #'   Several networks are listed in `de$members`, each with its `share`, and those two fields are
 #'   then of the first. `de$candidates` is a data frame of what `"auto"` tried.
-#' * `x_lengths`, `covariates`, `missing`: the range of the lengths of sets or series, a sample of the
-#'   covariates, and a list with the `share` of gaps trained for. Each is `NULL` if it does not apply.
-#' * `simulations`: those that it learned from, for [continue_training()], or `NULL` if they are over
-#'   five million numbers.
+#' * `x_lengths`, `covariates`, `missing`: the range of the lengths of sets or series, a sample of
+#'   the covariates, and a list with the `share` of gaps trained for. Each is `NULL` if it does not
+#'   apply.
+#' * `simulations`: those that it learned from, for [continue_training()], or `NULL` if they are
+#'   over five million numbers.
 #' * `likelihood`: one that [self_consistency()] trained alongside, or `NULL`.
 #' * `x_range`: the range of the simulated data, against which observations are checked.
 #' * `theta_range`, `theta_reference`: the range of the simulated parameters, and one set of them.
@@ -138,7 +139,9 @@ posterior_learner <- function(arguments) {
   list(model = model, learn = function(simulations, training, session, extras = list()) {
     shape <- data_shape(simulations, missing)
     if (reads_sequences(shape)) shape$x_lags <- if (model$summary$type == "deepset") 0L else 8L
-    if (!is.null(extras$start)) shape[c("missing", "x_lags")] <- extras$start[c("missing", "x_lags")]
+    if (!is.null(extras$start)) {
+      shape[c("missing", "x_lags")] <- extras$start[c("missing", "x_lags")]
+    }
     # Each pattern of gaps has a posterior of its own to learn.
     if (!is.null(shape$missing)) training$effort <- 3
     domain <- extras$start$de$transforms$domain %||%
@@ -168,5 +171,7 @@ posterior_learner <- function(arguments) {
 #' @noRd
 posterior_cases <- function(simulations, shape) {
   x <- hide_at_random(simulations$x, shape)
-  list(targets = simulations$theta, context = fixed_context(x, shape), sequences = if (is.list(x)) x)
+  list(
+    targets = simulations$theta, context = fixed_context(x, shape), sequences = if (is.list(x)) x
+  )
 }

@@ -53,8 +53,8 @@ ratio_learner <- function(arguments) {
   prior <- arguments$prior
   model <- arguments$start$de$model %||% call_with(ratio_settings, arguments)
   if (!is.null(model[["summary"]])) {
-    abort("{.arg embedding_net} reads sets or series, which {.fn nre} does not. Use {.fn npe}, or give
-           {.fn nre} a simulator of one trial.")
+    abort("{.arg embedding_net} reads sets or series, which {.fn nre} does not. Use {.fn npe}, or
+           give {.fn nre} a simulator of one trial.")
   }
   check_count(arguments$batch_size, min = 2, arg = "batch_size")
   corrects <- check_flag(arguments$correct_failures, "correct_failures")
@@ -63,7 +63,8 @@ ratio_learner <- function(arguments) {
     if (should_emulate(emulate, simulations, model, training)) extras$propose <- prior$sample
     de <- fit_simulations(
       rep(list(new_margin()), ncol(simulations$x)), simulations,
-      function(pairs) list(targets = pairs$x, context = pairs$theta), model, training, session, extras
+      function(pairs) list(targets = pairs$x, context = pairs$theta), model, training, session,
+      extras
     )
     new_fit(
       "nsbi_nre", prior, simulations, de,
@@ -76,7 +77,8 @@ ratio_learner <- function(arguments) {
 #' Check the description of a classifier
 #' @inheritParams nre
 #' @noRd
-ratio_settings <- function(classifier, num_atoms, hidden, n_blocks, embedding_net, loss, n_ensemble) {
+ratio_settings <- function(classifier, num_atoms, hidden, n_blocks, embedding_net, loss,
+                           n_ensemble) {
   type <- check_choice(classifier, c("resnet", "mlp", "linear", "logistic"))
   contrast <- contrast_settings(loss, num_atoms)
   model <- default_settings(

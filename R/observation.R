@@ -29,6 +29,7 @@ reads_sequences <- function(shape) {
 #' @noRd
 read_data <- function(value, shape, arg) {
   if (missing(value)) as_table(value, arg)
+  if (is_series_by_row(value, shape) && nrow(value) == 1) value <- c(value)
   value <- name_outputs(value, shape, arg)
   x <- as_table(value, arg, shape$dim_x, shape$x_names, finite = FALSE)
   check_gaps(x, shape, arg)
@@ -43,12 +44,22 @@ read_data <- function(value, shape, arg) {
   name_columns(x, shape$x_names)
 }
 
+#' Whether a value is a matrix with a sequence of single numbers in each row
+#' @inheritParams read_data
+#' @noRd
+is_series_by_row <- function(value, shape) {
+  reads_sequences(shape) && shape$dim_x == 1 && is.matrix(value) && ncol(value) > 1 &&
+    !any(shape$x_names %in% colnames(value))
+}
+
 #' Read several data sets, as named rows
 #' @param value A table with one a row, or a list of observations.
 #' @inheritParams read_data
 #' @noRd
 read_data_sets <- function(value, shape, arg) {
-  is_list <- !missing(value) && rlang::is_bare_list(value) && length(value) > 0 &&
+  if (missing(value)) as_table(value, arg)
+  if (is_series_by_row(value, shape)) value <- lapply(asplit(value, 1), as.vector)
+  is_list <- rlang::is_bare_list(value) && length(value) > 0 &&
     !(all(lengths(value) == 1) && (shape$dim_x > 1 || any(names(value) %in% shape$x_names)))
   if (!is_list) {
     sets <- read_data(value, shape, arg)

@@ -36,7 +36,9 @@ online_source <- function(simulate, first) {
     )
     source$kept <- source$kept + nrow(simulations$x)
     source$dropped <- source$dropped + simulations$n_dropped
-    if (is.list(simulations$x)) source$lengths <- range(source$lengths, sequence_lengths(simulations$x))
+    if (is.list(simulations$x)) {
+      source$lengths <- range(source$lengths, sequence_lengths(simulations$x))
+    }
     list(theta = simulations$theta, x = as_outputs(simulations$x, shape, "simulator"))
   }
   source

@@ -10,8 +10,8 @@
 #'   With `NULL`, give it to each function that uses the posterior. A
 #'   [sequential fit][npe_sequential] uses its own, and refuses any other.
 #' @param ... Not used.
-#' @param covariates Named numbers, a list or a data frame: the [covariates][data-forms], unless they
-#'   are columns of `x_obs`.
+#' @param covariates Named numbers, a list or a data frame: the [covariates][data-forms], unless
+#'   they are columns of `x_obs`.
 #' @return A list of class `nsbi_posterior`, with the `fit`, and `x_obs` as a matrix or `NULL`.
 #' @seealso [sample()], [log_prob()], [map_estimate()] and [posterior_predictive()] use it.
 #'   [sample_batch()] draws for many observations at once.

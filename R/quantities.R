@@ -25,7 +25,10 @@ quantity_ranks <- function(quantities, batch) {
     x <- take_trials(batch, i)$x
     values <- do.call(cbind, unname(Map(
       evaluate_quantity, quantities, names(quantities),
-      MoreArgs = list(points = trial_points(batch, i), x = if (is.list(x)) x[[1]] else if (nrow(x) == 1) x[1, ] else x)
+      MoreArgs = list(
+        points = trial_points(batch, i),
+        x = if (is.list(x)) x[[1]] else if (nrow(x) == 1) x[1, ] else x
+      )
     )))
     stats::setNames(engine_rank_first(t(values)), filled_names(values, "quantity"))
   })

@@ -51,11 +51,11 @@ self_consistency <- function(x, log_lik = NULL, n_draws = 16L, weight = 1,
     expected <- "a `function(theta, x)`, a fit from `nle()` or `nre()`, or NULL"
     check_fit(check_class(log_lik, c("nsbi_nle", "nsbi_nre"), expected), "log_lik")
   }
-  can_train <- is.null(log_lik) ||
-    (inherits(log_lik, "nsbi_nle") && length(networks_of(log_lik$de)) == 1 && !solves_ode(log_lik$de))
+  can_train <- is.null(log_lik) || inherits(log_lik, "nsbi_nle") &&
+    length(networks_of(log_lik$de)) == 1 && !solves_ode(log_lik$de)
   if (check_flag(train_likelihood) && !can_train) {
-    abort("{.arg train_likelihood} needs {.arg log_lik} to be NULL, or an {.fn nle} fit with one flow
-           or mixture network.")
+    abort("{.arg train_likelihood} needs {.arg log_lik} to be NULL, or an {.fn nle} fit with one
+           flow or mixture network.")
   }
   structure(
     list(

@@ -117,7 +117,7 @@ flatten_columns <- function(x) {
 rows_as_sequences <- function(x, as_column = FALSE) {
   sequences <- new_sequences(vector("list", nrow(x)))
   rows <- which(finite_rows(x))
-  form <- if (as_column) list(dim = c(ncol(x), 1L)) else attributes(name_columns(t(x[1, ]), colnames(x)))
+  form <- attributes(if (as_column) matrix(x[1, ]) else name_columns(t(x[1, ]), colnames(x)))
   sequences[rows] <- lapply(rows, function(i) `attributes<-`(x[i, ], form))
   sequences
 }

@@ -60,10 +60,8 @@ apt_rounds <- function(plan) {
     new_fit("nsbi_npe", prior, simulations, de, density_estimator = model$type,
             shape = c(data_shape(simulations), list(x_lags = fit[["x_lags"]])))
   }
-  list(
-    focus = function(fit) list(draw = function(n) draw_posterior(fit, own_observation(fit), n, options)),
-    learn = learn
-  )
+  draw <- function(fit, n) draw_posterior(fit, own_observation(fit), n, options)
+  list(focus = function(fit) list(draw = function(n) draw(fit, n)), learn = learn)
 }
 
 #' Proposals by MCMC, for a likelihood or a ratio

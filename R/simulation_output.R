@@ -14,7 +14,7 @@ new_outputs <- function(n, layout, job) {
   routine_length <- -1L
   routine_attributes <- NULL
   routine_is_list <- FALSE
-  read_plain <- function(value) NULL
+  sequences <- NULL # takes over at the first set or series
 
   begin <- function(value) {
     check_size(n, layout$width, "n")
@@ -31,25 +31,6 @@ new_outputs <- function(n, layout, job) {
     }
   }
 
-  store_sequences <- function(value, rows) {
-    if (!is.list(x)) {
-      x <<- rows_as_sequences(if (is.null(x)) matrix(NA_real_, n) else name_columns(x, layout$labels))
-      routine_length <<- -1L
-    }
-    tables <- if (vectorized) read_batch_of_sequences(value, length(rows)) else list(value)
-    for (k in seq_along(rows)) {
-      table <- read_plain(tables[[k]])
-      if (is.null(table)) {
-        table <- read_simulated_sequence(tables[[k]], layout, job)
-        if (is.null(table)) next
-        if (is.null(layout)) layout <<- list(width = ncol(table), labels = colnames(table))
-        labels <<- layout$labels
-        read_plain <<- plain_sequence_reader(layout$width, labels)
-      }
-      x[[rows[k]]] <<- table
-    }
-  }
-
   store <- function(value, rows) {
     if (length(value) == routine_length && identical(attributes(value), routine_attributes)) {
       numbers <- if (routine_is_list) plain_scalars(value) else value
@@ -58,8 +39,12 @@ new_outputs <- function(n, layout, job) {
         return()
       }
     }
-    if (is.list(x) || gives_sequences(value, job, layout)) {
-      return(store_sequences(value, rows))
+    if (is.null(sequences) && gives_sequences(value, job, layout)) {
+      sequences <<- new_sequence_outputs(n, x, layout, job)
+      routine_length <<- -1L
+    }
+    if (!is.null(sequences)) {
+      return(sequences$store(value, rows))
     }
     output <- read_output(value, length(rows), vectorized, layout, param_names)
     if (!is.null(output)) {
@@ -70,8 +55,8 @@ new_outputs <- function(n, layout, job) {
   }
 
   read <- function(done) {
-    if (is.list(x)) {
-      return(list(x = if (any(lengths(x)[seq_len(done)] > 0)) head_rows(x, done), labels = labels))
+    if (!is.null(sequences)) {
+      return(sequences$read(done))
     }
     list(x = if (!is.null(x)) name_columns(head_rows(x, done), layout$labels), labels = labels)
   }
@@ -107,17 +92,11 @@ read_output <- function(value, n, vectorized, layout, param_names) {
   if (!is_first && shuffles_parameter_names(value, layout$labels, param_names)) {
     layout$labels <- NULL
   }
+  is_bare <- !vectorized && is.numeric(value) && is.null(attributes(value))
+  if (is_bare && !length(value) %in% c(0, width)) abort_output(value, n, FALSE, width, FALSE)
   values <- suppressMessages(as_table(value, "simulator()", width, layout$labels, finite = FALSE))
-  if (!vectorized && nrow(values) > 1 && ncol(values) > 1) {
-    abort_no_embedding("{.arg simulator} returned {describe(value)}.")
-  }
   if (nrow(values) != n || (!is_first && length(unlist(value)) != n * width)) {
-    abort(c(
-      "{.arg simulator} returned {describe(value)}.",
-      i = if (vectorized) "It must return one row for each of the {n} row{?s} of parameters.",
-      i = if (!vectorized) "It must return one row of data, or a matrix for a set or a series.",
-      i = if (!is_first) "Earlier runs had {width} output{?s}."
-    ))
+    abort_output(value, n, vectorized, layout$width, min(dim(values)) > 1)
   }
   if (is_first) {
     layout <- list(
@@ -126,6 +105,25 @@ read_output <- function(value, n, vectorized, layout, param_names) {
     )
   }
   list(values = values, layout = layout)
+}
+
+#' Stop at a result of the wrong size
+#' @param width Integer or `NULL`: that of earlier results.
+#' @param is_table Flag: does it have several rows and columns?
+#' @inheritParams read_output
+#' @noRd
+abort_output <- function(value, n, vectorized, width, is_table) {
+  found <- "{.arg simulator} returned {describe(value)}."
+  if (is_table && !vectorized) abort_no_embedding(found)
+  abort(c(
+    found,
+    i = if (vectorized) "It must return one row for each of the {n} row{?s} of parameters.",
+    i = if (!is.null(width)) "Earlier runs had {width} output{?s}.",
+    i = if (!vectorized) {
+      "It must return one row of data, always as long. A set or a series may vary in length: return
+       it as a matrix, and give {.fn npe} an {.arg embedding_net}."
+    }
+  ))
 }
 
 #' Whether a result's names are only the parameters', in a new order
@@ -147,51 +145,4 @@ output_width <- function(value) {
     return(sum(lengths(value)))
   }
   max(1, if (length(dim(value)) == 2 && ncol(value) > 1) ncol(value) else NROW(value))
-}
-
-#' Whether a call's result is to be read as sequences
-#' @param value What the simulator returned.
-#' @param job List from `new_job()`.
-#' @param layout List or `NULL`, as for `read_output()`.
-#' @noRd
-gives_sequences <- function(value, job, layout) {
-  if (!is.na(job$sequences)) {
-    return(job$sequences)
-  }
-  if (job$vectorized) {
-    return(is_list_of_tables(value))
-  }
-  is_row_upright <- NCOL(value) == 1 && isTRUE(NROW(value) == layout$width) && layout$width > 1
-  length(dim(value)) == 2 && nrow(value) > 1 && !is_row_upright
-}
-
-#' The sequences of a vectorized call
-#' @param value What the simulator returned: a list, or a matrix with a series in each row.
-#' @param n Integer: the rows of parameters that it was given.
-#' @noRd
-read_batch_of_sequences <- function(value, n) {
-  if (is.atomic(value) && all(is.na(value))) value <- rep(list(NA), n)
-  if (is.matrix(value) && !is.list(value)) value <- lapply(seq_len(nrow(value)), function(i) unname(value[i, ]))
-  if (!rlang::is_bare_list(value) || length(value) != n) {
-    abort("{.arg simulator} must return a list of {n} set{?s} or series, not {describe(value)}.")
-  }
-  value
-}
-
-#' Read a simulated sequence, or give `NULL` for a bare `NA`
-#' @inheritParams gives_sequences
-#' @noRd
-read_simulated_sequence <- function(value, layout, job) {
-  if (NROW(value) == 0) {
-    abort("{.arg simulator} returned no rows. Return NA to have such a run dropped as failed.")
-  }
-  if (!is.null(layout) && length(dim(value)) == 2 && ncol(value) != layout$width) {
-    abort("{.arg simulator} returned {ncol(value)} column{?s}, and earlier runs had {layout$width}.")
-  }
-  table <- read_sequence(value, "simulator()", layout$width, layout$labels, finite = FALSE)
-  # A column may yet turn out to be a row, and then its row names label the outputs.
-  if (is.na(job$sequences) && identical(ncol(table), 1L)) {
-    attr(table, "labels") <- complete_names(row_labels(value))
-  }
-  table
 }

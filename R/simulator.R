@@ -66,7 +66,9 @@ formal_names <- function(f) {
 new_job <- function(simulator, theta, covariates, sim_args, on_error, key) {
   names <- colnames(theta)
   shared <- intersect(covariates, names(sim_args))
-  if (length(shared) > 0) abort("{.code {shared}} is in both {.arg sim_args} and {.arg covariates}.")
+  if (length(shared) > 0) {
+    abort("{.code {shared}} is in both {.arg sim_args} and {.arg covariates}.")
+  }
   vectorized <- inherits(simulator, "nsbi_vectorized")
   list(
     simulator = simulator, sim_args = sim_args, vectorized = vectorized,
@@ -99,7 +101,9 @@ simulator_caller <- function(job, theta) {
   extras <- lapply(names(sim_args), function(name) bquote(sim_args[[.(name)]]))
   named <- stats::setNames(c(known, extras), c(job$covariates, names(sim_args)))
   call <- as.call(c(quote(simulator), parameters, named))
-  scope <- list2env(list(simulator = job$simulator, theta = theta, covariates = covariates, sim_args = sim_args))
+  scope <- list2env(
+    list(simulator = job$simulator, theta = theta, covariates = covariates, sim_args = sim_args)
+  )
   rlang::new_function(formals(function(rows) NULL), call, scope)
 }
 

@@ -67,7 +67,7 @@ check_exported <- function(fit) {
   check_fit(check_class(fit, c("nsbi_nle", "nsbi_nre"), "a fit from `nle()` or `nre()`"))
   if (solves_ode(fit$de)) {
     abort(c(
-      "{.arg fit} is {.val {fit$de$model$type}}, whose density is an ODE's and does not go to Stan.",
+      "{.arg fit} is {.val {fit$de$model$type}}, whose density does not go to Stan.",
       i = "Train it with another {.arg density_estimator}, or use {.code sampler = \"slice\"}."
     ))
   }
@@ -95,7 +95,9 @@ stan_likelihood <- function(fit, name) {
   out <- stan_writer(name)
   terms <- c(
     stan_estimator(out, fit$de, "x", fit$dim_theta, has_jacobian = inherits(fit, "nsbi_nle")),
-    if (!is.null(fit[["success"]])) stan_estimator(out, fit$success, "rep_matrix(1, N, 1)", fit$dim_theta)
+    if (!is.null(fit[["success"]])) {
+      stan_estimator(out, fit$success, "rep_matrix(1, N, 1)", fit$dim_theta)
+    }
   )
   total <- sprintf("return %s;", paste0("sum(", terms, ")", collapse = "\n      + "))
   list(lines = c("int N = rows(x);", out$lines(), total), weights = out$weights())

@@ -5,7 +5,9 @@
 #' @return The `de` of an outcome that is 1 for a success, or `NULL` if none failed.
 #' @noRd
 fit_success <- function(simulations, session, covariates = NULL) {
-  failed <- cbind(simulations$failed_theta, simulations$failed_covariates[, covariates, drop = FALSE])
+  failed <- cbind(
+    simulations$failed_theta, simulations$failed_covariates[, covariates, drop = FALSE]
+  )
   failed <- keep_rows(failed, finite_rows(failed))
   if (nrow(failed) == 0) {
     return(NULL)

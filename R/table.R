@@ -156,7 +156,8 @@ check_finite <- function(table, arg, hint = NULL) {
 #' @noRd
 finite_rows <- function(table) {
   if (is.list(table)) {
-    return(vapply(table, function(values) length(values) > 0 && all(is.finite(values)), TRUE, USE.NAMES = FALSE))
+    is_finite <- function(values) length(values) > 0 && all(is.finite(values))
+    return(vapply(table, is_finite, logical(1), USE.NAMES = FALSE))
   }
   if (ncol(table) == 1) {
     return(as.vector(is.finite(table)))

@@ -17,13 +17,14 @@ given_simulations <- function(prior, simulator, sim_args, theta, x, simulations,
     return(NULL)
   }
   if (is.null(simulations)) {
-    return(read_simulations(prior, structure(list(theta = theta, x = x), covariates = covariate_names(covariates)), sim_args))
+    given <- structure(list(theta = theta, x = x), covariates = covariate_names(covariates))
+    return(read_simulations(prior, given, sim_args))
   }
   if (!is.null(theta) || !is.null(x)) {
     abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
   }
   check_simulations(simulations)
-  attr(simulations, "covariates") <- covariate_names(covariates) %||% attr(simulations, "covariates")
+  if (!is.null(covariates)) attr(simulations, "covariates") <- covariate_names(covariates)
   read_simulations(prior, simulations, attr(simulations, "sim_args") %||% sim_args)
 }
 
@@ -60,8 +61,8 @@ read_simulations <- function(prior, given, sim_args) {
 read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
   read_theta <- function(value) as_table(value, "theta", prior$dim, prior$param_names, FALSE)
   theta <- read_theta(given[["theta"]])
-  x <- given[["x"]]
-  x <- if (is_list_of_tables(x)) read_sequences(x, "x", finite = FALSE) else as_table(x, "x", finite = FALSE)
+  read_x <- if (is_list_of_tables(given[["x"]])) read_sequences else as_table
+  x <- read_x(given[["x"]], "x", finite = FALSE)
   if (nrow(theta) != nrow(x)) {
     abort("{.arg theta} has {nrow(theta)} row{?s} and {.arg x} has {nrow(x)}. Each needs one for
            every simulation.")
@@ -88,7 +89,9 @@ read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
     simulations$failed_theta <- rbind(simulations$failed_theta, read_theta(given[["failed_theta"]]))
     simulations$n_dropped <- nrow(simulations$failed_theta)
     if (!is.null(names)) {
-      known <- as_table(given[["failed_covariates"]], "failed_covariates", length(names), names, FALSE)
+      known <- as_table(
+        given[["failed_covariates"]], "failed_covariates", length(names), names, FALSE
+      )
       simulations$failed_covariates <- rbind(simulations$failed_covariates, known)
     }
   }

@@ -36,7 +36,9 @@ trial_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least,
   check_size(n, figures, arg)
   function() {
     theta <- as_parameters(sample_prior(prior, n), prior, fit$param_names)
-    trials <- simulate_trials(fit, simulator, sim_args, theta, n_obs, repeats_failures(fit), observation)
+    trials <- simulate_trials(
+      fit, simulator, sim_args, theta, n_obs, repeats_failures(fit), observation
+    )
     enough_trials(trials, least)
   }
 }
@@ -102,7 +104,8 @@ share_gaps <- function(trials, observation) {
 as_outputs <- function(x, fit, arg) {
   if (is.list(x) != reads_sequences(fit)) {
     model <- list(summary = if (reads_sequences(fit)) TRUE)
-    x <- match_embedding(structure(list(x = x), covariates = colnames(fit[["covariates"]])), model)$x
+    given <- structure(list(x = x), covariates = colnames(fit[["covariates"]]))
+    x <- match_embedding(given, model)$x
   }
   if (is.list(x)) {
     example <- data_example(x)
@@ -133,7 +136,9 @@ spread_outputs <- function(x, succeeded, runs) {
   slots <- order(ids[own], stats::runif(nrow(runs)))
   sorted <- ids[slots]
   is_filled <- own - match(sorted, sorted) < tabulate(ids[-own], nrow(runs))[sorted]
-  spread <- name_columns(matrix(if (is.list(x)) list(NULL) else NA_real_, nrow(runs), ncol(x)), colnames(x))
+  spread <- name_columns(
+    matrix(if (is.list(x)) list(NULL) else NA_real_, nrow(runs), ncol(x)), colnames(x)
+  )
   spread[slots[is_filled], ] <- x[order(ids[-own]), ]
   spread
 }

@@ -33,7 +33,9 @@ truncated_prior <- function(fit, truncation, session) {
     batches <- 0
     draw_until(n, function(needed) {
       batches <<- batches + 1
-      if (batches > truncation$max_batches * max(1, n / 1000)) abort_proposal(n - needed, batches - 1)
+      if (batches > truncation$max_batches * max(1, n / 1000)) {
+        abort_proposal(n - needed, batches - 1)
+      }
       batch <- candidates()
       batch$theta[stats::runif(proposal_batch) < batch$chance, , drop = FALSE]
     })

@@ -41,8 +41,8 @@ A fit of the same class. Its \code{de$history} goes on from the earlier epochs.
 }
 \description{
 Goes on from a fit's weights, with more epochs, more simulations or another loss. The fit may
-come from a file. Its networks and transforms stay as they are, and it is left unchanged unless an
-epoch validates about as well as it does now.
+come from a file. Its networks and transforms stay as they are, and it is left unchanged unless
+an epoch validates about as well as it does now.
 }
 \details{
 A fit keeps its simulations, and which of them were held out, if they are at most five million

@@ -19,7 +19,7 @@ one case for each element.
 Columns are matched by name, whatever their order, case or the changes that \code{\link[=read.csv]{read.csv()}} makes
 to punctuation. Extra columns are left out with a message, as are the row numbers that
 \code{\link[=write.csv]{write.csv()}} saves. If only some of the names match, that is an error. If none do, or there are
-none, columns go by position.
+none, columns go by position. Empty columns with no name are left out.
 }
 
 \section{Errors}{

@@ -20,8 +20,8 @@ embedding_gru(output_dim = 16L)
 \item{kernel_size}{Whole number of rows that a convolution reads.}
 }
 \value{
-A list of class \code{nsbi_embedding} with \code{type}, \code{output_dim}, \code{hidden} and \code{kernel_size}, to
-give to \code{\link[=npe]{npe()}} as \code{embedding_net}.
+A list of class \code{nsbi_embedding} with \code{type}, \code{output_dim}, \code{hidden} and \code{kernel_size},
+to give to \code{\link[=npe]{npe()}} as \code{embedding_net}.
 }
 \description{
 These let \code{\link[=npe]{npe()}} take a data set that is a table with any number of rows. They are trained with
@@ -45,6 +45,7 @@ A fit holds only for the lengths that it was trained on, so let the simulator va
 }
 \examples{
 simulator <- function(mu) rnorm(sample(5:30, 1), mu)
-fit <- npe(prior_normal(c(mu = 0)), simulator, embedding_net = embedding_deepset(), max_epochs = 20)
+prior <- prior_normal(c(mu = 0))
+fit <- npe(prior, simulator, embedding_net = embedding_deepset(), max_epochs = 20)
 summary(posterior(fit, x_obs = c(0.3, 1.2, 0.8, 1.9, 0.4, 1.1)))
 }

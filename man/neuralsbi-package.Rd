@@ -8,6 +8,8 @@
 \description{
 Give \code{\link[=npe]{npe()}} a \link[=priors]{prior} and a simulator. \code{\link[=posterior]{posterior()}} conditions the fit on an
 observation, and \code{\link[=sample]{sample()}} draws from it. For many independent trials, use \code{\link[=nle]{nle()}} or \code{\link[=nre]{nre()}}.
+\code{\link[=diagnose]{diagnose()}} says whether to trust a fit. For costly simulators, see \code{\link[=npe_sequential]{npe_sequential()}} and
+\link{large-simulations}. For sets, series, gaps and covariates, see \link{data-forms}.
 }
 \section{Options}{
 
@@ -16,6 +18,7 @@ observation, and \code{\link[=sample]{sample()}} draws from it. For many indepen
 \item \code{neuralsbi.progress}: \code{"auto"} (the default) shows progress bars in interactive use, \code{TRUE}
 always and \code{FALSE} never. Handlers set with \code{\link[progressr:handlers]{progressr::handlers()}} replace the built-in bar,
 unless the option is \code{"builtin"}.
+\item \code{neuralsbi.parallel_hint}: \code{FALSE} silences the note that a long run could use workers.
 \item \code{neuralsbi.simd}: \code{FALSE} forces the portable kernels on a processor that has AVX2. The two
 sets round differently, so a seed reproduces a fit exactly only on the same set.
 }
@@ -25,7 +28,8 @@ sets round differently, so a seed reproduces a fit exactly only on the same set.
 
 Every error has class \code{nsbi_error}, and one of:
 \itemize{
-\item \code{nsbi_input_error}: an argument is wrong.
+\item \code{nsbi_input_error}: an argument is wrong. Two kinds of it are \code{nsbi_checkpoint_error}, and
+\code{nsbi_sequential_fit} for a check that such a fit cannot take.
 \item \code{nsbi_sim_error}: the simulator failed, or returned something unusable.
 \item \code{nsbi_fit_error}: training diverged, or a saved fit is damaged or from a later release.
 \item \code{nsbi_sampling_error}: too few draws fall where the prior has density, or MCMC cannot start.
@@ -33,7 +37,8 @@ Every error has class \code{nsbi_error}, and one of:
 
 Every warning has class \code{nsbi_warning}, and one of \code{nsbi_unusual_observation},
 \code{nsbi_dropped_simulations}, \code{nsbi_constant_columns}, \code{nsbi_prior_mismatch},
-\code{nsbi_simulator_warning}, \code{nsbi_unmixed_chains} and \code{nsbi_ignored_argument}.
+\code{nsbi_simulator_warning}, \code{nsbi_unmixed_chains}, \code{nsbi_reused_simulations},
+\code{nsbi_checkpoint_warning} and \code{nsbi_ignored_argument}.
 }
 
 \author{

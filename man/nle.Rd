@@ -98,11 +98,17 @@ finite are dropped.}
 \item \code{"nsf"}: an autoregressive flow with splines in every step, for intricate shapes.
 \item \code{"linear_gaussian"}: least squares, with no network. It is exact when the unconstrained
 parameters and the data are jointly Gaussian.
+\item \code{"coupling"}: a flow in which the halves of the columns transform each other in turn.
+\item \code{"flow_matching"}, \code{"score"}: a velocity field, trained on straight paths or by denoising score
+matching. A draw or a density solves an ODE, and costs tens to hundreds of times a flow's.
+Their losses are those of a regression, and do not compare with the others'.
+\item \code{"auto"}: trains up to five flows and mixtures, and mixes those that predict the held-out
+simulations best. It takes about ten times as long, and is the most accurate.
 }}
 
 \item{n_components}{Whole number of mixture components, for \code{"mdn"}.}
 
-\item{n_transforms}{Whole number of steps in a flow.}
+\item{n_transforms}{Whole number of steps in a flow, or of blocks in a field.}
 
 \item{hidden}{Whole numbers: the widths of the hidden layers. \code{NULL} means two layers of 40
 units, or of 3 for each continuous column modelled if that is more.}
@@ -112,7 +118,8 @@ units, or of 3 for each continuous column modelled if that is more.}
 \item{tail_bound}{Positive number: splines act within this many standard deviations.}
 
 \item{max_epochs}{Whole number: the most passes over the data. The learning rate falls to zero
-over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations.}
+over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations, and three times
+that for a field or with \code{missing}.}
 
 \item{batch_size}{Whole number: the most simulations in a batch.}
 
@@ -121,8 +128,7 @@ over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} sim
 \item{validation_fraction}{Number between 0 and 1: the share of simulations held out.}
 
 \item{patience}{Whole number of epochs without a better validation loss before training stops.
-The learning rate falls over them.
-\code{NULL} means about an eighth of that.}
+The learning rate falls over them. \code{NULL} means about an eighth of the default \code{max_epochs}.}
 
 \item{n_restarts}{Whole number of networks to train. The one that validates best is kept.}
 
@@ -147,6 +153,11 @@ one for each, or some by name.}
 
 \item{correct_failures}{Flag: correct for simulations that failed?}
 
+\item{n_ensemble}{Whole number of networks to train side by side from different starts. Densities
+are mixed in equal shares, and log-ratios averaged.}
+
+\item{coupling}{String: whether the steps of \code{"coupling"} are \code{"spline"}s or \code{"affine"}.}
+
 \item{on_error}{String: when the simulator throws an error, \code{"stop"} the run, or \code{"drop"} that
 simulation as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
 that only the bad rows are dropped. Output of the wrong form always stops the run.}
@@ -154,9 +165,12 @@ that only the bad rows are dropped. Output of the wrong form always stops the ru
 \item{checkpoint}{String: a folder in which runs are saved as they finish, or \code{NULL} for none.
 The same call \link[=large-simulations]{resumes from it}, and one for more runs adds to it.}
 
-\item{covariates}{Known quantities that the simulator takes by name, and a fit conditions on: a
+\item{covariates}{Known quantities that the simulator takes by name, and the fit conditions on: a
 \link[=priors]{prior} to draw them from, a data frame whose rows are drawn, or a list of the values
-of each. See \link{data-forms}.}
+of each. With \code{x}, the names of its columns that hold them. See \link{data-forms}.}
+
+\item{online}{Flag: run the simulator afresh for every epoch, so that no batch is seen twice?
+\code{n_simulations} is then the size of an epoch. It suits a simulator that takes microseconds.}
 }
 \value{
 A list of class \code{nsbi_nle} or \code{nsbi_nje}, with the fields of an \code{\link[=npe]{npe()}} fit. Its losses

@@ -63,11 +63,17 @@ finite are dropped.}
 \item \code{"nsf"}: an autoregressive flow with splines in every step, for intricate shapes.
 \item \code{"linear_gaussian"}: least squares, with no network. It is exact when the unconstrained
 parameters and the data are jointly Gaussian.
+\item \code{"coupling"}: a flow in which the halves of the columns transform each other in turn.
+\item \code{"flow_matching"}, \code{"score"}: a velocity field, trained on straight paths or by denoising score
+matching. A draw or a density solves an ODE, and costs tens to hundreds of times a flow's.
+Their losses are those of a regression, and do not compare with the others'.
+\item \code{"auto"}: trains up to five flows and mixtures, and mixes those that predict the held-out
+simulations best. It takes about ten times as long, and is the most accurate.
 }}
 
 \item{n_components}{Whole number of mixture components, for \code{"mdn"}.}
 
-\item{n_transforms}{Whole number of steps in a flow.}
+\item{n_transforms}{Whole number of steps in a flow, or of blocks in a field.}
 
 \item{hidden}{Whole numbers: the widths of the hidden layers. \code{NULL} means two layers of 40
 units, or of 3 for each continuous column modelled if that is more.}
@@ -76,10 +82,12 @@ units, or of 3 for each continuous column modelled if that is more.}
 
 \item{tail_bound}{Positive number: splines act within this many standard deviations.}
 
-\item{embedding_net}{\code{NULL}, or an \code{\link[=embedding_mlp]{embedding_mlp()}} that summarises the data.}
+\item{embedding_net}{\code{NULL}, or a network that summarises the data: \code{\link[=embedding_mlp]{embedding_mlp()}}, or for
+\code{\link[=npe]{npe()}} one of \link[=embedding_deepset]{sets or series}.}
 
 \item{max_epochs}{Whole number: the most passes over the data. The learning rate falls to zero
-over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations.}
+over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations, and three times
+that for a field or with \code{missing}.}
 
 \item{batch_size}{Whole number: the most simulations in a batch.}
 
@@ -88,8 +96,7 @@ over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} sim
 \item{validation_fraction}{Number between 0 and 1: the share of simulations held out.}
 
 \item{patience}{Whole number of epochs without a better validation loss before training stops.
-The learning rate falls over them.
-\code{NULL} means about an eighth of that.}
+The learning rate falls over them. \code{NULL} means about an eighth of the default \code{max_epochs}.}
 
 \item{n_restarts}{Whole number of networks to train. The one that validates best is kept.}
 
@@ -112,7 +119,12 @@ depend on it.}
 \item{emulate}{Flag: use an emulator? \code{NULL} does where simulations are scarce: fewer than
 100,000, and than \code{1000 * 2^(parameters + outputs)}. It does not for over 32 outputs, or if you
 bound the work with \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used if \code{theta}
-does not follow the prior.}
+does not follow the prior, for sets or series, or \code{online}.}
+
+\item{n_ensemble}{Whole number of networks to train side by side from different starts. Densities
+are mixed in equal shares, and log-ratios averaged.}
+
+\item{coupling}{String: whether the steps of \code{"coupling"} are \code{"spline"}s or \code{"affine"}.}
 
 \item{on_error}{String: when the simulator throws an error, \code{"stop"} the run, or \code{"drop"} that
 simulation as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
@@ -121,9 +133,17 @@ that only the bad rows are dropped. Output of the wrong form always stops the ru
 \item{checkpoint}{String: a folder in which runs are saved as they finish, or \code{NULL} for none.
 The same call \link[=large-simulations]{resumes from it}, and one for more runs adds to it.}
 
-\item{covariates}{Known quantities that the simulator takes by name, and a fit conditions on: a
+\item{covariates}{Known quantities that the simulator takes by name, and the fit conditions on: a
 \link[=priors]{prior} to draw them from, a data frame whose rows are drawn, or a list of the values
-of each. See \link{data-forms}.}
+of each. With \code{x}, the names of its columns that hold them. See \link{data-forms}.}
+
+\item{online}{Flag: run the simulator afresh for every epoch, so that no batch is seen twice?
+\code{n_simulations} is then the size of an epoch. It suits a simulator that takes microseconds.}
+
+\item{missing}{Flag or number: the largest share of an observation's values that may be \code{NA}.
+\code{TRUE} means half. See \link{data-forms}.}
+
+\item{consistency}{\code{NULL}, or a \code{\link[=self_consistency]{self_consistency()}} term, to learn from unlabelled data too.}
 }
 \value{
 A list of class \code{nsbi_npe}. It holds no pointer, so \code{\link[=saveRDS]{saveRDS()}} keeps it whole.
@@ -135,6 +155,14 @@ their names or \code{NULL}.
 \item \code{de}: the estimator. For a network, \code{de$history} is a data frame of \code{epoch}, \code{train_loss} and
 \code{val_loss}, and \code{de$best_val_loss} is the lowest of those. Losses are mean negative
 log-densities in the parameters' own units. \code{de$n_emulated} counts the emulated pairs.
+Several networks are listed in \code{de$members}, each with its \code{share}, and those two fields are
+then of the first. \code{de$candidates} is a data frame of what \code{"auto"} tried.
+\item \code{x_lengths}, \code{covariates}, \code{missing}: the range of the lengths of sets or series, a sample of
+the covariates, and a list with the \code{share} of gaps trained for. Each is \code{NULL} if it does not
+apply.
+\item \code{simulations}: those that it learned from, for \code{\link[=continue_training]{continue_training()}}, or \code{NULL} if they are
+over five million numbers.
+\item \code{likelihood}: one that \code{\link[=self_consistency]{self_consistency()}} trained alongside, or \code{NULL}.
 \item \code{x_range}: the range of the simulated data, against which observations are checked.
 \item \code{theta_range}, \code{theta_reference}: the range of the simulated parameters, and one set of them.
 \item \code{format_version}: the version of this layout.
@@ -154,7 +182,7 @@ whose validation loss is within noise of the best.
 \section{Emulation}{
 
 By default a second network first learns to imitate the simulator, and draws \code{1500 * sqrt(n)}
-more pairs from \code{n} simulations. The posterior's network learns from all of them, and then from
+more pairs from \code{n} simulations. The main network learns from all of them, and then from
 the real ones alone. Only real simulations that neither network trained on decide which weights
 are kept. This takes about twice as long, and usually gives a much closer posterior.
 }

@@ -67,10 +67,12 @@ It is exact when parameters and data are jointly Gaussian, and takes up to 30 of
 
 \item{n_blocks}{Whole number of blocks, or of layers after the first.}
 
-\item{embedding_net}{\code{NULL}, or an \code{\link[=embedding_mlp]{embedding_mlp()}} that summarises the data.}
+\item{embedding_net}{\code{NULL}, or a network that summarises the data: \code{\link[=embedding_mlp]{embedding_mlp()}}, or for
+\code{\link[=npe]{npe()}} one of \link[=embedding_deepset]{sets or series}.}
 
 \item{max_epochs}{Whole number: the most passes over the data. The learning rate falls to zero
-over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations.}
+over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations, and three times
+that for a field or with \code{missing}.}
 
 \item{batch_size}{Whole number: the most simulations in a batch.}
 
@@ -79,8 +81,7 @@ over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} sim
 \item{validation_fraction}{Number between 0 and 1: the share of simulations held out.}
 
 \item{patience}{Whole number of epochs without a better validation loss before training stops.
-The learning rate falls over them.
-\code{NULL} means about an eighth of that.}
+The learning rate falls over them. \code{NULL} means about an eighth of the default \code{max_epochs}.}
 
 \item{n_restarts}{Whole number of networks to train. The one that validates best is kept.}
 
@@ -102,7 +103,8 @@ depend on it.}
 
 \item{loss}{String:
 \itemize{
-\item \code{"atomic"}: pick the right one of \code{num_atoms} parameters (Durkan et al., 2020).
+\item \code{"atomic"}: pick the right one of \code{num_atoms} parameters (Durkan et al., 2020). Most
+contrasts are between neighbouring parameters, so that a narrow posterior is learned too.
 \item \code{"binary"}: tell true pairs from shuffled ones (Hermans et al., 2020). The ratio is normalised.
 \item \code{"balanced"}: the binary loss with a penalty that favours wider posteriors (Delaunoy et al.,
 2022).
@@ -110,10 +112,13 @@ depend on it.}
 
 \item{correct_failures}{Flag: correct for simulations that failed?}
 
+\item{n_ensemble}{Whole number of networks to train side by side from different starts. Densities
+are mixed in equal shares, and log-ratios averaged.}
+
 \item{emulate}{Flag: use an emulator? \code{NULL} does where simulations are scarce: fewer than
 100,000, and than \code{1000 * 2^(parameters + outputs)}. It does not for over 32 outputs, or if you
 bound the work with \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used if \code{theta}
-does not follow the prior.}
+does not follow the prior, for sets or series, or \code{online}.}
 
 \item{on_error}{String: when the simulator throws an error, \code{"stop"} the run, or \code{"drop"} that
 simulation as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
@@ -122,9 +127,12 @@ that only the bad rows are dropped. Output of the wrong form always stops the ru
 \item{checkpoint}{String: a folder in which runs are saved as they finish, or \code{NULL} for none.
 The same call \link[=large-simulations]{resumes from it}, and one for more runs adds to it.}
 
-\item{covariates}{Known quantities that the simulator takes by name, and a fit conditions on: a
+\item{covariates}{Known quantities that the simulator takes by name, and the fit conditions on: a
 \link[=priors]{prior} to draw them from, a data frame whose rows are drawn, or a list of the values
-of each. See \link{data-forms}.}
+of each. With \code{x}, the names of its columns that hold them. See \link{data-forms}.}
+
+\item{online}{Flag: run the simulator afresh for every epoch, so that no batch is seen twice?
+\code{n_simulations} is then the size of an epoch. It suits a simulator that takes microseconds.}
 }
 \value{
 A list of class \code{nsbi_nre}, with the fields of an \code{\link[=npe]{npe()}} fit but for
@@ -139,6 +147,14 @@ Trains a classifier to tell which parameters a trial was simulated from. Its out
 log-likelihood, up to a term in the data alone, so \code{\link[=posterior]{posterior()}} can sample by MCMC for any
 number of independent trials. It needs no model of the data, which may be wide and of any type.
 }
+\section{Emulation}{
+
+By default a second network first learns to imitate the simulator, and draws \code{1500 * sqrt(n)}
+more pairs from \code{n} simulations. The main network learns from all of them, and then from
+the real ones alone. Only real simulations that neither network trained on decide which weights
+are kept. This takes about twice as long, and usually gives a much closer posterior.
+}
+
 \section{Failed simulations}{
 
 If some simulations fail, the rest give the likelihood of a trial that succeeded. So the chance

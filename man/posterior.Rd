@@ -19,8 +19,8 @@ With \code{NULL}, give it to each function that uses the posterior. A
 
 \item{...}{Not used.}
 
-\item{covariates}{Named numbers, a list or a data frame: the \link[=data-forms]{covariates}, unless they
-are columns of \code{x_obs}.}
+\item{covariates}{Named numbers, a list or a data frame: the \link[=data-forms]{covariates}, unless
+they are columns of \code{x_obs}.}
 }
 \value{
 A list of class \code{nsbi_posterior}, with the \code{fit}, and \code{x_obs} as a matrix or \code{NULL}.

@@ -77,8 +77,8 @@ within the fit's, and have a density.}
 \item{iter_warmup, iter_sampling, refresh}{Whole numbers for Stan. \code{NULL} means 500 iterations of
 warm-up, as many after it as \code{n} draws need, and no output.}
 
-\item{covariates}{Named numbers, a list or a data frame: the \link[=data-forms]{covariates}, unless they
-are columns of \code{x_obs}.}
+\item{covariates}{Named numbers, a list or a data frame: the \link[=data-forms]{covariates}, unless
+they are columns of \code{x_obs}.}
 }
 \value{
 A list of class \code{nsbi_mcmc_posterior}, which is also an \code{nsbi_posterior} and one of

@@ -21,3 +21,4 @@ simulator <- function(beta, gamma, phi) {
 fit <- npe(prior, simulator, n_simulations = 10000, seed = 1)
 draws <- sample(posterior(fit, x_obs = in_bed), 10000)
 print(draws)
+diagnose(fit, simulator, x_obs = in_bed, seed = 1) # can it be trusted?

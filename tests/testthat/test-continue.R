@@ -23,7 +23,9 @@ test_that("more simulations join the old ones, and never repeat them", {
     expect_moments(draws_at(fit, 1, 4000), 0.5, sqrt(0.5))
   }
   given <- simulate_for_sbi(add_noise, prior_g, 50, seed = 2)
-  expect_identical(continue_training(first, simulations = given, max_epochs = 1)$n_simulations, 150L)
+  expect_identical(
+    continue_training(first, simulations = given, max_epochs = 1)$n_simulations, 150L
+  )
   expect_identical(continue_training(first, loss = "binary", max_epochs = 1)$loss, "binary")
 })
 

@@ -5,7 +5,7 @@ dose_runs <- simulate_for_sbi(response, slope_prior, 10000, seed = 1, covariates
 dose_trials <- data.frame(dose = c(0.7, 2.5, 1.5, 2.5), y = c(0.1, 1.4, 1.2, 0.3))
 expect_slope <- function(draws, trials) {
   precision <- 1 + sum(trials$dose^2)
-  expect_moments(draws, sum(trials$dose * trials$y) / precision, sqrt(1 / precision))
+  expect_moments(draws, sum(trials$dose * trials$y) / precision, sqrt(1 / precision)) # nolint
 }
 
 test_that("a posterior conditions on the covariates of its data set", {
@@ -23,7 +23,9 @@ test_that("each trial of a likelihood, a joint density or a ratio has its own", 
   for (method in list(nle, nje, nre)) {
     fit <- method(slope_prior, simulations = dose_runs, hidden = 24, max_epochs = 50, seed = 1)
     for (sampler in c("slice", "nuts")) {
-      expect_slope(sample(posterior(fit, dose_trials, sampler = sampler), 2000, seed = 1), dose_trials)
+      expect_slope(
+        sample(posterior(fit, dose_trials, sampler = sampler), 2000, seed = 1), dose_trials
+      )
     }
   }
 })
@@ -70,10 +72,10 @@ test_that("covariates reach every form of simulator, and can be columns of given
   expect_identical(fit$x_names, c("y", "dose"))
   expect_identical(stan_data(fit, dose_trials)$x, unname(as.matrix(dose_trials[2:1])))
 
-  sets <- quick_fit(slope_prior, function(slope, dose, n) rnorm(n, slope * dose), covariates = design,
-                    embedding_net = embedding_deepset(4, 8))
+  rows <- function(slope, dose, n) rnorm(n, slope * dose)
+  sets <- quick_fit(slope_prior, rows, covariates = design, embedding_net = embedding_deepset(4, 8))
   post <- posterior(sets, c(0.1, 0.9, 0.4), covariates = list(dose = 1, n = 3))
-  expect_identical(unique(sapply(posterior_predictive(post, function(slope, dose, n) rnorm(n), 9), nrow)), 3L)
+  expect_identical(unique(sapply(posterior_predictive(post, rows, 9), nrow)), 3L)
   expect_input_error(posterior(sets, cbind(y = 1:3, dose = 1:3, n = 3)), "same in every row")
 })
 

@@ -88,7 +88,9 @@ test_that("ensembles of likelihoods and ratios agree with the truth under both s
 })
 
 test_that("each data set of a batch gets its own posterior from an ensemble", {
-  fit <- npe(prior_normal(0), add_noise, 4000, hidden = 8, max_epochs = 10, n_ensemble = 3, seed = 1)
+  fit <- npe(
+    prior_normal(0), add_noise, 4000, hidden = 8, max_epochs = 10, n_ensemble = 3, seed = 1
+  )
   x <- seq(-2, 2, length.out = 300)
   means <- rowMeans(sample_batch(fit, x, 30, seed = 1))
   expect_near(coef(lm(means ~ x)), c(0, 0.5), 0.05)

@@ -3,7 +3,10 @@ three_noisy <- vectorized(function(theta) {
 })
 
 test_that("a fit trained with gaps gives the exact posterior of what was observed", {
-  fit <- npe(prior_normal(0), three_noisy, 8000, missing = 1, hidden = 24, max_epochs = 60, emulate = TRUE, seed = 1)
+  fit <- npe(
+    prior_normal(0), three_noisy, 8000, missing = 1, hidden = 24, max_epochs = 60, emulate = TRUE,
+    seed = 1
+  )
   for (x in list(c(1, 2, 0), c(1, NA, 2), c(NA, NA, -1), c(NA, NA, NA))) {
     n <- sum(!is.na(x))
     expect_moments(draws_at(fit, x), sum(x, na.rm = TRUE) / (n + 1), sqrt(1 / (n + 1)))

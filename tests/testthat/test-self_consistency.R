@@ -5,7 +5,7 @@ laplace <- function(log_prob_fn = function(theta) -2 * abs(theta[, 1])) {
 far_data <- as.list(seq(7, 11, 0.25))
 normal_log_lik <- function(theta, x) dnorm(x, theta[, 1], log = TRUE)
 train <- function(prior, ..., n = 3000) {
-  npe(prior, add_noise, n, hidden = 12, n_transforms = 1, max_epochs = 40, seed = 1, ...)
+  npe(prior, add_noise, n, hidden = 12, n_transforms = 1, max_epochs = 40, seed = 1, ...) # nolint
 }
 quiet_draws <- function(fit, x) suppressWarnings(draws_at(fit, x), "nsbi_unusual_observation")
 
@@ -31,16 +31,22 @@ test_that("the density's Jacobian enters the term", {
 
 test_that("the likelihood and the prior may be learned", {
   near <- as.list(seq(1, 2.5, 0.1))
-  likelihood <- nle(prior_normal(0), add_noise, 5000, density_estimator = "linear_gaussian", seed = 1)
+  likelihood <- nle(
+    prior_normal(0), add_noise, 5000, density_estimator = "linear_gaussian", seed = 1
+  )
   no_density <- prior_custom(function(n) cbind(rnorm(n)), dim = 1)
   fit <- train(no_density, n = 300, consistency = self_consistency(near, likelihood, weight = 10))
   expect_moments(draws_at(fit, 2), 1, sqrt(0.5))
   expect_null(fit$likelihood)
 
-  alongside <- function(...) train(prior_normal(0), n = 8000, consistency = self_consistency(near, ...))
+  alongside <- function(...) {
+    train(prior_normal(0), n = 8000, consistency = self_consistency(near, ...))
+  }
   fit <- alongside()
   expect_moments(draws_at(fit, 2), 1, sqrt(0.5))
-  expect_named(fit$de$history, c("epoch", "train_loss", "val_loss", "consistency_loss", "likelihood_loss"))
+  expect_named(
+    fit$de$history, c("epoch", "train_loss", "val_loss", "consistency_loss", "likelihood_loss")
+  )
   expect_near(log_lik(fit$likelihood, cbind(0:1), 1), dnorm(1, 0:1, log = TRUE), 0.1)
 })
 
@@ -58,7 +64,8 @@ test_that("sets serve as unlabelled data, with a likelihood of their rows", {
   rows <- function(theta) rnorm(sample(2:6, 1), theta)
   sets <- withr::with_seed(1, lapply(c(1, 1.5, 2, 2.5), rows))
   likelihood <- nle(prior_normal(0), add_noise, 3000, hidden = 8, max_epochs = 10, seed = 1)
-  for (term in list(self_consistency(sets), self_consistency(sets, likelihood, train_likelihood = TRUE))) {
+  terms <- list(self_consistency(sets), self_consistency(sets, likelihood, train_likelihood = TRUE))
+  for (term in terms) {
     fit <- npe(prior_normal(0), rows, 2000, embedding_net = embedding_deepset(4, 8), hidden = 8,
                max_epochs = 25, consistency = term, seed = 1)
     y <- sets[[3]]

@@ -16,6 +16,10 @@ test_that("one DeepSet fit is right for few rows and for many", {
     y <- rnorm(n, 0.8)
     expect_moments(draws_at(fit, y), sum(y) / (n + 1), sqrt(1 / (n + 1)))
   }
+  by_row <- rbind(a = y, b = -y)
+  expect_identical(
+    sample_batch(fit, by_row, seed = 1), sample_batch(fit, list(a = y, b = -y), seed = 1)
+  )
 })
 
 test_that("a DeepSet learns what means and sds do not show", {
@@ -66,7 +70,9 @@ test_that("tables of several rows come back as a list, and a column of one lengt
   batches <- vectorized(function(theta) lapply(theta, function(mu) cbind(normal_rows(mu))))
   expect_length(simulate_for_sbi(batches, mu_prior, 7)$x, 7)
 
-  fragile <- function(mu) if (mu > 1) NA else if (mu < -1) cbind(y = c(1, NaN), z = 1) else two_columns(mu)
+  fragile <- function(mu) {
+    if (mu > 1) NA else if (mu < -1) cbind(y = c(1, NaN), z = 1) else two_columns(mu)
+  }
   expect_warning(runs <- simulate_for_sbi(fragile, mu_prior, 100, seed = 1), "Dropped")
   expect_true(all(abs(runs$theta) <= 1) && length(runs$x) + runs$n_dropped == 100)
 })
@@ -93,10 +99,15 @@ test_that("every function takes sets, and a batch agrees with its members", {
   replicates <- posterior_predictive(post, two_columns, 50, seed = 1)
   expect_identical(colnames(replicates[[50]]), c("y", "z"))
   withr::local_pdf(NULL)
-  expect_named(plot_posterior_predictive(replicates, one_set), paste(c("mean of", "sd of"), rep(c("y", "z"), each = 2)))
+  expect_named(
+    plot_posterior_predictive(replicates, one_set),
+    paste(c("mean of", "sd of"), rep(c("y", "z"), each = 2))
+  )
 
   rows <- function(theta, x) theta * nrow(x)
-  expect_identical(dim(sbc(set_fit, two_columns, n_sbc = 20, quantities = rows, seed = 1)$ranks), c(20L, 2L))
+  expect_identical(
+    dim(sbc(set_fit, two_columns, n_sbc = 20, quantities = rows, seed = 1)$ranks), c(20L, 2L)
+  )
   expect_s3_class(diagnose(set_fit, two_columns, one_set, 40, seed = 1), "nsbi_diagnosis")
   far <- transform(one_set, z = z + 30)
   expect_lt(misspecification_test(set_fit, two_columns, far, 200, seed = 1)$p_value, 0.02)
@@ -104,7 +115,9 @@ test_that("every function takes sets, and a batch agrees with its members", {
 
 test_that("summaries work in ensembles, other estimators and rounds, on any number of threads", {
   for (embedding in list(small_set, embedding_cnn(4, c(4, 4)), embedding_gru(4))) {
-    fit <- function(...) quick_fit(mu_prior, two_columns, embedding_net = embedding, hidden = 8, ...)
+    fit <- function(...) {
+      quick_fit(mu_prior, two_columns, embedding_net = embedding, hidden = 8, ...)
+    }
     expect_identical(fit(threads = 1)$de, fit(threads = 2)$de)
     ensemble <- fit(n_ensemble = 2, density_estimator = "flow_matching")
     density <- function(members) {
@@ -124,7 +137,9 @@ test_that("summaries work in ensembles, other estimators and rounds, on any numb
 
 test_that("a length outside the trained range is flagged", {
   long <- one_set[rep(1:3, 4), ]
-  expect_warning(posterior(set_fit, long), "length of 12.*1 to 6", class = "nsbi_unusual_observation")
+  expect_warning(
+    posterior(set_fit, long), "length of 12.*1 to 6", class = "nsbi_unusual_observation"
+  )
   expect_warning(sample_batch(set_fit, list(one_set, long), 5), "data set 2")
   expect_warning(posterior(set_fit, transform(one_set, y = y + 50)), "mean of y")
 })

@@ -7,8 +7,9 @@ sequential_methods <- list(
   snre = nre_sequential
 )
 own_draws <- function(fit) sample(posterior(fit), 5000, seed = 1)
-quick_rounds <- function(simulator = named_simulator, ..., n_simulations = 200, seed = 1) {
-  npe_sequential(named_prior, simulator, c(u = 1, v = -1), ..., n_simulations = n_simulations,
+quick_rounds <- function(simulator = named_simulator, ..., n_simulations = 200, seed = 1,
+                         prior = named_prior) {
+  npe_sequential(prior, simulator, c(u = 1, v = -1), ..., n_simulations = n_simulations,
                  max_epochs = 5, n_truncation_samples = 1000, seed = seed)
 }
 
@@ -21,7 +22,9 @@ test_that("rounds do not narrow the posterior", {
       )
       expect_moments(own_draws(fit), 0.5, sqrt(0.5))
     }
-    expect_identical(fit[c("method", "n_simulations")], list(method = method, n_simulations = 10000L))
+    expect_identical(
+      fit[c("method", "n_simulations")], list(method = method, n_simulations = 10000L)
+    )
   }
 })
 
@@ -53,7 +56,9 @@ test_that("APT corrects for failures that depend on the parameters", {
 test_that("a posterior that is a millionth of the prior is found, at its right width", {
   simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = 1e-3))
   x_obs <- c(0.3, 0.5, 0.9)
-  fit <- npe_sequential(prior_uniform(rep(0, 3), 1), simulator, x_obs, 3, 1500, hidden = 16, seed = 1)
+  fit <- npe_sequential(
+    prior_uniform(rep(0, 3), 1), simulator, x_obs, 3, 1500, hidden = 16, seed = 1
+  )
   expect_moments(own_draws(fit), x_obs, 1e-3)
   expect_lt(fit$rounds[[3]]$acceptance, 1e-6)
 })

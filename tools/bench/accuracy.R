@@ -25,7 +25,7 @@ sequential <- list(
 #' @param observation Integers, where 0 stands for all five from one fit.
 job_grid <- function(method, n, observation = 0) {
   expand.grid(
-    observation = observation, task = sbibm_names, n = as.integer(n), method = method,
+    observation = observation, task = sbibm_names, n = as.integer(n), method = method, # nolint
     stringsAsFactors = FALSE
   )
 }
@@ -48,13 +48,14 @@ least_coverage <- function(fit, task) {
 #' Fit, score and record one job
 #' @param job Data frame of one row.
 run_job <- function(job) {
-  task <- sbibm_task(job$task)
+  task <- sbibm_task(job$task) # nolint: object_usage_linter.
   k <- job$observation
   if (k == 0) simulations <- simulate_for_sbi(task$simulator, task$prior, job$n, seed = 1)
   time <- system.time(fit <- suppressWarnings(if (k == 0) {
     single_round[[job$method]](task$prior, simulations = simulations, seed = 1)
   } else {
-    sequential[[job$method]](task$prior, task$simulator, task$observations[k, ], 5, job$n / 5, seed = k)
+    rounds <- sequential[[job$method]]
+    rounds(task$prior, task$simulator, task$observations[k, ], 5, job$n / 5, seed = k)
   }))
   observation <- if (k == 0) 1:5 else k
   scores <- vapply(observation, function(k) {
@@ -68,7 +69,9 @@ run_job <- function(job) {
     row.names = NULL
   )
   # One write, so that the rows of two processes do not mix.
-  cat(paste0(do.call(paste, c(rows, sep = ",")), "\n", collapse = ""), file = results, append = TRUE)
+  cat(
+    paste0(do.call(paste, c(rows, sep = ",")), "\n", collapse = ""), file = results, append = TRUE
+  )
 }
 
 if (!file.exists(results)) writeLines("method,n,task,observation,c2st,seconds,coverage", results)

@@ -11,7 +11,7 @@ source("tools/bench/normal_gamma.R")
 #' @param sets List of data sets.
 #' @param exact Function of one, which gives a list of the posterior's `mean` and `sd`.
 report <- function(label, fit, sets, exact) {
-  gaps <- posterior_gaps(fit, sets, exact)
+  gaps <- posterior_gaps(fit, sets, exact) # nolint: object_usage_linter.
   within <- apply(gaps$error, 1, max) <= 0.3 & apply(abs(gaps$ratio - 1), 1, max) <= 0.25
   cat(sprintf(
     "| %s | %.2f | %.2f | %.2f to %.2f | %d of %d | %.0f s |\n", label, median(gaps$error),
@@ -41,7 +41,10 @@ random_length <- function(ends) {
 #' @param online Flag.
 #' @inheritParams report
 check_ends <- function(label, prior, simulate, ends, embedding, exact, online) {
-  fit <- timed_npe(prior, function(theta) simulate(theta, random_length(ends)), embedding_net = embedding, online = online)
+  fit <- timed_npe(
+    prior, function(theta) simulate(theta, random_length(ends)), embedding_net = embedding,
+    online = online
+  )
   set.seed(2)
   for (n in ends) {
     sets <- apply(sample_prior(prior, 20), 1, simulate, n, simplify = FALSE)
@@ -114,7 +117,10 @@ missing_days <- function() {
 }
 
 models <- list(
-  deepset = list("DeepSet", normal_gamma_prior, normal_rows, c(5, 200), embedding_deepset(), normal_gamma_posterior),
+  deepset = list(
+    "DeepSet", normal_gamma_prior, normal_rows, c(5, 200), embedding_deepset(),
+    normal_gamma_posterior
+  ),
   cnn = list("CNN", average_prior, moving_average, c(50, 500), embedding_cnn(), average_posterior),
   gru = list("GRU", average_prior, moving_average, c(50, 500), embedding_gru(), average_posterior)
 )

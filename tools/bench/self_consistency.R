@@ -14,11 +14,16 @@ fresh <- wide_sets(100)
 log_lik <- function(theta, x) {
   length(x) / 2 * log(theta[, "tau"]) - theta[, "tau"] / 2 * colSums(outer(x, theta[, "mu"], "-")^2)
 }
-simulator <- vectorized(function(theta) matrix(rnorm(10 * nrow(theta), theta[, 1], 1 / sqrt(theta[, 2])), ncol = 10))
+simulator <- vectorized(
+  function(theta) matrix(rnorm(10 * nrow(theta), theta[, 1], 1 / sqrt(theta[, 2])), ncol = 10)
+)
 
 # An epoch is 50 batches of 64 new simulations.
 epochs <- 30
-online <- list(simulator, n_simulations = 3556, online = TRUE, batch_size = 64, max_epochs = epochs, patience = Inf, seed = seed)
+online <- list(
+  simulator, n_simulations = 3556, online = TRUE, batch_size = 64, max_epochs = epochs,
+  patience = Inf, seed = seed
+)
 
 #' Train, and print one row of the table
 #' @param label String.
@@ -27,7 +32,7 @@ online <- list(simulator, n_simulations = 3556, online = TRUE, batch_size = 64, 
 #' @param ... Further arguments, of any type.
 run <- function(label, train, from, ...) {
   time <- system.time(fit <- do.call(train, c(list(from), online, list(...))))
-  gaps <- posterior_gaps(fit, fresh, normal_gamma_posterior)
+  gaps <- posterior_gaps(fit, fresh, normal_gamma_posterior) # nolint: object_usage_linter.
   check <- sbc(fit, simulator, n_sbc = 1000, n_posterior_samples = 199, joint = FALSE, seed = seed)
   both <- function(values) paste(sprintf("%.2f", values), collapse = ", ")
   cat(sprintf(
@@ -38,7 +43,8 @@ run <- function(label, train, from, ...) {
   invisible(fit)
 }
 
-cat("| Training | Median error | Median ratio of sds | 90% coverage | ms a step |\n|---|---|---|---|---|\n")
+cat("| Training | Median error | Median ratio of sds | 90% coverage | ms a step |\n")
+cat("|---|---|---|---|---|\n")
 first <- run("Simulations alone", npe, normal_gamma_prior, embedding_net = embedding_deepset())
 run("Then as long again", continue_training, first)
 second_phase <- function(label, ...) {

@@ -103,7 +103,8 @@ void check_mass_and_draws(Conditional&& model, int levels, int dim) {
 
 TEST_CASE("every flow inverts, and its density has the right Jacobian") {
   at_each_width([](const Kernels& kernels) {
-    for (const Family family : {Family::kMaf, Family::kNsf, Family::kAffineCoupling, Family::kSplineCoupling}) {
+    for (const Family family :
+         {Family::kMaf, Family::kNsf, Family::kAffineCoupling, Family::kSplineCoupling}) {
       for (const int dim : {1, 2, 5, 14}) {  // 14 is more than the hidden units
         CAPTURE(dim);
         check_flow(bent_model(family, dim), dim, kernels);
@@ -124,8 +125,10 @@ TEST_CASE("every model integrates to one, and its draws follow its density") {
 
 TEST_CASE("so does the solution of an ODE") {
   for (const int levels : {0, 3}) {
-    const Network network = bent_model(Family::kField, 1, std::vector<int>(levels > 0 ? 1 : 0, levels));
-    check_mass_and_draws(Ode(network, *field_of(network.graph), kPoints, *available_kernels().back()), levels, 1);
+    const Network network =
+        bent_model(Family::kField, 1, std::vector<int>(levels > 0 ? 1 : 0, levels));
+    check_mass_and_draws(
+        Ode(network, *field_of(network.graph), kPoints, *available_kernels().back()), levels, 1);
   }
 }
 

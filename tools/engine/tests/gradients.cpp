@@ -137,7 +137,8 @@ TEST_CASE("gradient of binned") {
 }
 
 TEST_CASE("gradient of each whole model, whose buffers are shared and reused") {
-  for (const Family family : {Family::kMaf, Family::kNsf, Family::kMdn, Family::kSplineCoupling, Family::kField}) {
+  for (const Family family :
+       {Family::kMaf, Family::kNsf, Family::kMdn, Family::kSplineCoupling, Family::kField}) {
     Network network =
         conditional_density({family, {5, 5, 4}, 2, 2, 3, 3.0, {4, 2}}, {3, 3, {2}}, Random(5));
     Random random(6);

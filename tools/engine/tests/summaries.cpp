@@ -43,9 +43,11 @@ TEST_CASE("a sequence's summary does not depend on the others in its batch") {
     for (const SummarySpec::Kind kind : kKinds) {
       const Network network = summary_network(kind);
       const auto runner = summariser(network.graph, kernels, false);
-      const Matrix together = runner->forward(network.weights.data(), pointers(sequences)).cast<double>();
+      const Matrix together =
+          runner->forward(network.weights.data(), pointers(sequences)).cast<double>();
       for (Index k = 0; k < together.rows(); ++k) {
-        const Matrix alone = runner->forward(network.weights.data(), {&sequences[k]}).cast<double>();
+        const Matrix alone =
+            runner->forward(network.weights.data(), {&sequences[k]}).cast<double>();
         CHECK(largest_gap(alone, together.row(k)) < 1e-5);
       }
     }
@@ -61,7 +63,10 @@ TEST_CASE("gradient of each summary") {
       Random random(3);
       const Matrix seeds = normal_matrix(135, network.graph.width(network.graph.output()), random);
       const auto objective = [&] {
-        return runner->forward(network.weights.data(), pointers(sequences)).cast<double>().cwiseProduct(seeds).sum();
+        return runner->forward(network.weights.data(), pointers(sequences))
+            .cast<double>()
+            .cwiseProduct(seeds)
+            .sum();
       };
       Floats gradient(network.weights.size());
       objective();

@@ -1,0 +1,113 @@
+# An estimator's transforms, around its graph, as Stan statements.
+
+#' Write an estimator's log-density of each row
+#' @param out List from `stan_writer()`.
+#' @param de An estimator.
+#' @param data String: a Stan matrix of the targets.
+#' @param n_parameters Integer. Any further columns of the context are the last ones of `x`.
+#' @param has_jacobian Flag: `FALSE` for a ratio.
+#' @return Character vector of one-row matrices that sum to it.
+#' @noRd
+stan_estimator <- function(out, de, data, n_parameters, has_jacobian = TRUE) {
+  transforms <- de$transforms
+  warped <- stan_context(out, transforms$context_warps, n_parameters)
+  columns <- stan_columns(out, transforms, data)
+  inputs <- lapply(columns, function(column) stan_rows(column, 1, column$width - 1))
+  jacobians <- vapply(columns, function(column) stan_rows(column, column$width)$name, "")
+  kinds <- vapply(transforms$domain, margin_kind, "")
+
+  stack <- function(above, below) {
+    expression <- sprintf("append_row(%s, %s)", above$name, below$name)
+    out$declare(above$width + below$width, above$varies, expression)
+  }
+  context <- warped
+  target <- Reduce(stack, inputs[kinds == "real"])
+  dim <- length(transforms$intercept)
+  if (dim > 0) {
+    slopes <- out$matrix(t(transforms$coefficients))
+    prediction <- sprintf(
+      "%s * %s + rep_matrix(%s, cols(%2$s))", slopes, warped$name, out$segment(transforms$intercept)
+    )
+    location <- out$declare(dim, warped$varies, prediction)
+    context <- stack(warped, location)
+    whitener <- forwardsolve(transforms$cholesky, diag(dim))
+    residual <- sprintf("%s * (%s - %s)", out$matrix(whitener), target$name, stan_spread(location))
+    target <- out$declare(dim, TRUE, residual)
+    jacobians <- c(jacobians, sprintf("rep_matrix(%s, N)", out$segment(sum(log(diag(whitener))))))
+  }
+
+  density <- if (length(networks_of(de)) == 0) {
+    out$declare(1, TRUE, out$call("normal", target$name))
+  } else {
+    context <- out$declare(context$width, context$varies, out$call("limit", context$name))
+    discrete <- c(inputs[kinds == "choice"], inputs[kinds == "count"])
+    members <- networks_of(de)
+    outputs <- lapply(members, stan_graph, out = out, c(list(context), discrete, list(target)))
+    stan_pool(out, outputs, vapply(members, function(member) member$share %||% 1, 0), has_jacobian)
+  }
+  c(stan_spread(density), if (has_jacobian) jacobians)
+}
+
+#' Warp the parameters, and any covariates
+#' @param warps Matrix with a warp in each row.
+#' @inheritParams stan_estimator
+#' @noRd
+stan_context <- function(out, warps, n_parameters) {
+  constants <- function(rows) out$segment(stan_warps(warps[rows, , drop = FALSE]))
+  own <- seq_len(n_parameters)
+  theta <- out$declare(n_parameters, FALSE, out$call("context", "theta", constants(own)))
+  if (nrow(warps) == n_parameters) {
+    return(theta)
+  }
+  covariates <- out$call("covariates", "x", nrow(warps) - n_parameters, constants(-own))
+  out$declare(nrow(warps), TRUE, sprintf("append_row(%s, %s)", stan_spread(theta), covariates))
+}
+
+#' Pool the outputs of an estimator's networks
+#' @param out List from `stan_writer()`.
+#' @param outputs List of values.
+#' @param shares Numeric vector.
+#' @param are_densities Flag: mix them as densities, and not average them as log-ratios?
+#' @noRd
+stan_pool <- function(out, outputs, shares, are_densities) {
+  if (length(outputs) == 1) {
+    return(outputs[[1]])
+  }
+  rows <- Reduce(function(a, b) sprintf("append_row(%s, %s)", a, b), lapply(outputs, stan_spread))
+  out$declare(1, TRUE, if (are_densities) {
+    out$call("blend", rows, out$segment(log(shares)))
+  } else {
+    paste(out$matrix(rbind(shares)), "*", rows)
+  })
+}
+
+#' Warps as the Stan functions take them, with no infinite scale
+#' @param warps Matrix with a warp in each row.
+#' @noRd
+stan_warps <- function(warps) {
+  warps[, "scale"] <- 1 / warps[, "scale"]
+  t(warps)
+}
+
+#' Encode each column of data
+#' @param transforms List: an estimator's.
+#' @inheritParams stan_estimator
+#' @noRd
+stan_columns <- function(out, transforms, data) {
+  kinds <- vapply(transforms$domain, margin_kind, "")
+  Map(function(margin, kind, j) {
+    warp <- function(warps) stan_warps(warps)[, sum(kinds[seq_len(j)] == kind)]
+    constants <- switch(kind,
+      real = c(
+        is.finite(margin$lower) + is.finite(margin$upper), margin$edge,
+        warp(transforms$target_warps)
+      ),
+      count = c(margin$lower, margin$upper, warp(transforms$count_warps)),
+      choice = c(level_tolerance(margin$levels), margin$levels)
+    )
+    out$declare(
+      switch(kind, real = 2, count = 4, choice = length(margin$levels) + 1), TRUE,
+      out$call(paste0("encode_", kind), sprintf("col(%s, %d)", data, j), out$segment(constants))
+    )
+  }, transforms$domain, kinds, seq_along(kinds))
+}
