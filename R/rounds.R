@@ -12,7 +12,10 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
   n_rounds <- check_count(call$n_rounds, max = 1000, arg = "n_rounds")
   budget <- rep_len(check_budget(call$n_simulations, plan, unique(c(1L, n_rounds))), n_rounds)
   simulator <- expect_sequences(call$simulator, !is.null(plan$model[["summary"]]))
-  eval(quote(as_table(x_obs, "x_obs")), call)
+  table <- eval(quote(suppressMessages(as_table(x_obs, "x_obs"))), call)
+  is_one_row <- method %in% c("tsnpe", "apt") && is.null(plan$model[["summary"]])
+  if (is_one_row && ncol(table) > 1) check_one_row(table, "x_obs")
+  attr(simulator, "x_obs") <- call$x_obs
   identity <- list(x_obs = call$x_obs, method = method)
 
   rounds <- list()
@@ -32,7 +35,7 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
       if (round == 1) {
         shape <- data_shape(rounds[[1]])
         x_obs <- read_data(call$x_obs, shape, "x_obs")
-        if (method %in% c("tsnpe", "apt") && !reads_sequences(shape)) check_one_row(x_obs, "x_obs")
+        if (is_one_row) check_one_row(x_obs, "x_obs")
         learned <- plan$learn(rounds[[1]], plan$training, plan$session)
       } else {
         # Near one observation an output may well be constant.

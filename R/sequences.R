@@ -37,7 +37,7 @@ sequence_lengths <- function(x) {
 #' @return A matrix, or `NULL` for a bare `NA` where values need not be finite.
 #' @noRd
 read_sequence <- function(value, arg, width = NULL, names = NULL, finite = TRUE) {
-  if (!finite && is.atomic(value) && length(value) > 0 && all(is.na(value))) {
+  if (!finite && is_all_na(value)) {
     return(NULL)
   }
   table <- as_table(value, arg, width, names, finite)

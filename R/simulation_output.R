@@ -84,7 +84,7 @@ plain_scalars <- function(value) {
 #' @return A list of the `values` and the new `layout`, or `NULL` if the call failed outright.
 #' @noRd
 read_output <- function(value, n, vectorized, layout, param_names) {
-  if (is.atomic(value) && length(value) > 0 && all(is.na(value))) {
+  if (is_all_na(value)) {
     return(NULL)
   }
   is_first <- is.null(layout)
@@ -105,6 +105,13 @@ read_output <- function(value, n, vectorized, layout, param_names) {
     )
   }
   list(values = values, layout = layout)
+}
+
+#' Whether a result is nothing but `NA`, whatever its length: a failed run
+#' @param value What the simulator returned.
+#' @noRd
+is_all_na <- function(value) {
+  is.atomic(value) && length(value) > 0 && all(is.na(value))
 }
 
 #' Stop at a result of the wrong size

@@ -29,6 +29,7 @@ chunk_rows <- function(chunk) {
 add_chunk <- function(run, chunk) {
   rows <- chunk_rows(chunk)
   if (!is.null(chunk$x)) {
+    if (is.null(run$layout)) check_observable(run$job$x_obs, chunk$x)
     x <- conform_outputs(run, chunk$x)
     # Taken out of the environment, so that it is not copied.
     outputs <- run$x
@@ -44,6 +45,17 @@ add_chunk <- function(run, chunk) {
   run$n_done <- run$n_done + length(rows)
   notes <- chunk[c("warnings", "errors", "end_states")]
   if (length(unlist(notes)) > 0) run$notes[[length(run$notes) + 1]] <- notes
+}
+
+#' Stop at the first outputs if the observation that they are for has other columns
+#' @param x_obs Anything that `as_table()` reads, or `NULL`.
+#' @param x Matrix of rows or of sequences.
+#' @noRd
+check_observable <- function(x_obs, x) {
+  example <- data_example(x)
+  if (!is.null(x_obs) && !is.null(example)) {
+    suppressMessages(as_table(x_obs, "x_obs", ncol(example), colnames(example)))
+  }
 }
 
 #' Put a chunk's outputs in the run's order. The first to come set it.

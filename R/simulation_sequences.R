@@ -51,7 +51,7 @@ gives_sequences <- function(value, job, layout) {
 #' @param n Integer: the rows of parameters that it was given.
 #' @noRd
 read_batch_of_sequences <- function(value, n) {
-  if (is.atomic(value) && all(is.na(value))) value <- rep(list(NA), n)
+  if (is_all_na(value)) value <- rep(list(NA), n)
   if (is.matrix(value) && !is.list(value)) {
     value <- lapply(seq_len(nrow(value)), function(i) unname(value[i, ]))
   }

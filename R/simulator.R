@@ -73,7 +73,7 @@ new_job <- function(simulator, theta, covariates, sim_args, on_error, key) {
   list(
     simulator = simulator, sim_args = sim_args, vectorized = vectorized,
     param_names = names, n_parameters = ncol(theta), covariates = covariates,
-    sequences = attr(simulator, "sequences") %||% NA,
+    sequences = attr(simulator, "sequences") %||% NA, x_obs = attr(simulator, "x_obs"),
     batch_size = if (vectorized) attr(simulator, "batch_size") %||% 10000L else 1L,
     by_name = !vectorized && takes_by_name(simulator, names, sim_args),
     drop = on_error == "drop", strict = getOption("warn") >= 2, stream = key_stream(key)

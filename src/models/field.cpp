@@ -27,12 +27,13 @@ ValueId field(Builder& net, const DensitySpec& spec, ValueId state, ValueId feat
     return net.linear("field." + name, x, {net.dense(x, width), activation, addend});
   };
 
-  // Every block sees the context and the clock afresh, and multiplies the state by them.
+  // Every block sees the context and the clock afresh, and multiplies the state by them. The gates
+  // are bounded, because a velocity that outgrew the state would reach infinity in finite time.
   ValueId hidden = layer("input", state, layer("context", features));
   for (int k = 1; k <= spec.transforms; ++k) {
     const std::string block = "block" + std::to_string(k);
     const ValueId setting = layer(block + ".clock", clock, layer(block + ".context", features));
-    const ValueId gate = layer(block + ".gate", hidden, setting, Activation::kSilu);
+    const ValueId gate = layer(block + ".gate", hidden, setting, Activation::kTanh);
     const ValueId value = layer(block + ".value", hidden, layer(block + ".state", state));
     hidden = layer(block + ".output", net.multiply(gate, value), hidden);
   }

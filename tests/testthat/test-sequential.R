@@ -157,7 +157,12 @@ test_that("arguments are checked before any simulation", {
   expect_input_error(nre_sequential(named_prior, never_called, 1:2, theta = 1), "`theta`")
   expect_input_error(nle_sequential(x_obs = 1), "`prior` is missing")
   expect_input_error(nle_sequential(named_prior, x_obs = 1), "`simulator` is missing")
-  expect_input_error(
-    suppressMessages(npe_sequential(named_prior, named_simulator, rbind(1:2, 1:2), 2, 20)), "2 rows"
-  )
+  expect_input_error(rounds(rbind(1:2, 1:2)), "2 rows")
+})
+
+test_that("an observation with other columns stops the first round at once", {
+  calls <- 0
+  counted <- function(a, b) c(u = calls <<- calls + 1, v = b)
+  expect_input_error(npe_sequential(named_prior, counted, 1:3), "`x_obs` must have 2 values")
+  expect_lt(calls, 10)
 })

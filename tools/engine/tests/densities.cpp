@@ -13,7 +13,9 @@ namespace {
 constexpr int kContext = 2;
 
 Network bent_model(Family family, int dim, std::vector<int> levels = {}) {
-  Network network = conditional_density({family, {12, 12}, 3, 3, 6, 3.0, {}},
+  const bool couples = family == Family::kAffineCoupling || family == Family::kSplineCoupling;
+  const int transforms = couples ? 2 : 3;  // a coupling transform is two steps
+  Network network = conditional_density({family, {12, 12}, transforms, 3, 6, 3.0, {}},
                                         {kContext, dim, std::move(levels)}, Random(dim));
   Random random(9);
   perturb(network, 0.1, random);
@@ -49,19 +51,23 @@ void check_flow(const Network& network, int dim, const Kernels& kernels) {
   CHECK(largest_gap(to_latent(draws), noise) < 2e-4);
   const Vector log_density = view(executor, graph.output(), kRows).cast<double>();
 
-  constexpr double kStep = 0x1p-9;
-  std::vector<Matrix> jacobians(kRows, Matrix(dim, dim));
-  for (int j = 0; j < dim; ++j) {
-    Matrix nudge = Matrix::Zero(kRows, dim);
-    nudge.col(j).setConstant(kStep);
-    const Matrix slopes = (to_latent(draws + nudge) - to_latent(draws - nudge)) / (2 * kStep);
-    for (int i = 0; i < kRows; ++i) jacobians[i].col(j) = slopes.row(i);
+  // Rounding spoils a small step and a sharp bend a large one, so the best of three counts.
+  Vector errors = Vector::Constant(kRows, kInfinity);
+  for (const double step : {0x1p-9, 0x1p-12, 0x1p-15}) {
+    std::vector<Matrix> jacobians(kRows, Matrix(dim, dim));
+    for (int j = 0; j < dim; ++j) {
+      Matrix nudge = Matrix::Zero(kRows, dim);
+      nudge.col(j).setConstant(step);
+      const Matrix slopes = (to_latent(draws + nudge) - to_latent(draws - nudge)) / (2 * step);
+      for (int i = 0; i < kRows; ++i) jacobians[i].col(j) = slopes.row(i);
+    }
+    for (int i = 0; i < kRows; ++i) {
+      const double expected = std::log(std::abs(jacobians[i].determinant())) -
+                              0.5 * (noise.row(i).squaredNorm() + dim * kLogTwoPi);
+      errors[i] = std::min(errors[i], std::abs(log_density[i] - expected));
+    }
   }
-  for (int i = 0; i < kRows; ++i) {
-    const double expected = std::log(std::abs(jacobians[i].determinant())) -
-                            0.5 * (noise.row(i).squaredNorm() + dim * kLogTwoPi);
-    CHECK(std::abs(log_density[i] - expected) < 0.01);
-  }
+  CHECK(errors.maxCoeff() < 0.01);
 }
 
 // Sums the density over a grid, with each level of a discrete target, and compares the moments with

@@ -1,6 +1,7 @@
 // Results do not depend on the number of threads, and threads stop when asked.
 
 #include "diagnostics/c2st.h"
+#include "estimator/fit.h"
 #include "estimator/query.h"
 #include "helpers.h"
 
@@ -41,7 +42,8 @@ TEST_CASE("fits, draws, densities and C2ST scores are the same on any number of 
   const Split split = hold_out(random.permutation(2600), 0, 130);
 
   for (const int batch_size : {200, 2300}) {  // the second has more tiles than shards
-    const FitSettings settings{{Family::kNsf, {8}, 2, 1, 4, 3.0, {}}, {2, batch_size, 1e-2, 5}};
+    const FitSettings settings{
+        std::vector<Recipe>(3, {{Family::kNsf, {8}, 2, 1, 4, 3.0, {}}, {2, batch_size, 1e-2, 5}})};
     const auto run = [&](int threads) {
       Team team(threads);
       const Runtime runtime{*available_kernels().back(), team};
@@ -54,7 +56,7 @@ TEST_CASE("fits, draws, densities and C2ST scores are the same on any number of 
                   results.col(2));
       const auto scores =
           c2st(targets.topRows(300), context.topRows(300), {3, {6}, 5}, Random(9), runtime);
-      return std::tuple(fit.estimator.network->weights, results, scores[2].auc);
+      return std::tuple(fit.estimator.members.back().network.weights, results, scores[2].auc);
     };
     const auto alone = run(1);
     CHECK((run(2) == alone));
