@@ -152,7 +152,12 @@ read_checkpoint <- function(checkpoint, round = 1L) {
   }
   n <- max(vapply(chunks, function(chunk) max(chunk_rows(chunk)), numeric(1)))
   theta <- chunks[[1]]$theta
-  run <- new_run(name_columns(matrix(0, n, ncol(theta)), colnames(theta)), list())
+  covariates <- chunks[[1]]$covariates
+  own <- seq_len(ncol(theta) - length(covariates))
+  run <- new_run(name_columns(matrix(0, n, ncol(theta)), colnames(theta)), list(
+    n_parameters = length(own), param_names = complete_names(colnames(theta)[own]),
+    covariates = covariates, sequences = NA
+  ))
   restore_chunks(run, chunks)
-  run_result(run)
+  plain_simulations(run_result(run))
 }

@@ -22,6 +22,7 @@ new_journal <- function(checkpoint, round, simulator) {
 write_chunk <- function(journal, chunk) {
   fields <- c("first", "theta", "x", "labels", "warnings", "errors", "end_states")
   record <- c(list(format_version = checkpoint_version, code = journal$code), chunk[fields])
+  record$covariates <- journal$covariates
   journal$unsaved[[length(journal$unsaved) + 1]] <- record
   is_first_failure <- is.null(journal$error)
   if (!flush_journal(journal) && is_first_failure) {
@@ -89,6 +90,7 @@ read_chunks <- function(path, round, n = Inf) {
 resume_run <- function(run, journal, drop) {
   n <- nrow(run$theta)
   run$journal <- journal
+  journal$covariates <- run$job$covariates
   chunks <- read_chunks(journal$path, journal$round, n)
   is_changed <- any(vapply(chunks, `[[`, character(1), "code") != journal$code)
   if (shows_broken_simulator(chunks, n, is_changed)) {

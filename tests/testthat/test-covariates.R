@@ -64,8 +64,14 @@ test_that("covariates reach every form of simulator, and can be columns of given
   expect_identical(colnames(runs$x), c("x1", "x2", "dose", "n"))
   expect_equal(runs$x[, 1:2] - c(runs$theta), runs$x[, 3:4], ignore_attr = TRUE)
   expect_identical(runs$x[, "n"], runs$x[, "dose"] + 2)
-  more <- simulate_for_sbi(by_vector, prior_normal(0), 3000, seed = 1, covariates = design)
-  expect_identical(more$x[1:30, ], runs$x)
+  folder <- withr::local_tempdir()
+  more <- function(covariates) {
+    simulate_for_sbi(by_vector, prior_normal(0), 3000, seed = 1, checkpoint = folder,
+                     covariates = covariates)
+  }
+  expect_identical(more(design)$x[1:30, ], runs$x)
+  expect_identical(read_checkpoint(folder), suppressMessages(more(design)))
+  expect_error(more(design + 1), "covariates", class = "nsbi_checkpoint_error")
 
   fit <- nle(slope_prior, theta = dose_runs$theta, x = dose_runs$x[, 2:1], covariates = "dose",
              density_estimator = "linear_gaussian")

@@ -87,6 +87,7 @@ test_that("sets resume from a checkpoint, and are rescued as a list", {
     suppressMessages(simulate_for_sbi(two_columns, mu_prior, 200, seed = 1, checkpoint = folder)),
     whole
   )
+  expect_identical(read_checkpoint(folder), whole)
 })
 
 test_that("every function takes sets, and a batch agrees with its members", {

@@ -90,7 +90,7 @@ def embedding(kind: str) -> Figures:
     x = read("sequences")
     networks = {
         "deepset": lambda: PermutationInvariantEmbedding(
-            FCEmbedding(1, 16, num_layers=2, num_hiddens=24), 16, "mean", 24, 1, 16
+            FCEmbedding(1, 16, num_layers=3, num_hiddens=24), 16, "mean", 24, 1, 16
         ),
         # Pooling of one keeps every layer at the full length, as ours does.
         "cnn": lambda: CNNEmbedding((x.shape[1],), 1, [16] * 3, 3, 1, 16, 16, 3, 1),
