@@ -49,7 +49,7 @@ chunk_size <- function(pace, queue, due = numeric()) {
   # This process serves the workers in turn, so more of them need longer chunks. A long run gets
   # longer ones too, which keeps a checkpoint to thousands of files.
   age <- now() - pace$started
-  seconds <- max(0.1, min((30 + pace$workers) * pace$overhead, 3 * age, 600), min(age / 1000, 30))
+  seconds <- max(0.1, min((50 + pace$workers) * pace$overhead, 8 * age, 600), min(age / 1000, 30))
   # Towards the end a chunk is a share of what is left, so that all workers finish together. Some is
   # held back, in case runs are uneven, until another trip would cost more than it could save.
   share <- (left * pace$per_call + sum(pmax(due - now(), 0))) / pace$workers

@@ -13,6 +13,8 @@ ValueId layer(Builder& net, const std::string& name, ValueId x, int width,
 
 // A set is the case of a kernel of one element.
 ValueId convolutions(Builder& net, const SummarySpec& spec, ValueId x) {
+  // A set's layers are so thin that a smooth activation would take a fifth of their time.
+  const Activation activation = spec.kernel == 1 ? Activation::kRelu : Activation::kSilu;
   int lead = 0;
   for (std::size_t k = 0; k < spec.hidden.size(); ++k) {
     const std::string name = "layer" + std::to_string(k + 1);
@@ -23,7 +25,7 @@ ValueId convolutions(Builder& net, const SummarySpec& spec, ValueId x) {
                       spec.hidden[k], Activation::kIdentity, earlier);
       lead += spacing;
     }
-    const ValueId y = layer(net, name, x, spec.hidden[k], Activation::kSilu, earlier);
+    const ValueId y = layer(net, name, x, spec.hidden[k], activation, earlier);
     x = k > 0 && net.width(x) == net.width(y) ? net.add(x, y) : y;
   }
   // The means of products are the sufficient statistics of many models.
