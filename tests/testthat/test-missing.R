@@ -13,7 +13,7 @@ test_that("a fit trained with gaps gives the exact posterior of what was observe
   }
   batch <- sample_batch(fit, data.frame(u = c(NA, 2), v = c(2, 2), w = NA), 5000, seed = 1)
   expect_near(rowMeans(batch), c(1, 4 / 3), 0.1)
-  check <- diagnose(fit, three_noisy, c(1, NA, 2), 60, seed = 1)
+  check <- diagnose(fit, three_noisy, c(1, NA, 2), 200, seed = 1)
   expect_named(check$misspecification$quantiles, c("u", "w"))
   expect_input_error(posterior(fit, c(1, Inf, NA)), "must be finite")
 })

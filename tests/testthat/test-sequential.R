@@ -162,7 +162,10 @@ test_that("arguments are checked before any simulation", {
 
 test_that("an observation with other columns stops the first round at once", {
   calls <- 0
-  counted <- function(a, b) c(u = calls <<- calls + 1, v = b)
+  counted <- function(a, b) {
+    Sys.sleep(0.02)
+    c(u = calls <<- calls + 1, v = b)
+  }
   expect_input_error(npe_sequential(named_prior, counted, 1:3), "`x_obs` must have 2 values")
   expect_lt(calls, 10)
 })

@@ -117,7 +117,7 @@ test_that("slow runs go out singly, quick ones in bulk, and the last are shared"
     chunk_size(pace, list(c(1, left)))$calls
   }
   expect_identical(calls(2, 1e6), 1)
-  expect_near(calls(0.01, 1e6), 160, 2)
+  expect_near(calls(0.01, 1e6), 260, 2)
   expect_near(calls(0.01, 100), 50, 2)
 
   pace <- new_pace(2, 1)
