@@ -87,7 +87,8 @@ average_posterior <- function(y) {
 }
 
 #' The boarding-school outbreak, with three of its 14 days missing
-missing_days <- function() {
+#' @param online Flag.
+missing_days <- function(online) {
   prior <- prior_lognormal(log(c(beta = 2, gamma = 0.45, phi = 10)), sdlog = c(0.5, 0.5, 0.7))
   in_bed <- c(3, 8, 26, 76, 225, 298, 258, 233, 189, 128, 68, 29, 14, 4)
   expected <- function(theta) {
@@ -105,13 +106,14 @@ missing_days <- function() {
   simulator <- vectorized(function(theta) {
     matrix(rnbinom(14 * nrow(theta), mu = expected(theta), size = theta[, 3]), nrow(theta))
   })
-  fit <- timed_npe(prior, simulator, missing = 0.3)
+  fit <- timed_npe(prior, simulator, missing = 0.3, online = online)
 
   set.seed(2)
   points <- sample_prior(prior_truncated(prior, c(1.3, 0.3, 0), c(2.6, 0.8, Inf)), 1e5)
   terms <- dnbinom(rep(in_bed, each = 1e5), mu = expected(points), size = points[, 3], log = TRUE)
   sets <- replicate(20, replace(in_bed, sample(14, 3), NA), simplify = FALSE)
-  report("Boarding school, 3 days missing", fit, sets, function(y) {
+  label <- paste0("Boarding school", if (online) " online", ", 3 days missing")
+  report(label, fit, sets, function(y) {
     weighted_moments(points, drop(matrix(terms, 1e5) %*% !is.na(y)))
   })
 }
@@ -127,9 +129,10 @@ models <- list(
 #' The jobs of all models
 #' @param online Flag.
 model_jobs <- function(online) {
-  lapply(models, function(model) function() do.call(check_ends, c(model, online)))
+  jobs <- lapply(models, function(model) function() do.call(check_ends, c(model, online)))
+  c(jobs, missing = function() missing_days(online))
 }
-jobs <- c(fixed = model_jobs(FALSE), online = model_jobs(TRUE), missing = missing_days)
+jobs <- c(fixed = model_jobs(FALSE), online = model_jobs(TRUE))
 cat("| Fit | Median error | Worst error | Ratio of sds | Within both limits | Processor time |\n")
 cat("|---|---|---|---|---|---|\n")
 for (job in jobs[grep(c(commandArgs(TRUE), "")[1], names(jobs))]) job()

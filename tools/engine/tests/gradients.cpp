@@ -39,18 +39,12 @@ void check_gradients(Network network, double input_scale = 1) {
       executor.backward(dweights.data());
     }
 
-    // Rounding spoils a small step and a kink or knot a large one, so the best of three counts.
     const auto check = [&](float& value, double gradient) {
-      const float original = value;
-      double error = kInfinity;
-      for (const float step : {0x1p-6F, 0x1p-8F, 0x1p-11F}) {
-        value = original + step;
-        const double above = objective();
-        value = original - step;
-        error = std::min(error, std::abs((above - objective()) / (2 * step) - gradient));
-      }
-      value = original;
-      CHECK(error < 4e-3 * (1 + std::abs(gradient)));
+      const auto value_at = [&](float moved) {
+        value = moved;
+        return objective();
+      };
+      CHECK(slope_error(value_at, value, gradient) < 4e-3 * (1 + std::abs(gradient)));
     };
     for (const ValueId input : graph.inputs()) {
       for (int j = 0; j < graph.width(input); ++j) {

@@ -21,6 +21,18 @@ inline void perturb(Network& network, double size, Random& random) {
   }
 }
 
+// How far `slope` is from that of `f` at `x`, to which f is set back. Rounding spoils a small step
+// and a kink or knot a large one, so the best of several counts.
+template <class Function>
+double slope_error(const Function& f, float x, double slope) {
+  double error = kInfinity;
+  for (const float step : {0x1p-6F, 0x1p-8F, 0x1p-11F, 0x1p-13F}) {
+    error = std::min(error, std::abs((f(x + step) - f(x - step)) / (2 * step) - slope));
+  }
+  f(x);
+  return error;
+}
+
 template <class Test>
 void at_each_width(const Test& test) {
   for (const Kernels* kernels : available_kernels()) {

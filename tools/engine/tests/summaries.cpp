@@ -72,14 +72,12 @@ TEST_CASE("gradient of each summary") {
       objective();
       runner->backward(network.weights.data(), seeds.cast<float>(), gradient.data());
       for (std::size_t k = 0; k < gradient.size(); ++k) {
-        constexpr float kStep = 0x1p-7F;
-        const float weight = network.weights[k];
-        network.weights[k] = weight + kStep;
-        const double above = objective();
-        network.weights[k] = weight - kStep;
-        const double slope = (above - objective()) / (2 * kStep);
-        network.weights[k] = weight;
-        CHECK(std::abs(slope - gradient[k]) < 4e-3 * (1 + std::abs(slope)));
+        const auto weight_at = [&](float value) {
+          network.weights[k] = value;
+          return objective();
+        };
+        CHECK(slope_error(weight_at, network.weights[k], gradient[k]) <
+              4e-3 * (1 + std::abs(gradient[k])));
       }
     }
   });
