@@ -32,8 +32,8 @@ engine_consistency <- function(consistency, prior, simulations, shape, session) 
     # It learns from the data sets that did not fail, so their chance of that comes in here.
     success <- fit_success(simulations, session)
     of_set <- function(theta, k) {
-      ones <- matrix(1, nrow(theta))
-      if (is.null(success)) 0 * ones else engine_log_density(success, ones, theta, session$options)
+      if (is.null(success)) return(matrix(0, nrow(theta)))
+      log_success(success, theta, session$options)
     }
   }
 

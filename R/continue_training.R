@@ -62,7 +62,7 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
 
   learn <- function(new, online) {
     if (!is.null(new)) new$x <- as_outputs(new$x, fit, if (is.null(simulator)) "x" else "simulator")
-    simulations <- pool_simulations(list(held_simulations(kept), new))
+    simulations <- pool_simulations(list(kept, new))
     attr(simulations, "sim_args") <- attr(new, "sim_args") %||% fit$sim_args
     held_out <- if (!is.null(kept)) seq_len(nrow(kept$theta)) %in% fit$de$held_out
     extras <- list(start = start, held_out = held_out, online = online$draw)

@@ -99,11 +99,10 @@ max_joint_draws <- 250L
 #' @noRd
 sbc_figures <- function(post, batch, quantities, joint, options) {
   ranks <- name_columns(by_parameter(batch, engine_rank_first), colnames(batch$theta))
+  if (length(quantities) > 0) ranks <- cbind(ranks, quantity_ranks(quantities, batch))
   c(
     list(
-      ranks = if (length(quantities) > 0) cbind(
-        ranks, quantity_ranks(quantities, batch)
-      ) else ranks,
+      ranks = ranks,
       data_averaged = by_parameter(batch, function(values) values[, 2]),
       summaries = by_parameter(batch, function(values) {
         engine_summarise_rows(values[, -1, drop = FALSE], c(0.05, 0.5, 0.95), options)

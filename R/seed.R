@@ -29,5 +29,5 @@ with_fixed_stream <- function(code) {
 #' @inheritParams with_seed
 #' @noRd
 with_own_stream <- function(seed, code) {
-  with_seed(with_seed(seed, sample.int(.Machine$integer.max, 1)), code)
+  with_seed(with_seed(seed, draw_key()), code)
 }

@@ -100,9 +100,10 @@ is_list_of_tables <- function(value) {
 #' @inheritParams plain_data
 #' @noRd
 flatten_columns <- function(x) {
+  if (!is.list(x)) return(x)
   example <- data_example(x)
   done <- which(lengths(x) > 0)
-  if (!is.list(x) || !identical(ncol(example), 1L) || any(lengths(x)[done] != nrow(example))) {
+  if (!identical(ncol(example), 1L) || any(lengths(x)[done] != nrow(example))) {
     return(x)
   }
   rows <- name_columns(matrix(NA_real_, nrow(x), nrow(example)), attr(example, "labels"))

@@ -46,8 +46,7 @@ apt_rounds <- function(plan) {
     log_prior <- prior_density(prior, simulations$theta)
     success <- fit_success(simulations, plan$session)
     if (!is.null(success)) {
-      ones <- matrix(1, length(log_prior))
-      log_prior <- log_prior + engine_log_density(success, ones, simulations$theta, options)
+      log_prior <- log_prior + log_success(success, simulations$theta, options)
     }
     as_cases <- function(pairs) {
       offsets <- cbind(pmin(log_prior - stats::median(log_prior), 1e4), from_prior)

@@ -48,9 +48,9 @@ rescue_run <- function(run, simulations = run_result(run)) {
   c(
     i = rescue(simulations),
     i = if (is_saved && run$n_done > 0) "The same call resumes from the checkpoint.",
-    `!` = if (!is.null(
-      run$journal
-    ) && !is_saved) "Not all of them could be saved to the checkpoint."
+    `!` = if (!is.null(run$journal) && !is_saved) {
+      "Not all of them could be saved to the checkpoint."
+    }
   )
 }
 

@@ -22,7 +22,7 @@ draw_design <- function(prior, n) {
   list(theta = theta, key = key)
 }
 
-#' A seed for the simulator's streams, from the current generator
+#' A seed for other streams, from the current generator
 #' @noRd
 draw_key <- function() {
   sample.int(.Machine$integer.max, 1)

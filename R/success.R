@@ -21,3 +21,12 @@ fit_success <- function(simulations, session, covariates = NULL) {
     default_settings(training_settings), session, "Learning failures"
   )
 }
+
+#' The log of the chance that a simulation succeeds, for each row of parameters
+#' @param success List from `fit_success()`.
+#' @param theta Matrix.
+#' @param options List of the engine's options.
+#' @noRd
+log_success <- function(success, theta, options) {
+  engine_log_density(success, matrix(1, nrow(theta)), theta, options)
+}
