@@ -31,7 +31,9 @@
 #' @export
 c2st <- function(x, y, n_folds = 5L, seed = NULL, classifier = c("mlp", "logistic"),
                  z_score = TRUE, noise_scale = NULL, hidden = NULL, max_epochs = 10000L,
-                 device = "cpu", threads = getOption("neuralsbi.threads", 2)) {
+                 device = getOption("neuralsbi.device", "cpu"),
+                 threads = getOption("neuralsbi.threads", 2),
+                 backend = getOption("neuralsbi.backend")) {
   x <- as_table(x, "x")
   y <- as_table(y, "y", ncol(x), complete_names(colnames(x)))
   n <- min(nrow(x), nrow(y))
@@ -45,8 +47,7 @@ c2st <- function(x, y, n_folds = 5L, seed = NULL, classifier = c("mlp", "logisti
     check_count(hidden %||% rep(10 * ncol(x), 2), max = max_units, lengths = 1:16, arg = "hidden")
   }
   max_epochs <- check_count(max_epochs)
-  check_device(device)
-  options <- engine_options(threads)
+  options <- engine_options(threads, backend, device)
 
   scaling <- if (z_score) reference_scaling(x, y) else list(center = 0, scale = 1)
   prepare <- function(draws) {

@@ -17,8 +17,8 @@
 #' @param ... Further arguments of the function that made the fit, which give simulations or govern
 #'   training: `simulations`, `theta`, `x`, `online`, `max_epochs`, `batch_size`,
 #'   `validation_fraction`, `patience`, `clip_grad_norm`, `emulate`, `on_error`, `checkpoint`,
-#'   `verbose` and `threads`. A new loss is `consistency` for [npe()], and `loss` or `num_atoms` for
-#'   [nre()]. They have that function's defaults.
+#'   `verbose`, `threads`, `backend` and `device`. A new loss is `consistency` for [npe()], and
+#'   `loss` or `num_atoms` for [nre()]. They have that function's defaults.
 #' @param lr Positive number: the highest learning rate.
 #' @inheritParams npe
 #' @return A fit of the same class. Its `de$history` goes on from the earlier epochs.
@@ -40,7 +40,7 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
   arguments <- arguments_of(method[[1]], fit$prior, list(...), c(
     "simulations", "theta", "x", "online", "max_epochs", "batch_size", "validation_fraction",
     "patience", "clip_grad_norm", "emulate", "on_error", "checkpoint", "verbose", "threads",
-    "consistency", "loss", "num_atoms"
+    "backend", "device", "consistency", "loss", "num_atoms"
   ))
   if (!is.null(simulator)) {
     check_simulator(simulator, sim_args)

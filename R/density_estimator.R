@@ -1,8 +1,8 @@
 #' How a fit runs, as opposed to what it learns
-#' @param threads,verbose The arguments' values, of any type.
+#' @param threads,backend,device,verbose The arguments' values, of any type.
 #' @noRd
-fit_session <- function(threads, verbose) {
-  list(options = engine_options(threads), verbose = check_flag(verbose))
+fit_session <- function(threads, backend, device, verbose) {
+  list(options = engine_options(threads, backend, device), verbose = check_flag(verbose))
 }
 
 #' Choose the rows to validate on
@@ -79,6 +79,7 @@ fit_network <- function(domain, cases, held_out, model, training, session, label
     }
     records <- de$members
   }
+  if (result$used_device) de$device <- session$options$device
   c(de, records[[1]][c("best_val_loss", "history")], Filter(length, result["companion"]))
 }
 

@@ -39,9 +39,12 @@ new_fit <- function(class, prior, simulations, de, ..., shape = data_shape(simul
   is_kept <- !is.null(de$held_out) && values <= max_kept_values
   fields <- list(
     prior = prior, sim_args = attr(simulations, "sim_args") %||% list(),
-    ..., device = "cpu", dim_theta = prior$dim, param_names = param_names %||% prior$param_names,
+    ..., backend = if (is.null(de[["device"]])) "native" else "torch",
+    device = de[["device"]] %||% "cpu", dim_theta = prior$dim,
+    param_names = param_names %||% prior$param_names,
     n_simulations = nrow(x), n_dropped = simulations$n_dropped,
-    de = de, x_range = x_range, theta_reference = unname(simulations$theta[1, , drop = FALSE]),
+    de = de[names(de) != "device"], x_range = x_range,
+    theta_reference = unname(simulations$theta[1, , drop = FALSE]),
     theta_range = vapply(seq_len(prior$dim), function(j) range(simulations$theta[, j]), c(0, 0)),
     simulations = if (is_kept) plain_simulations(simulations),
     format_version = format_version

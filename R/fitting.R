@@ -25,7 +25,6 @@ plan_fit <- function(arguments, learner) {
            ones that you do not need inside the simulator.")
   }
   plan <- learner(arguments)
-  check_device(arguments$device)
   c(plan, list(
     prior = prior, training = call_with(training_settings, arguments),
     session = call_with(fit_session, arguments), on_error = call_with(check_on_error, arguments)

@@ -7,17 +7,19 @@
 #'
 #' @section Options:
 #' * `neuralsbi.threads`: the default number of threads, 2. Results do not depend on it.
+#' * `neuralsbi.backend`, `neuralsbi.device`: where networks run. See [backends].
 #' * `neuralsbi.progress`: `"auto"` (the default) shows progress bars in interactive use, `TRUE`
 #'   always and `FALSE` never. Handlers set with [progressr::handlers()] replace the built-in bar,
 #'   unless the option is `"builtin"`.
 #' * `neuralsbi.parallel_hint`: `FALSE` silences the note that a long run could use workers.
-#' * `neuralsbi.simd`: `FALSE` forces the portable kernels on a processor that has AVX2. The two
+#' * `neuralsbi.simd`: `FALSE` forces the portable kernels in place of AVX2 or AVX-512. The three
 #'   sets round differently, so a seed reproduces a fit exactly only on the same set.
 #'
 #' @section Conditions:
 #' Every error has class `nsbi_error`, and one of:
 #' * `nsbi_input_error`: an argument is wrong. Two kinds of it are `nsbi_checkpoint_error`, and
 #'   `nsbi_sequential_fit` for a check that such a fit cannot take.
+#' * `nsbi_backend_error`: LibTorch failed, or is absent, which is an input error too.
 #' * `nsbi_sim_error`: the simulator failed, or returned something unusable.
 #' * `nsbi_fit_error`: training diverged, or a saved fit is damaged or from a later release.
 #' * `nsbi_sampling_error`: too few draws fall where the prior has density, or MCMC cannot start.
@@ -35,3 +37,10 @@
 
 # State of the R session. Nothing here affects a result.
 the <- new.env(parent = emptyenv())
+
+#' Note the process, so that a fork of it can be told
+#' @param libname,pkgname Strings.
+#' @noRd
+.onLoad <- function(libname, pkgname) {
+  the$process <- Sys.getpid()
+}

@@ -56,11 +56,12 @@ nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
-                standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
+                standardize = TRUE, device = getOption("neuralsbi.device", "cpu"),
+                seed = NULL, verbose = FALSE,
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
                 correct_failures = TRUE, n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE) {
+                online = FALSE, backend = getOption("neuralsbi.backend")) {
   run_fit(environment(), likelihood_learner)
 }
 
@@ -74,11 +75,12 @@ nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
-                standardize = TRUE, device = "cpu", seed = NULL, verbose = FALSE,
+                standardize = TRUE, device = getOption("neuralsbi.device", "cpu"),
+                seed = NULL, verbose = FALSE,
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
                 n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE) {
+                online = FALSE, backend = getOption("neuralsbi.backend")) {
   run_fit(environment(), function(arguments) likelihood_learner(arguments, joint = TRUE))
 }
 

@@ -56,7 +56,10 @@
 #' @param n_restarts Whole number of networks to train. The one that validates best is kept.
 #' @param clip_grad_norm Positive number: the largest norm of a gradient. `Inf` turns clipping off.
 #' @param standardize Flag: rescale the columns? Turn it off only for data near unit scale.
-#' @param device String. The engine runs on the `"cpu"`, which `"gpu"` and `"auto"` fall back to.
+#' @param device String: `"cpu"`, `"cuda"`, `"mps"`, `"gpu"` or `"auto"`. The last two fall back to
+#'   the CPU. See [backends].
+#' @param backend String: `"native"` or `"torch"`. `NULL` means native on the CPU, and LibTorch on
+#'   a GPU.
 #' @param simulations List from [simulate_for_sbi()], in place of `theta` and `x`.
 #' @param threads Whole number of threads, capped at the number of cores. The result does not
 #'   depend on it.
@@ -76,7 +79,7 @@
 #'   `TRUE` means half. See [data-forms].
 #' @param consistency `NULL`, or a [self_consistency()] term, to learn from unlabelled data too.
 #' @return A list of class `nsbi_npe`. It holds no pointer, so [saveRDS()] keeps it whole.
-#' * `prior`, `sim_args`, `density_estimator`, `device`: as used.
+#' * `prior`, `sim_args`, `density_estimator`, `backend`, `device`: as used.
 #' * `dim_theta`, `dim_x`, `param_names`, `x_names`: the numbers of parameters and outputs, and
 #'   their names or `NULL`.
 #' * `n_simulations`, `n_dropped`: the numbers of simulations kept and failed.
@@ -113,12 +116,14 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, embedding_net = NULL, max_epochs = NULL, batch_size = 200L,
                 lr = 6e-3, validation_fraction = 0.1, patience = NULL, n_restarts = 1L,
-                clip_grad_norm = 5, standardize = TRUE, device = "cpu", seed = NULL,
+                clip_grad_norm = 5, standardize = TRUE,
+                device = getOption("neuralsbi.device", "cpu"), seed = NULL,
                 verbose = FALSE, simulations = NULL,
                 threads = getOption("neuralsbi.threads", 2), emulate = NULL,
                 n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE, missing = FALSE, consistency = NULL) {
+                online = FALSE, missing = FALSE, consistency = NULL,
+                backend = getOption("neuralsbi.backend")) {
   run_fit(environment(), posterior_learner)
 }
 

@@ -36,13 +36,14 @@ nre <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 x = NULL, classifier = c("resnet", "mlp", "linear", "logistic"), num_atoms = 10L,
                 hidden = NULL, n_blocks = 2L, embedding_net = NULL, max_epochs = NULL,
                 batch_size = 200L, lr = 6e-3, validation_fraction = 0.1, patience = NULL,
-                n_restarts = 1L, clip_grad_norm = 5, standardize = TRUE, device = "cpu",
+                n_restarts = 1L, clip_grad_norm = 5, standardize = TRUE,
+                device = getOption("neuralsbi.device", "cpu"),
                 seed = NULL, verbose = FALSE, simulations = NULL,
                 threads = getOption("neuralsbi.threads", 2),
                 loss = c("atomic", "binary", "balanced"), correct_failures = TRUE,
                 n_ensemble = 1L, emulate = NULL,
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE) {
+                online = FALSE, backend = getOption("neuralsbi.backend")) {
   run_fit(environment(), ratio_learner)
 }
 

@@ -14,8 +14,9 @@ c2st(
   noise_scale = NULL,
   hidden = NULL,
   max_epochs = 10000L,
-  device = "cpu",
-  threads = getOption("neuralsbi.threads", 2)
+  device = getOption("neuralsbi.device", "cpu"),
+  threads = getOption("neuralsbi.threads", 2),
+  backend = getOption("neuralsbi.backend")
 )
 }
 \arguments{
@@ -38,10 +39,14 @@ units for each column.}
 
 \item{max_epochs}{Whole number: the most passes over the data in each fold.}
 
-\item{device}{String. The engine runs on the \code{"cpu"}, which \code{"gpu"} and \code{"auto"} fall back to.}
+\item{device}{String: \code{"cpu"}, \code{"cuda"}, \code{"mps"}, \code{"gpu"} or \code{"auto"}. The last two fall back to
+the CPU. See \link{backends}.}
 
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
+
+\item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
+a GPU.}
 }
 \value{
 A list:

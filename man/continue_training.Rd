@@ -28,8 +28,8 @@ are not given here.}
 \item{...}{Further arguments of the function that made the fit, which give simulations or govern
 training: \code{simulations}, \code{theta}, \code{x}, \code{online}, \code{max_epochs}, \code{batch_size},
 \code{validation_fraction}, \code{patience}, \code{clip_grad_norm}, \code{emulate}, \code{on_error}, \code{checkpoint},
-\code{verbose} and \code{threads}. A new loss is \code{consistency} for \code{\link[=npe]{npe()}}, and \code{loss} or \code{num_atoms} for
-\code{\link[=nre]{nre()}}. They have that function's defaults.}
+\code{verbose}, \code{threads}, \code{backend} and \code{device}. A new loss is \code{consistency} for \code{\link[=npe]{npe()}}, and
+\code{loss} or \code{num_atoms} for \code{\link[=nre]{nre()}}. They have that function's defaults.}
 
 \item{lr}{Positive number: the highest learning rate.}
 

@@ -15,11 +15,12 @@ observation, and \code{\link[=sample]{sample()}} draws from it. For many indepen
 
 \itemize{
 \item \code{neuralsbi.threads}: the default number of threads, 2. Results do not depend on it.
+\item \code{neuralsbi.backend}, \code{neuralsbi.device}: where networks run. See \link{backends}.
 \item \code{neuralsbi.progress}: \code{"auto"} (the default) shows progress bars in interactive use, \code{TRUE}
 always and \code{FALSE} never. Handlers set with \code{\link[progressr:handlers]{progressr::handlers()}} replace the built-in bar,
 unless the option is \code{"builtin"}.
 \item \code{neuralsbi.parallel_hint}: \code{FALSE} silences the note that a long run could use workers.
-\item \code{neuralsbi.simd}: \code{FALSE} forces the portable kernels on a processor that has AVX2. The two
+\item \code{neuralsbi.simd}: \code{FALSE} forces the portable kernels in place of AVX2 or AVX-512. The three
 sets round differently, so a seed reproduces a fit exactly only on the same set.
 }
 }
@@ -30,6 +31,7 @@ Every error has class \code{nsbi_error}, and one of:
 \itemize{
 \item \code{nsbi_input_error}: an argument is wrong. Two kinds of it are \code{nsbi_checkpoint_error}, and
 \code{nsbi_sequential_fit} for a check that such a fit cannot take.
+\item \code{nsbi_backend_error}: LibTorch failed, or is absent, which is an input error too.
 \item \code{nsbi_sim_error}: the simulator failed, or returned something unusable.
 \item \code{nsbi_fit_error}: training diverged, or a saved fit is damaged or from a later release.
 \item \code{nsbi_sampling_error}: too few draws fall where the prior has density, or MCMC cannot start.

@@ -27,7 +27,7 @@ npe(
   n_restarts = 1L,
   clip_grad_norm = 5,
   standardize = TRUE,
-  device = "cpu",
+  device = getOption("neuralsbi.device", "cpu"),
   seed = NULL,
   verbose = FALSE,
   simulations = NULL,
@@ -40,7 +40,8 @@ npe(
   covariates = NULL,
   online = FALSE,
   missing = FALSE,
-  consistency = NULL
+  consistency = NULL,
+  backend = getOption("neuralsbi.backend")
 )
 }
 \arguments{
@@ -104,7 +105,8 @@ The learning rate falls over them. \code{NULL} means about an eighth of the defa
 
 \item{standardize}{Flag: rescale the columns? Turn it off only for data near unit scale.}
 
-\item{device}{String. The engine runs on the \code{"cpu"}, which \code{"gpu"} and \code{"auto"} fall back to.}
+\item{device}{String: \code{"cpu"}, \code{"cuda"}, \code{"mps"}, \code{"gpu"} or \code{"auto"}. The last two fall back to
+the CPU. See \link{backends}.}
 
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
@@ -144,11 +146,14 @@ of each. With \code{x}, the names of its columns that hold them. See \link{data-
 \code{TRUE} means half. See \link{data-forms}.}
 
 \item{consistency}{\code{NULL}, or a \code{\link[=self_consistency]{self_consistency()}} term, to learn from unlabelled data too.}
+
+\item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
+a GPU.}
 }
 \value{
 A list of class \code{nsbi_npe}. It holds no pointer, so \code{\link[=saveRDS]{saveRDS()}} keeps it whole.
 \itemize{
-\item \code{prior}, \code{sim_args}, \code{density_estimator}, \code{device}: as used.
+\item \code{prior}, \code{sim_args}, \code{density_estimator}, \code{backend}, \code{device}: as used.
 \item \code{dim_theta}, \code{dim_x}, \code{param_names}, \code{x_names}: the numbers of parameters and outputs, and
 their names or \code{NULL}.
 \item \code{n_simulations}, \code{n_dropped}: the numbers of simulations kept and failed.

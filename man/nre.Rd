@@ -24,7 +24,7 @@ nre(
   n_restarts = 1L,
   clip_grad_norm = 5,
   standardize = TRUE,
-  device = "cpu",
+  device = getOption("neuralsbi.device", "cpu"),
   seed = NULL,
   verbose = FALSE,
   simulations = NULL,
@@ -36,7 +36,8 @@ nre(
   on_error = c("stop", "drop"),
   checkpoint = NULL,
   covariates = NULL,
-  online = FALSE
+  online = FALSE,
+  backend = getOption("neuralsbi.backend")
 )
 }
 \arguments{
@@ -89,7 +90,8 @@ The learning rate falls over them. \code{NULL} means about an eighth of the defa
 
 \item{standardize}{Flag: rescale the columns? Turn it off only for data near unit scale.}
 
-\item{device}{String. The engine runs on the \code{"cpu"}, which \code{"gpu"} and \code{"auto"} fall back to.}
+\item{device}{String: \code{"cpu"}, \code{"cuda"}, \code{"mps"}, \code{"gpu"} or \code{"auto"}. The last two fall back to
+the CPU. See \link{backends}.}
 
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
@@ -133,6 +135,9 @@ of each. With \code{x}, the names of its columns that hold them. See \link{data-
 
 \item{online}{Flag: run the simulator afresh for every epoch, so that no batch is seen twice?
 \code{n_simulations} is then the size of an epoch. It suits a simulator that takes microseconds.}
+
+\item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
+a GPU.}
 }
 \value{
 A list of class \code{nsbi_nre}, with the fields of an \code{\link[=npe]{npe()}} fit but for

@@ -11,6 +11,26 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// engine_torch
+Rcpp::List engine_torch(SEXP address);
+RcppExport SEXP _neuralsbi_engine_torch(SEXP addressSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type address(addressSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_torch(address));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_kernels
+Rcpp::List engine_kernels(const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_kernels(SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_kernels(options));
+    return rcpp_result_gen;
+END_RCPP
+}
 // engine_rank_first
 std::vector<int> engine_rank_first(const Rcpp::NumericMatrix& values);
 RcppExport SEXP _neuralsbi_engine_rank_first(SEXP valuesSEXP) {
@@ -171,16 +191,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_kernels
-std::string engine_kernels(const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_kernels(SEXP optionsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_kernels(options));
-    return rcpp_result_gen;
-END_RCPP
-}
 // engine_fit_neural
 Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real, const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated, const Rcpp::List& settings, const Rcpp::Function& on_epoch, const Rcpp::List& options);
 RcppExport SEXP _neuralsbi_engine_fit_neural(SEXP domainSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP emulatedSEXP, SEXP settingsSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
@@ -267,6 +277,8 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_neuralsbi_engine_torch", (DL_FUNC) &_neuralsbi_engine_torch, 1},
+    {"_neuralsbi_engine_kernels", (DL_FUNC) &_neuralsbi_engine_kernels, 1},
     {"_neuralsbi_engine_rank_first", (DL_FUNC) &_neuralsbi_engine_rank_first, 1},
     {"_neuralsbi_engine_summarise_rows", (DL_FUNC) &_neuralsbi_engine_summarise_rows, 3},
     {"_neuralsbi_engine_mmd", (DL_FUNC) &_neuralsbi_engine_mmd, 2},
@@ -280,7 +292,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_choose_warps", (DL_FUNC) &_neuralsbi_engine_choose_warps, 2},
     {"_neuralsbi_engine_warp", (DL_FUNC) &_neuralsbi_engine_warp, 2},
     {"_neuralsbi_engine_c2st", (DL_FUNC) &_neuralsbi_engine_c2st, 6},
-    {"_neuralsbi_engine_kernels", (DL_FUNC) &_neuralsbi_engine_kernels, 1},
     {"_neuralsbi_engine_fit_neural", (DL_FUNC) &_neuralsbi_engine_fit_neural, 7},
     {"_neuralsbi_engine_fit_linear", (DL_FUNC) &_neuralsbi_engine_fit_linear, 4},
     {"_neuralsbi_engine_fit_logistic", (DL_FUNC) &_neuralsbi_engine_fit_logistic, 3},

@@ -89,8 +89,3 @@ Rcpp::List engine_c2st(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& 
   }
   return Rcpp::List::create(Rcpp::_["accuracy"] = accuracy, Rcpp::_["auc"] = auc);
 }
-
-// [[Rcpp::export(rng = false)]]
-std::string engine_kernels(const Rcpp::List& options) {
-  return nsbi::Call(options).runtime().kernels.name;
-}

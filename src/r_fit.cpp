@@ -125,10 +125,12 @@ Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
                              const Rcpp::List& settings, const Rcpp::Function& on_epoch,
                              const Rcpp::List& options) {
   nsbi::Call call(options);
-  const nsbi::Fit fit = nsbi::fit_neural(
-      nsbi::domain_from_r(domain), cases_from_r(real), split_from_r(held_out),
-      cases_from_r(emulated), settings_from_r(settings), nsbi::borrow_random_from_r(),
-      call.runtime(), [&](int epoch, double loss) { on_epoch(epoch, loss); });
+  nsbi::FitSettings parsed = settings_from_r(settings);
+  parsed.rival = call.rival();
+  const nsbi::Fit fit =
+      nsbi::fit_neural(nsbi::domain_from_r(domain), cases_from_r(real), split_from_r(held_out),
+                       cases_from_r(emulated), parsed, nsbi::borrow_random_from_r(), call.runtime(),
+                       [&](int epoch, double loss) { on_epoch(epoch, loss); });
   Rcpp::List histories;
   for (const nsbi::History& history : fit.histories) {
     Rcpp::List losses = Rcpp::List::create(Rcpp::_["train_loss"] = history.training_loss,
@@ -138,6 +140,7 @@ Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
   }
   return Rcpp::List::create(
       Rcpp::_["estimator"] = nsbi::estimator_to_r(fit.estimator), Rcpp::_["histories"] = histories,
+      Rcpp::_["used_device"] = fit.used_device,
       Rcpp::_["companion"] = fit.companion ? nsbi::estimator_to_r(*fit.companion) : Rcpp::List());
 }
 

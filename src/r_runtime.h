@@ -2,6 +2,7 @@
 
 #include <Rcpp/Lightest>
 
+#include "backend/device.h"
 #include "core/matrix.h"
 #include "core/random.h"
 #include "core/require.h"
@@ -9,19 +10,41 @@
 
 namespace nsbi {
 
-// The threads and kernels of one call, from the list that engine_options() makes in R.
+// The LibTorch executor, from the address of its symbol.
+inline const TorchLibrary& torch_library(SEXP address) {
+  const DL_FUNC entry = R_ExternalPtrAddrFn(address);
+  require(entry != nullptr, "the LibTorch executor is not loaded");
+  return *reinterpret_cast<decltype(&nsbi_torch_library)>(reinterpret_cast<void (*)()>(entry))();
+}
+
+// The threads, kernels and device of one call, from the list that engine_options() makes in R.
 class Call {
  public:
   explicit Call(const Rcpp::List& options)
-      : team_(Rcpp::as<int>(options["threads"]), Rcpp::checkUserInterrupt),
-        kernels_(Rcpp::as<bool>(options["simd"]) ? available_kernels().back() : &kBaselineKernels) {
-  }
+      : kernels_(Rcpp::as<bool>(options["simd"]) ? available_kernels().back() : &kBaselineKernels),
+        device_(open_device(options)),
+        races_(Rcpp::as<bool>(options["races"])),
+        team_(device_ && !races_ ? 1 : Rcpp::as<int>(options["threads"]),
+              Rcpp::checkUserInterrupt) {}
 
-  Runtime runtime() { return {*kernels_, team_}; }
+  Runtime runtime() { return {{*kernels_, races_ ? nullptr : device_.get()}, team_}; }
+  // A device to train on only if it proves faster.
+  Device* rival() { return races_ ? device_.get() : nullptr; }
 
  private:
-  Team team_;
+  static std::unique_ptr<Device> open_device(const Rcpp::List& options) {
+    if (Rf_isNull(options["torch"])) return nullptr;
+    return torch_library(options["torch"])
+        .open(Rcpp::as<const char*>(options["device"]), options["threads"],
+              [fail = Rcpp::as<Rcpp::Function>(options["on_failure"])](const char* message) {
+                fail(message);
+              });
+  }
+
   const Kernels* kernels_;
+  std::unique_ptr<Device> device_;
+  bool races_;
+  Team team_;
 };
 
 // Takes one seed from R's generator, whose state the caller must hold in an Rcpp::RNGScope.

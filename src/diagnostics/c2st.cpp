@@ -62,7 +62,7 @@ std::vector<FoldScore> c2st(const MatrixView& first, const MatrixView& second,
     } else {
       const Classifier classifier = train_perceptron(training, settings.hidden, settings.max_epochs,
                                                      random.fork(fold), runtime);
-      logits = classify(classifier, test.leftCols(dim), runtime.kernels);
+      logits = classify(classifier, test.leftCols(dim), runtime);
     }
     scores[fold] = score(logits, test.col(dim));
   });

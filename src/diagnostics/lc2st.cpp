@@ -61,8 +61,8 @@ Lc2stResult lc2st(const Lc2stTrials& trials, const MatrixView& local,
     Team alone(1, [&] { runtime.team.check_interrupt(); });
     const Random own = random.fork(number);
     const Classifier classifier = train_classifier(label_cases(trials, number > 0, own.fork(0)),
-                                                   hidden, own.fork(1), {runtime.kernels, alone});
-    const Eigen::ArrayXd logits = classify(classifier, local, runtime.kernels);
+                                                   hidden, own.fork(1), {runtime, alone});
+    const Eigen::ArrayXd logits = classify(classifier, local, runtime);
     const Eigen::ArrayXd probabilities = logits.isNaN().select(0.5, 1 / (1 + (-logits).exp()));
     result.statistics[number] = (probabilities - 0.5).square().mean();
     if (number == 0) result.probabilities = probabilities;

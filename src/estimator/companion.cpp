@@ -12,12 +12,12 @@ Companion::Companion(const CompanionSettings& settings, const TrainSettings& tra
       objective_(estimator_.members.at(0).network.graph, cases_.table(), kTrainingTileRows,
                  runtime),
       optimiser_(estimator_.members[0].network, training,
-                 static_cast<double>(settings.split.training.size()), planned_steps,
-                 runtime.kernels),
+                 static_cast<double>(settings.split.training.size()), planned_steps, runtime),
+      best_(estimator_.members[0].network.weights),
       cycle_(settings.split.training, random) {}
 
-const Floats& Companion::weights() const {
-  if (is_done()) return estimator_.members[0].network.weights;
+const WeightVector& Companion::weights() const {
+  if (is_done()) return best_;
   return settings_.takes_gradient ? optimiser_.weights() : optimiser_.average();
 }
 
@@ -65,7 +65,7 @@ double Companion::validate() {
   stalls_ = loss < best_loss_ ? 0 : stalls_ + 1;
   best_loss_ = std::min(best_loss_, loss);
   if (stalls_ == 0 || settings_.takes_gradient) {
-    estimator_.members[0].network.weights = optimiser_.average();
+    estimator_.members[0].network.weights = best_.edit() = optimiser_.average().read();
   }
   return loss;
 }

@@ -32,7 +32,7 @@ class Companion {
  private:
   // Once it only overfits, its best weights serve.
   bool is_done() const { return !settings_.takes_gradient && stalls_ >= training_.patience; }
-  const Floats& weights() const;
+  const WeightVector& weights() const;
 
   const CompanionSettings& settings_;
   TrainSettings training_;
@@ -41,6 +41,7 @@ class Companion {
   EncodedCases cases_;
   BatchLoss objective_;
   Optimiser optimiser_;
+  WeightVector best_;
   RowCycle cycle_;
   double best_loss_ = kInfinity;
   int stalls_ = 0;

@@ -36,10 +36,11 @@ Consistency::Consistency(Estimator posterior, const ConsistencySettings& setting
   }
 }
 
-double Consistency::variance(const Floats& weights, const std::vector<int>& sets, Random random) {
+double Consistency::variance(const WeightVector& weights, const std::vector<int>& sets,
+                             Random random) {
   const auto count = static_cast<Index>(sets.size());
   const int draws = settings_.draws;
-  posterior_.members[0].network.weights = weights;
+  posterior_.members[0].network.weights = weights.read();
   Matrix contexts(count, settings_.contexts.cols() + posterior_.summary_width());
   contexts.leftCols(settings_.contexts.cols()) = take_rows(settings_.contexts, sets.data(), count);
   if (!settings_.sequences.empty()) {
@@ -73,7 +74,8 @@ double Consistency::variance(const Floats& weights, const std::vector<int>& sets
   return total / static_cast<double>(count);
 }
 
-void Consistency::add_gradient(const Floats& weights, double progress, Floats& gradient) {
+void Consistency::add_gradient(const WeightVector& weights, double progress,
+                               WeightVector& gradient) {
   const auto count = static_cast<int>(std::min(kSetsInStep, sets_.size()));
   const int* sets = cycle_.next(count);
   variance(weights, {sets, sets + count}, random_.fork(kStepStream).fork(++steps_));
@@ -84,7 +86,7 @@ void Consistency::add_gradient(const Floats& weights, double progress, Floats& g
   if (companion_) companion_->step(seeds_);
 }
 
-double Consistency::validate(const Floats& weights, History& history) {
+double Consistency::validate(const WeightVector& weights, History& history) {
   const auto count = static_cast<Index>(std::min(kSetsInValidation, sets_.size()));
   if (companion_) history.terms["likelihood_loss"].push_back(companion_->validate());
   const double value =

@@ -26,15 +26,15 @@ class Consistency : public LossTerm {
   Consistency(Estimator posterior, const ConsistencySettings& settings,
               const TrainSettings& training, double planned_steps, Random random, Runtime runtime);
 
-  void add_gradient(const Floats& weights, double progress, Floats& gradient) override;
-  double validate(const Floats& weights, History& history) override;
+  void add_gradient(const WeightVector& weights, double progress, WeightVector& gradient) override;
+  double validate(const WeightVector& weights, History& history) override;
 
   const std::optional<Companion>& companion() const { return companion_; }
 
  private:
   // The mean variance over some data sets. Leaves their draws in `scored_`, and its gradient by the
   // log-joint in `seeds_`.
-  double variance(const Floats& weights, const std::vector<int>& sets, Random random);
+  double variance(const WeightVector& weights, const std::vector<int>& sets, Random random);
 
   Estimator posterior_;
   const ConsistencySettings& settings_;

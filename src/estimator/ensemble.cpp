@@ -1,26 +1,26 @@
 #include "estimator/ensemble.h"
 
+#include "backend/conditioned.h"
+#include "backend/ode.h"
 #include "core/require.h"
-#include "native/conditioned.h"
-#include "native/ode.h"
 #include "native/view.h"
 
 namespace nsbi {
 
-Ensemble::Ensemble(const Estimator& estimator, int capacity, const Kernels& kernels,
-                   Pooling pooling, bool given_discretes)
+Ensemble::Ensemble(const Estimator& estimator, int capacity, Backend backend, Pooling pooling,
+                   bool given_discretes)
     : estimator_(estimator),
       capacity_(capacity),
-      kernels_(kernels),
+      backend_(backend),
       pooling_(pooling),
       shares_(estimator.members.size()) {
   const int given = 1 + (given_discretes ? estimator.encoder.discrete_inputs() : 0);
   for (const auto& [network, share] : estimator.members) {
     shares_[static_cast<Index>(members_.size())] = share;
     if (const auto field = field_of(network.graph)) {
-      members_.push_back(std::make_unique<Ode>(network, *field, capacity, kernels, given));
+      members_.push_back(std::make_unique<Ode>(network, *field, capacity, backend, given));
     } else {
-      members_.push_back(std::make_unique<Conditioned>(network, capacity, kernels, given));
+      members_.push_back(std::make_unique<Conditioned>(network, capacity, backend, given));
     }
   }
   shares_ /= shares_.sum();
@@ -110,21 +110,21 @@ Vector Ensemble::differentiate(const Matrix& inputs, Matrix& slopes) {
     if (k == static_cast<Index>(differentiators_.size())) {
       require(!field_of(graph), "an ODE's log-density has no gradient");
       const Program program{{}, {graph.output()}, true, graph.inputs()};
-      differentiators_.push_back(std::make_unique<Executor>(graph, program, capacity_, kernels_));
+      differentiators_.push_back(evaluator(network, program, capacity_, backend_));
     }
     load(*differentiators_[k], graph.inputs(), inputs);
-    differentiators_[k]->forward(network.weights.data(), static_cast<int>(rows));
+    differentiators_[k]->forward(static_cast<int>(rows));
     outputs.col(k) = view(*differentiators_[k], graph.output(), rows).cast<double>();
   }
 
   Vector pooled = pool(outputs);
   for (Index k = 0; k < outputs.cols(); ++k) {
-    Executor& executor = *differentiators_[k];
+    Evaluator& executor = *differentiators_[k];
     const Graph& graph = executor.graph();
     Vector seed = Vector::Constant(rows, shares_[k]);
     if (pooling_ == kMixture) seed.array() *= (outputs.col(k) - pooled).array().exp();
     gradient_view(executor, graph.output(), rows) = seed.cast<float>();
-    executor.backward(nullptr);
+    executor.backward();
     const FloatView context = gradient_view(executor, graph.inputs().front(), rows);
     slopes.leftCols(context.cols()) += context.cast<double>();
     if (reals > 0) {

@@ -2,8 +2,9 @@
 
 #include <memory>
 
+#include "backend/conditional.h"
+#include "backend/evaluator.h"
 #include "estimator/estimator.h"
-#include "native/conditional.h"
 
 namespace nsbi {
 
@@ -14,8 +15,8 @@ class Ensemble : public Conditional {
   enum Pooling : std::uint8_t { kMixture, kMean };
 
   // If `given_discretes`, the discrete targets count as context. `estimator` must outlive this.
-  Ensemble(const Estimator& estimator, int capacity, const Kernels& kernels,
-           Pooling pooling = kMixture, bool given_discretes = false);
+  Ensemble(const Estimator& estimator, int capacity, Backend backend, Pooling pooling = kMixture,
+           bool given_discretes = false);
 
   void condition(const Matrix& contexts, const std::vector<int>& context_of) override;
   Vector log_density(const Matrix& targets) override;
@@ -32,11 +33,11 @@ class Ensemble : public Conditional {
 
   const Estimator& estimator_;
   int capacity_;
-  const Kernels& kernels_;
+  Backend backend_;
   Pooling pooling_;
   Vector shares_;
   std::vector<std::unique_ptr<Conditional>> members_;
-  std::vector<std::unique_ptr<Executor>> differentiators_;
+  std::vector<std::unique_ptr<Evaluator>> differentiators_;
   // A draw conditions each member on its own rows, so the contexts are kept until they are used.
   Matrix contexts_;
   std::vector<int> context_of_;

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "backend/evaluator.h"
 #include "core/require.h"
+#include "graph/passes.h"
 #include "models/field.h"
-#include "native/summariser.h"
 
 namespace nsbi {
 
@@ -17,6 +18,15 @@ int Estimator::summary_width() const {
   int width = 0;
   for (const Member& member : members) width += member.summary_width();
   return width;
+}
+
+int Estimator::tile_rows(int cached, Backend backend) const {
+  if (members.empty()) return cached;
+  int rows = std::numeric_limits<int>::max();
+  for (const Member& member : members) {
+    rows = std::min(rows, nsbi::tile_rows(cached, member.network.graph, backend));
+  }
+  return rows;
 }
 
 void Estimator::check() const {

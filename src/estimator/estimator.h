@@ -3,7 +3,6 @@
 #include "core/runtime.h"
 #include "estimator/encoder.h"
 #include "models/density.h"
-#include "native/executor.h"
 
 namespace nsbi {
 
@@ -24,6 +23,8 @@ struct Estimator {
   std::vector<Member> members;
 
   int summary_width() const;  // of all members
+  // As nsbi::tile_rows(), for all members.
+  int tile_rows(int cached, Backend backend) const;
   // The inputs that a member must have.
   DensityShape shape() const;
   // Throws std::invalid_argument unless the parts fit together.

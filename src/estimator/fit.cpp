@@ -5,6 +5,7 @@
 
 #include "core/require.h"
 #include "models/ratio.h"
+#include "train/race.h"
 
 namespace nsbi {
 namespace {
@@ -97,6 +98,21 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
 
   const auto runs = static_cast<Index>(recipes.size()) * settings.restarts;
   std::vector<Network> networks(runs);
+  team.run(runs, [&](Index number, int /*worker*/) {
+    const Index member = number / settings.restarts;
+    const auto build =
+        recipes[member].training.loss.is_of_ratio() ? ratio_network : conditional_density;
+    networks[number] = settings.start ? settings.start->members[member].network
+                                      : build(recipes[member].model, fit.estimator.shape(),
+                                              random.fork(number).fork(kWeightStream));
+  });
+  Team one(1, [&] { team.check_interrupt(); });
+  const Runtime rival{{runtime.kernels, settings.rival}, one};
+  const bool rival_wins =
+      settings.rival != nullptr &&
+      is_device_faster(networks[0], data.table(), split, recipes[0].training, rival, runtime);
+  fit.used_device = rival_wins || runtime.device != nullptr;
+
   std::vector<History> histories(runs);
   std::atomic<int> epochs{0};
   const auto run = [&](Index number, int worker, Runtime own) {
@@ -104,11 +120,7 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
     const Random streams = random.fork(number);
     TrainSettings training = recipes[member].training;
     training.is_continued = settings.start.has_value();
-    const auto build = training.loss.is_of_ratio() ? ratio_network : conditional_density;
     Network& network = networks[number];
-    network = settings.start ? settings.start->members[member].network
-                             : build(recipes[member].model, fit.estimator.shape(),
-                                     streams.fork(kWeightStream));
 
     Hooks hooks{[&](int /*epoch*/, double loss) {
       const int done = ++epochs;
@@ -128,13 +140,14 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
   };
 
   // Whole networks are the better share of work, so only one left over splits its batches.
-  const bool calls_back = settings.fresh || settings.consistency;
-  const Index side_by_side = calls_back ? 0 : runs - (runs % team.size() == 1 ? 1 : 0);
+  const bool is_in_turn = settings.fresh || settings.consistency || fit.used_device;
+  const Index side_by_side = is_in_turn ? 0 : runs - (runs % team.size() == 1 ? 1 : 0);
   team.run(side_by_side, [&](Index number, int worker) {
     Team alone(1, [&] { team.check_interrupt(); });
-    run(number, worker, {runtime.kernels, alone});
+    run(number, worker, {runtime, alone});
   });
-  for (Index number = side_by_side; number < runs; ++number) run(number, 0, runtime);
+  for (Index number = side_by_side; number < runs; ++number)
+    run(number, 0, rival_wins ? rival : runtime);
 
   for (auto first = histories.begin(); first != histories.end(); first += settings.restarts) {
     const auto best = std::min_element(first, first + settings.restarts, [](auto& a, auto& b) {

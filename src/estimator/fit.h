@@ -22,12 +22,15 @@ struct FitSettings {
   // new cases for each epoch, as many as the split trains on.
   std::function<Cases()> fresh = {};
   std::optional<ConsistencySettings> consistency = std::nullopt;
+  // A device that trains in place of the runtime, if it proves faster.
+  Device* rival = nullptr;
 };
 
 struct Fit {
   Estimator estimator;             // with equal shares
   std::vector<History> histories;  // of each member's restart that was kept, in the user's units
   std::optional<Estimator> companion;
+  bool used_device = false;
 };
 
 // Learns from the `real` cases. If there are `emulated` ones it first learns from both, and then

@@ -9,7 +9,7 @@
 namespace nsbi {
 namespace {
 
-constexpr Index kTileRows = 128;
+constexpr int kTileRows = 128;
 constexpr Index kMaxParts = 4;
 
 }  // namespace
@@ -19,6 +19,7 @@ Likelihood::Likelihood(Estimator estimator, Role role, const MatrixView& x, cons
     : estimator_(std::move(estimator)),
       role_(role),
       runtime_(runtime),
+      tile_rows_(estimator_.tile_rows(kTileRows, runtime)),
       networks_(runtime.team.size()) {
   const Encoder& encoder = estimator_.encoder;
   const bool is_joint = role == Role::kJoint;
@@ -89,15 +90,15 @@ Matrix Likelihood::features(const MatrixView& theta) const {
   return features;
 }
 
-Index Likelihood::parts_of(Rows rows) {
-  return std::min(divide_up(rows.size(), kTileRows), kMaxParts);
+Index Likelihood::parts_of(Rows rows) const {
+  return std::min(divide_up(rows.size(), tile_rows_), kMaxParts);
 }
 
 void Likelihood::for_each_tile(Index thetas, Rows rows, const TileWork& work) {
-  const Index chunks = divide_up(rows.size(), kTileRows);
+  const Index chunks = divide_up(rows.size(), tile_rows_);
   const Index chunk =
-      std::min(kTileRows, round_up<Index>(divide_up(rows.size(), chunks), kRowMultiple));
-  const Index group = std::max<Index>(1, kTileRows / rows.size());
+      std::min(tile_rows_, round_up<Index>(divide_up(rows.size(), chunks), kRowMultiple));
+  const Index group = std::max<Index>(1, tile_rows_ / rows.size());
   const Index parts = parts_of(rows);
   runtime_.team.run(divide_up(thetas, group) * parts, [&](Index task, int worker) {
     const Index theta = task / parts * group;
@@ -209,8 +210,8 @@ Vector Likelihood::sums_and_gradients(const Matrix& features, Matrix& gradients)
 Ensemble& Likelihood::networks(int worker) {
   if (!networks_[worker]) {
     const auto pooling = role_ == Role::kRatio ? Ensemble::kMean : Ensemble::kMixture;
-    networks_[worker] =
-        std::make_unique<Ensemble>(estimator_, kTileRows, runtime_.kernels, pooling, true);
+    networks_[worker] = std::make_unique<Ensemble>(estimator_, static_cast<int>(tile_rows_),
+                                                   runtime_, pooling, true);
   }
   return *networks_[worker];
 }

@@ -55,7 +55,7 @@ class Likelihood {
   EncodedTargets encode(const MatrixView& theta, const MatrixView& x, Matrix* context) const;
   // Tiles that share a `part` and parameter vectors run in order on one thread.
   void for_each_tile(Index thetas, Rows rows, const TileWork& work);
-  static Index parts_of(Rows rows);
+  Index parts_of(Rows rows) const;
   Matrix shifted_reals(const Matrix& features, const Tile& tile) const;
   // One row for each row of data, and one column for each parameter vector.
   Matrix evaluate(const Matrix& features, const Tile& tile, int worker);
@@ -65,6 +65,7 @@ class Likelihood {
   Estimator estimator_;
   Role role_;
   Runtime runtime_;
+  Index tile_rows_;
   Matrix anchor_;  // the row of data at which features are measured
   EncodedTargets anchor_encoded_;
   Matrix reals_;

@@ -4,26 +4,26 @@
 #include <cmath>
 #include <memory>
 
+#include "backend/cases.h"
 #include "core/require.h"
 #include "estimator/ensemble.h"
-#include "native/summariser.h"
 
 namespace nsbi {
 namespace {
 
 // Few enough that a tile's buffers stay in cache. Each tile has its own random stream.
-constexpr Index kTileRows = 96;
+constexpr int kTileRows = 96;
 
 // One thread's view of the estimator, at one tile of rows that are grouped by context.
 class Tile {
  public:
   Tile(const Estimator& estimator, const MatrixView& contexts, Index group, Index capacity,
-       const Kernels& kernels)
+       Backend backend)
       : encoder_(estimator.encoder),
         contexts_(contexts),
         group_(group),
         capacity_(capacity),
-        networks_(estimator, static_cast<int>(capacity), kernels) {}
+        networks_(estimator, static_cast<int>(capacity), backend) {}
 
   void move_to(Index first_row, Index rows) {
     rows_ = rows;
@@ -81,13 +81,14 @@ void for_each_tile(const Estimator& estimator, const MatrixView& contexts, Index
               contexts.rows() > 0 && rows % contexts.rows() == 0,
           "the contexts do not match the estimator");
   std::vector<std::unique_ptr<Tile>> tiles(runtime.team.size());
-  runtime.team.run(divide_up(rows, kTileRows), [&](Index number, int worker) {
+  const Index tile_rows = estimator.tile_rows(kTileRows, runtime);
+  runtime.team.run(divide_up(rows, tile_rows), [&](Index number, int worker) {
     if (!tiles[worker]) {
       tiles[worker] = std::make_unique<Tile>(estimator, contexts, rows / contexts.rows(),
-                                             std::min(rows, kTileRows), runtime.kernels);
+                                             std::min(rows, tile_rows), runtime);
     }
-    const Index first = number * kTileRows;
-    const Index size = std::min(kTileRows, rows - first);
+    const Index first = number * tile_rows;
+    const Index size = std::min(tile_rows, rows - first);
     tiles[worker]->move_to(first, size);
     work(*tiles[worker], first, size);
   });
@@ -109,8 +110,7 @@ Matrix summarise(const Estimator& estimator, const Sequences& sequences, Runtime
     }
     Index column = 0;
     for (const auto& [network, share] : estimator.members) {
-      const Eigen::MatrixXf own = summariser(network.graph, runtime.kernels, false)
-                                      ->forward(network.weights.data(), pointers);
+      const Eigen::MatrixXf own = summaries_of(network, pointers, runtime);
       summaries.block(group * kGroup, column, own.rows(), own.cols()) = own.cast<double>();
       column += own.cols();
     }

@@ -11,9 +11,10 @@ class Scored {
  public:
   Scored(const Estimator& estimator, const Cases& cases, Runtime runtime);
 
-  Vector log_density(const Floats& weights);  // in the user's units
+  Vector log_density(const WeightVector& weights);  // in the user's units
   // Adds the gradient of the log-densities' weighted sum, cut to a norm of `limit`.
-  void add_gradient(const Floats& weights, const Vector& seeds, double limit, Floats& gradient);
+  void add_gradient(const WeightVector& weights, const Vector& seeds, double limit,
+                    WeightVector& gradient);
 
  private:
   EncodedCases cases_;

@@ -106,6 +106,8 @@ const Node& Graph::add(Node node) {
   require(y_width > 0 && y_width <= kMaxWidth, "a node's width is out of range");
   require(!is_summary(node.op) || summary_ < 0, "a graph has two summaries");
   node.y = value_count();
+  node.x_width = node.x == kNoValue ? 0 : width(node.x);
+  node.y_width = y_width;
   widths_.push_back(y_width);
   node.log_det = kNoValue;
   if (node.op == Op::kAffine || node.op == Op::kSpline) {
@@ -128,7 +130,7 @@ std::size_t Graph::matrix_size(const Node& linear) const {
 }
 
 std::size_t Graph::weight_buffer_size() const {
-  return round_up<std::size_t>(weight_count_ + 4, 16);
+  return round_up<std::size_t>(weight_count_ + 4, 32);
 }
 
 }  // namespace nsbi

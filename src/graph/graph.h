@@ -9,26 +9,8 @@
 
 namespace nsbi {
 
-// A value is a matrix of one row a case. Values are numbered as their nodes are added.
-using ValueId = int;
-constexpr ValueId kNoValue = -1;
-
-struct Node {
-  Op op = Op::kInput;
-  ValueId x = kNoValue;
-  ValueId p = kNoValue;
+struct Node : Operation {
   std::string name;
-  // Linear: output j sees the first index[j] inputs, which never decreases with j. So a mask is a
-  // staircase that the kernels can skip. Permute: the source of each column.
-  std::vector<int> index;
-  Activation activation = Activation::kIdentity;
-  int count = 0;    // Inputs: columns. Spline: bins. Mixtures: components. Lag, Pool: elements.
-  float bound = 0;  // Affine and mixtures: limit of a log-scale. Spline: half its interval.
-
-  // Set by Graph::add.
-  ValueId y = kNoValue;
-  ValueId log_det = kNoValue;
-  std::size_t weight_offset = 0;
 };
 
 // A static computation, with each node after those that it reads.

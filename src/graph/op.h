@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace nsbi {
 
@@ -37,7 +39,46 @@ constexpr bool is_source(Op op) {
   return op == Op::kInput || op == Op::kElements || is_summary(op);
 }
 
+// A draw starts at such a node.
+constexpr bool takes_noise(Op op) {
+  return op == Op::kNormal || op == Op::kMixture || op == Op::kCategorical;
+}
+
 enum class Activation : std::uint8_t { kIdentity, kRelu, kSilu, kSigmoid, kTanh };
+
+// A value is a matrix of one row a case. Values are numbered as their nodes are added.
+using ValueId = int;
+constexpr ValueId kNoValue = -1;
+
+// One use of an op: all that an executor needs to know of a node.
+struct Operation {
+  Op op = Op::kInput;
+  ValueId x = kNoValue;
+  ValueId p = kNoValue;
+  // Linear: output j sees the first index[j] inputs, which never decreases with j. So a mask is a
+  // staircase that the kernels can skip. Permute: the source of each column.
+  std::vector<int> index;
+  Activation activation = Activation::kIdentity;
+  int count = 0;    // Inputs: columns. Spline: bins. Mixtures: components. Lag, Pool: elements.
+  float bound = 0;  // Affine and mixtures: limit of a log-scale. Spline: half its interval.
+
+  // Set by Graph::add.
+  ValueId y = kNoValue;
+  ValueId log_det = kNoValue;
+  int x_width = 0;
+  int y_width = 0;
+  std::size_t weight_offset = 0;  // Linear: of y_width rows of x_width weights, and then the biases
+};
+
+// Runs a node forward or backward on columns [first, last).
+struct InverseStep {
+  const Operation* node;
+  bool is_inverse;
+  int first;
+  int last;
+};
+
+constexpr float kHalfLogTwoPi = 0.918938533F;
 
 // Columns of `p` for each column of `x`: a shift and a log-scale.
 constexpr int kAffineParameters = 2;
@@ -45,6 +86,9 @@ constexpr int kAffineParameters = 2;
 // Columns of `p` for each column of `x`: bin widths, bin heights and interior slopes.
 constexpr int spline_parameters(int bins) { return 3 * bins - 1; }
 constexpr int kMaxSplineBins = 64;
+constexpr float kMinBinShare = 0.01F;  // the part of the interval that the bins share equally
+constexpr float kMinSlope = 0.001F;
+constexpr float kUnitSlopeOffset = 0.539742417F;  // kMinSlope + softplus(this) = 1
 
 // Columns of `p` for each component: a logit, means, log-precisions and a strict upper triangle.
 constexpr int mixture_parameters(int dim) { return 1 + 2 * dim + dim * (dim - 1) / 2; }

@@ -61,6 +61,13 @@ std::vector<const Node*> nodes_between(const Graph& graph, const std::vector<Val
   return nodes;
 }
 
+ValueId elements_of(const Graph& graph) {
+  for (const Node& node : graph.nodes()) {
+    if (node.op == Op::kElements) return node.y;
+  }
+  return kNoValue;
+}
+
 std::vector<ValueId> context_values(const Graph& graph, int count) {
   std::vector<ValueId> values(graph.inputs().begin(), graph.inputs().begin() + count);
   if (graph.summary() != nullptr) values.push_back(graph.summary()->y);

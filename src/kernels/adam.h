@@ -7,10 +7,10 @@
 namespace nsbi {
 namespace {
 
-inline float adam(const AdamStep& step) {
-  const AdamStep a = step;  // a local copy cannot alias the weights
+inline float adam(std::size_t size, const AdamStep<float>& step) {
+  const AdamStep<float> a = step;  // a local copy cannot alias the weights
   Vec squares{};
-  for (std::size_t i = 0; i < a.size; i += kLanes) {
+  for (std::size_t i = 0; i < size; i += kLanes) {
     const Vec old = load(a.weights + i);
     const Vec penalised = old * load(a.penalised + i);
     const Vec gradient = load(a.gradient + i) * a.gradient_scale + a.l2 * penalised;

@@ -5,7 +5,7 @@
 
 #include "kernels/kernels.h"
 
-#ifdef NSBI_HAS_AVX2
+#ifdef NSBI_HAS_AVX
 
 #include <immintrin.h>
 
@@ -19,6 +19,7 @@ namespace nsbi {
 namespace {
 
 constexpr int kLanes = 8;
+constexpr int kRegisters = 16;
 using Vec = float __attribute__((vector_size(32)));
 using Quad = float __attribute__((vector_size(16)));
 

@@ -6,6 +6,7 @@ namespace nsbi {
 namespace {
 
 constexpr int kLanes = 4;
+constexpr int kRegisters = 16;
 using Vec = float __attribute__((vector_size(16)));
 using Quad = Vec;
 

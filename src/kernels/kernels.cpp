@@ -4,9 +4,12 @@ namespace nsbi {
 
 std::vector<const Kernels*> available_kernels() {
   std::vector<const Kernels*> widths{&kBaselineKernels};
-#ifdef NSBI_HAS_AVX2
+#ifdef NSBI_HAS_AVX
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     widths.push_back(&kAvx2Kernels);
+    if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+      widths.push_back(&kAvx512Kernels);
+    }
   }
 #endif
   return widths;

@@ -3,17 +3,18 @@
 #include <cstddef>
 #include <vector>
 
+#include "core/adam_step.h"
 #include "graph/op.h"
 
 // mingw misaligns 32-byte spills, so Windows keeps the baseline.
 #if defined(__x86_64__) && !defined(_WIN32)
-#define NSBI_HAS_AVX2 1
+#define NSBI_HAS_AVX 1
 #endif
 
 namespace nsbi {
 
-// Kernels see row counts that are a multiple of this, the widest vector's lanes.
-constexpr int kRowMultiple = 8;
+// Kernels run on whole vectors, so buffers are padded to a multiple of this, the most lanes.
+constexpr int kRowMultiple = 16;
 
 // One node's buffers and attributes. Matrices are column-major, so a vector holds several rows.
 struct Operands {
@@ -54,39 +55,22 @@ struct OpKernels {
   void (*inverse)(const Operands&);
 };
 
-// One Adam update of `size` weights, a multiple of kRowMultiple.
-struct AdamStep {
-  std::size_t size = 0;
-  float* weights = nullptr;
-  float* average = nullptr;  // optional exponential average of the weights
-  float* mean = nullptr;
-  float* mean_square = nullptr;
-  const float* gradient = nullptr;
-  const float* penalised = nullptr;  // 1 where l2 and decay apply, else 0
-  float gradient_scale = 1;
-  float l2 = 0;     // added to the gradient
-  float decay = 0;  // taken from the weight directly
-  float rate = 0;   // bias correction included
-  float beta1 = 0;
-  float beta2 = 0;
-  float epsilon = 0;
-  float average_rate = 0;
-};
-
 // The float32 code for one vector width.
 struct Kernels {
   const char* name;
+  int lanes;
   OpKernels ops[kOpCount];  // in the order of Op
+  // Sizes here are multiples of 32, as Graph::weight_buffer_size() is.
   // Returns the penalised weights' sum of squares before the update.
-  float (*adam)(const AdamStep&);
-  // Sizes here are multiples of 16, as Graph::weight_buffer_size() is.
+  float (*adam)(std::size_t size, const AdamStep<float>&);
   void (*add_to)(std::size_t size, const float* part, float* total);
   float (*sum_squares)(std::size_t size, const float* values);
 };
 
 extern const Kernels kBaselineKernels;
-#ifdef NSBI_HAS_AVX2
+#ifdef NSBI_HAS_AVX
 extern const Kernels kAvx2Kernels;
+extern const Kernels kAvx512Kernels;
 #endif
 
 // The widths that this processor runs, from the baseline to the fastest.

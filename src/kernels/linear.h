@@ -97,14 +97,17 @@ NSBI_INLINE void weight_gradient_rows(const Operands& op, int output) {
   if (input + 1 == reach) weight_gradient_tile<kOutputs, 1>(op, output, input);
 }
 
-inline void weight_gradient(const Operands& op) {
-  int output = 0;
-  for (; output + 3 <= op.y_width && output + 4 != op.y_width; output += 3) {
-    weight_gradient_rows<3>(op, output);
+// As many outputs at once as the registers hold, but never one alone at the end.
+template <int kOutputs = kMostVectors>
+NSBI_INLINE void weight_gradient_from(const Operands& op, int output) {
+  for (; output + kOutputs <= op.y_width && (kOutputs < 3 || output + kOutputs + 1 != op.y_width);
+       output += kOutputs) {
+    weight_gradient_rows<kOutputs>(op, output);
   }
-  for (; output + 2 <= op.y_width; output += 2) weight_gradient_rows<2>(op, output);
-  if (output < op.y_width) weight_gradient_rows<1>(op, output);
+  if constexpr (kOutputs > 1) weight_gradient_from<kOutputs - 1>(op, output);
 }
+
+inline void weight_gradient(const Operands& op) { weight_gradient_from(op, 0); }
 
 inline void linear_backward(const Operands& op) {
   if (op.activation == Activation::kIdentity) activation_backward<Activation::kIdentity>(op);

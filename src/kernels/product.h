@@ -7,8 +7,8 @@
 namespace nsbi {
 namespace {
 
-// out[, c] = bias[c] + addend[, c] + sum over k of weights[c * column_step + k * depth_step] in[,
-// k]
+// out[, c] = bias[c] + addend[, c] + the sum over k of
+//   weights[c * column_step + k * depth_step] * in[, k]
 struct Product {
   const float* weights;
   std::ptrdiff_t column_step;
@@ -25,7 +25,10 @@ struct Product {
   std::ptrdiff_t stride;
 };
 
-// kColumns x kVectors accumulators. Four by three fills sixteen registers with its operands.
+// A tile has four sums for each of its vectors, and one register goes to the other operand.
+constexpr int kMostVectors = (kRegisters - 1) / 5;
+
+// kColumns x kVectors accumulators.
 template <int kColumns, int kVectors>
 NSBI_INLINE void product_tile(const Product& a, int column, int row) {
   const std::ptrdiff_t corner = column * a.stride + row;
@@ -68,15 +71,19 @@ NSBI_INLINE void product_strip(const Product& a, int first, int last, int row) {
   if (column + 1 == last) product_tile<1, kVectors>(a, column, row);
 }
 
-// A small last tile would wait on its own latency, so the last two share what is left.
+// A narrow last strip would wait on its own latency, so the last two share what is left.
+template <int kVectors = kMostVectors>
+NSBI_INLINE void product_strips(const Product& a, int first, int last, int row, int vectors) {
+  for (; vectors >= kVectors && (kVectors < 3 || vectors != kVectors + 1); vectors -= kVectors) {
+    product_strip<kVectors>(a, first, last, row);
+    row += kVectors * kLanes;
+  }
+  if constexpr (kVectors > 1) product_strips<kVectors - 1>(a, first, last, row, vectors);
+}
+
 inline void product(const Product& operands, int first, int last, int rows) {
   const Product a = operands;  // a local copy cannot alias the output
-  int row = 0;
-  for (; row + 3 * kLanes <= rows && row + 4 * kLanes != rows; row += 3 * kLanes) {
-    product_strip<3>(a, first, last, row);
-  }
-  for (; row + 2 * kLanes <= rows; row += 2 * kLanes) product_strip<2>(a, first, last, row);
-  if (row < rows) product_strip<1>(a, first, last, row);
+  product_strips(a, first, last, 0, rows / kLanes);
 }
 
 }  // namespace

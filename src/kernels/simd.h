@@ -11,8 +11,6 @@ namespace {
 
 using Mask = decltype(Vec{} < Vec{});
 
-constexpr float kHalfLogTwoPi = 0.918938533F;
-
 template <class To, class From>
 NSBI_INLINE To bit_cast(From from) {
   To to;

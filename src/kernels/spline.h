@@ -8,10 +8,6 @@
 namespace nsbi {
 namespace {
 
-constexpr float kMinBinShare = 0.01F;  // the part of the interval that the bins share equally
-constexpr float kMinSlope = 0.001F;
-constexpr float kUnitSlopeOffset = 0.539742417F;  // kMinSlope + softplus(this) = 1
-
 // The bins along one axis: a floored softmax of `count` parameters.
 struct Partition {
   Vec extra[kMaxSplineBins];  // each bin's size above the floor

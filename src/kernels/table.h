@@ -1,7 +1,7 @@
 #pragma once
 
-// Included once for each vector width. The including file first defines kLanes, Vec, Quad (four
-// floats), max, min, sqrt and sum_each (the lane sums of four vectors).
+// Included once for each vector width. The including file first defines kLanes, kRegisters, Vec,
+// Quad (four floats), max, min, sqrt and sum_each (the lane sums of four vectors).
 
 #include "kernels/adam.h"
 #include "kernels/affine.h"
@@ -17,6 +17,7 @@ namespace {
 
 constexpr Kernels kernel_table(const char* name) {
   return {name,
+          kLanes,
           {{nullptr, nullptr, nullptr},
            {linear_forward, linear_backward, nullptr},
            {add_forward, add_backward, nullptr},

@@ -21,20 +21,17 @@ std::vector<int> first_readers(const std::vector<int>& reach, int inputs) {
   return readers;
 }
 
-// The noise that a distribution's inverse turns into a draw.
-void fill_noise(Op op, const Operands& operands, int rows, Random& random) {
-  if (op == Op::kNormal || op == Op::kMixture) {
-    for (int j = 0; j < operands.x_width; ++j) {
-      std::generate_n(operands.x + j * operands.stride, rows,
-                      [&] { return static_cast<float>(random.normal()); });
-    }
+}  // namespace
+
+void fill_noise(const Operation& node, float* x, float* y, std::ptrdiff_t stride, int rows,
+                Random& random) {
+  for (int j = 0; j < node.x_width && node.op != Op::kCategorical; ++j) {
+    std::generate_n(x + j * stride, rows, [&] { return static_cast<float>(random.normal()); });
   }
-  if (op == Op::kMixture || op == Op::kCategorical) {
-    std::generate_n(operands.y, rows, [&] { return static_cast<float>(random.uniform()); });
+  if (node.op != Op::kNormal) {
+    std::generate_n(y, rows, [&] { return static_cast<float>(random.uniform()); });
   }
 }
-
-}  // namespace
 
 Executor::Executor(const Graph& graph, const Program& program, int capacity, const Kernels& kernels)
     : graph_(graph),
@@ -51,8 +48,8 @@ Operands Executor::bind(const NodePlan& plan) {
   const Node& node = *plan.node;
   Operands op;
   op.stride = stride_;
-  op.x_width = graph_.width(node.x);
-  op.y_width = op.last = graph_.width(node.y);
+  op.x_width = node.x_width;
+  op.y_width = op.last = node.y_width;
   op.x = value(node.x);
   op.p = node.p == kNoValue ? nullptr : value(node.p);
   op.y = value(node.y);
@@ -75,7 +72,7 @@ Operands Executor::bind(const NodePlan& plan) {
   return op;
 }
 
-const OpKernels& Executor::kernels_of(const Node& node) const {
+const OpKernels& Executor::kernels_of(const Operation& node) const {
   return kernels_.ops[static_cast<int>(node.op)];
 }
 
@@ -83,7 +80,7 @@ void Executor::forward(const float* weights, int rows) {
   [[maybe_unused]] const FlushDenormals flush;
   for (const NodePlan& plan : plan_.nodes) {
     Operands& op = operands_[plan.node->y];
-    op.rows = round_up(rows, kRowMultiple);
+    op.rows = round_up(rows, kernels_.lanes);
     op.weights = weights + plan.node->weight_offset;
     kernels_of(*plan.node).forward(op);
   }
@@ -104,11 +101,11 @@ void Executor::invert(const std::vector<InverseStep>& schedule, const float* wei
   [[maybe_unused]] const FlushDenormals flush;
   for (const InverseStep& step : schedule) {
     Operands op = operands_[step.node->y];
-    op.rows = round_up(rows, kRowMultiple);
+    op.rows = round_up(rows, kernels_.lanes);
     op.weights = weights + step.node->weight_offset;
     op.first = step.first;
     op.last = step.last;
-    fill_noise(step.node->op, op, rows, random);
+    if (takes_noise(step.node->op)) fill_noise(*step.node, op.x, op.y, stride_, rows, random);
     const OpKernels& kernels = kernels_of(*step.node);
     (step.is_inverse ? kernels.inverse : kernels.forward)(op);
   }

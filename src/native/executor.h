@@ -9,6 +9,10 @@
 
 namespace nsbi {
 
+// The noise that a distribution's inverse turns into a draw: normal in x, and uniform in y.
+void fill_noise(const Operation& node, float* x, float* y, std::ptrdiff_t stride, int rows,
+                Random& random);
+
 // Runs part of a graph on up to `capacity` rows at a time, without allocating. One thread each.
 // Rows are independent, so those that pad the last vector may hold anything in a forward pass; in a
 // backward pass to the weights they need finite inputs and a seed of zero.
@@ -36,7 +40,7 @@ class Executor {
  private:
   float* at(Slot slot) { return slot == kNoSlot ? nullptr : arena_.data() + slot * stride_; }
   Operands bind(const NodePlan& plan);
-  const OpKernels& kernels_of(const Node& node) const;
+  const OpKernels& kernels_of(const Operation& node) const;
 
   const Graph& graph_;
   const Kernels& kernels_;

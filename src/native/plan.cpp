@@ -3,8 +3,6 @@
 #include <map>
 #include <utility>
 
-#include "graph/passes.h"
-
 namespace nsbi {
 
 BufferPlan::BufferPlan(const Graph& graph, const Program& program)

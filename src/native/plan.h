@@ -3,18 +3,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "graph/graph.h"
+#include "graph/passes.h"
 
 namespace nsbi {
-
-// The part of a graph to run.
-struct Program {
-  std::vector<ValueId> given;  // besides the graph's sources
-  std::vector<ValueId> wanted;
-  // A backward pass from wanted[0], to all weights and to the inputs listed.
-  bool has_backward = false;
-  std::vector<ValueId> differentiated_inputs = {};
-};
 
 // A buffer's first column in the executor's arena.
 using Slot = std::ptrdiff_t;

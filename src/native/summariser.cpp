@@ -192,13 +192,6 @@ class Recurrent : public Summariser {
 
 }  // namespace
 
-ValueId elements_of(const Graph& graph) {
-  for (const Node& node : graph.nodes()) {
-    if (node.op == Op::kElements) return node.y;
-  }
-  return kNoValue;
-}
-
 std::unique_ptr<Summariser> summariser(const Graph& graph, const Kernels& kernels,
                                        bool has_backward) {
   const Node& summary = *graph.summary();

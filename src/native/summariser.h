@@ -10,6 +10,14 @@ namespace nsbi {
 // A set or a series, with one element a row.
 using Sequence = Eigen::MatrixXf;
 
+// The most elements that any has, of a list of pointers to sequences.
+template <class Pointers>
+Eigen::Index longest(const Pointers& sequences) {
+  Eigen::Index most = 0;
+  for (const auto& sequence : sequences) most = std::max(most, sequence->rows());
+  return most;
+}
+
 // Runs the part of a graph before its summary. Time and memory follow the total number of elements.
 // One thread each.
 class Summariser {
@@ -25,8 +33,5 @@ class Summariser {
 // `graph` must have a summary, and outlive the result.
 std::unique_ptr<Summariser> summariser(const Graph& graph, const Kernels& kernels,
                                        bool has_backward);
-
-// The input that takes the sequences, or kNoValue.
-ValueId elements_of(const Graph& graph);
 
 }  // namespace nsbi

@@ -2,27 +2,29 @@
 
 #include <Eigen/Core>
 
-#include "native/executor.h"
+#include "graph/graph.h"
 
 namespace nsbi {
 
 using FloatView = Eigen::Map<Eigen::MatrixXf, Eigen::Unaligned, Eigen::OuterStride<>>;
 
-// The first `rows` rows of one of an executor's values.
-inline FloatView view(Executor& executor, ValueId value, Eigen::Index rows) {
+// A Runner is an Executor or an Evaluator. This gives the first `rows` rows of one of its values.
+template <class Runner>
+FloatView view(Runner& executor, ValueId value, Eigen::Index rows) {
   return {executor.value(value), rows, executor.graph().width(value),
           Eigen::OuterStride<>(executor.stride())};
 }
 
 // The same of its gradient.
-inline FloatView gradient_view(Executor& executor, ValueId value, Eigen::Index rows) {
+template <class Runner>
+FloatView gradient_view(Runner& executor, ValueId value, Eigen::Index rows) {
   return {executor.gradient(value), rows, executor.graph().width(value),
           Eigen::OuterStride<>(executor.stride())};
 }
 
 // Fills `inputs` from consecutive columns of `values`.
-inline void load(Executor& executor, const std::vector<ValueId>& inputs,
-                 const Eigen::MatrixXd& values) {
+template <class Runner>
+void load(Runner& executor, const std::vector<ValueId>& inputs, const Eigen::MatrixXd& values) {
   Eigen::Index column = 0;
   for (const ValueId input : inputs) {
     FloatView to = view(executor, input, values.rows());
@@ -32,8 +34,8 @@ inline void load(Executor& executor, const std::vector<ValueId>& inputs,
 }
 
 // The first `rows` rows of some values, side by side.
-inline Eigen::MatrixXd unload(Executor& executor, const std::vector<ValueId>& values,
-                              Eigen::Index rows) {
+template <class Runner>
+Eigen::MatrixXd unload(Runner& executor, const std::vector<ValueId>& values, Eigen::Index rows) {
   Eigen::Index column = 0;
   for (const ValueId value : values) column += executor.graph().width(value);
   Eigen::MatrixXd joined(rows, column);

@@ -43,7 +43,7 @@ std::vector<ChainDraws> sample_data_sets(const Model& model, const MatrixView& x
   const auto sample_one = [&](Index set, Team& team, bool may_report) {
     try {
       results[set] = sample_model(model, x.middleRows(set * rows, rows), prior_draws, settings,
-                                  random.fork(set), {runtime.kernels, team});
+                                  random.fork(set), {runtime, team});
     } catch (const NoLikelihood&) {
       results[set] = {};
     }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backend/weight_vector.h"
 #include "graph/graph.h"
-#include "kernels/kernels.h"
 
 namespace nsbi {
 
@@ -17,20 +17,20 @@ struct AdamRates {
 // Adam (Kingma and Ba, 2015), with epsilon outside the bias correction as in scikit-learn.
 class Adam {
  public:
-  Adam(const Graph& graph, const Kernels& kernels, double beta2);
+  Adam(const Graph& graph, Backend backend, double beta2);
 
-  // Updates `weights` and, if given, their `average`. Returns the sum of squares of the weights
-  // before the update, without the biases.
-  double step(const Floats& gradient, const AdamRates& rates, Floats& weights,
-              Floats* average = nullptr);
+  // Updates `weights` and, if given, their `average`. If `l2` is positive, returns the sum of
+  // squares of the weights before the update, without the biases.
+  double step(const WeightVector& gradient, const AdamRates& rates, WeightVector& weights,
+              WeightVector* average = nullptr);
 
  private:
-  const Kernels& kernels_;
+  Backend backend_;
   double beta2_;
   double steps_ = 0;
-  Floats mean_;
-  Floats mean_square_;
-  Floats penalised_;
+  WeightVector mean_;
+  WeightVector mean_square_;
+  WeightVector penalised_;
 };
 
 }  // namespace nsbi

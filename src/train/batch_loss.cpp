@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backend/evaluator.h"
 #include "train/noise.h"
 #include "train/proposal.h"
 
@@ -11,30 +12,39 @@ namespace {
 
 constexpr int kMaxShards = 16;  // each has a copy of the gradient
 constexpr int kContrastiveShards = 4;
+constexpr int kTileStep = 8;  // the default batch then splits with no padding at eight lanes
 
 }  // namespace
 
-BatchLoss::BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime,
+BatchLoss::BatchLoss(const Graph& graph, const Table& table, int cached_rows, Runtime runtime,
                      Loss loss, Random noise)
     : graph_(graph),
       table_(table),
-      tile_rows_(std::max(tile_rows, round_up(loss.atoms, kRowMultiple))),
+      cached_rows_(cached_rows),
       runtime_(runtime),
       loss_(loss),
       field_(field_of(graph)),
       noise_(noise),
       tiles_(runtime.team.size()),
-      shard_gradients_(kMaxShards) {}
+      shard_gradients_(kMaxShards) {
+  reload();
+}
 
-double BatchLoss::loss(const Floats& weights, const int* rows, int count) {
+void BatchLoss::reload() {
+  tile_rows_ = std::max(tile_rows(cached_rows_, graph_, runtime_, longest(table_.sequences)),
+                        round_up(loss_.atoms, kRowMultiple));
+  if (runtime_.device != nullptr) tiles_.front().reset();
+}
+
+double BatchLoss::loss(const WeightVector& weights, const int* rows, int count) {
   return run(weights, rows, count, false);
 }
 
-double BatchLoss::loss_and_gradient(const Floats& weights, const int* rows, int count) {
+double BatchLoss::loss_and_gradient(const WeightVector& weights, const int* rows, int count) {
   return run(weights, rows, count, true);
 }
 
-std::vector<float> BatchLoss::outputs(const Floats& weights, const int* rows, int count) {
+std::vector<float> BatchLoss::outputs(const WeightVector& weights, const int* rows, int count) {
   std::vector<float> values(count);
   sweep(weights, rows, count, false, [&](const Run& run, LossSums& /*sums*/) {
     std::copy_n(run.output, run.cases, values.begin() + run.first);
@@ -42,7 +52,7 @@ std::vector<float> BatchLoss::outputs(const Floats& weights, const int* rows, in
   return values;
 }
 
-void BatchLoss::weighted_gradient(const Floats& weights, const int* rows,
+void BatchLoss::weighted_gradient(const WeightVector& weights, const int* rows,
                                   const std::vector<float>& seeds) {
   sweep(weights, rows, static_cast<int>(seeds.size()), true,
         [&](const Run& run, LossSums& /*sums*/) {
@@ -52,12 +62,14 @@ void BatchLoss::weighted_gradient(const Floats& weights, const int* rows,
 
 TrainingTile& BatchLoss::tile_of(int worker) {
   if (!tiles_[worker]) {
-    tiles_[worker] = std::make_unique<TrainingTile>(graph_, tile_rows_, runtime_.kernels);
+    tiles_[worker] = runtime_.device != nullptr
+                         ? device_tile(graph_, table_, tile_rows_, *runtime_.device)
+                         : native_tile(graph_, table_, tile_rows_, runtime_.kernels);
   }
   return *tiles_[worker];
 }
 
-double BatchLoss::run(const Floats& weights, const int* rows, int count, bool with_gradient) {
+double BatchLoss::run(const WeightVector& weights, const int* rows, int count, bool with_gradient) {
   Loss::Batch batch{1.0 / count, 0};
   const Head head = [&](const Run& run, LossSums& sums) {
     if (loss_.kind == Loss::kProposal) {
@@ -73,44 +85,41 @@ double BatchLoss::run(const Floats& weights, const int* rows, int count, bool wi
   return loss_.mean(sweep(weights, rows, count, with_gradient, head), count);
 }
 
-LossSums BatchLoss::sweep(const Floats& weights, const int* rows, int count, bool with_gradient,
-                          const Head& head) {
+LossSums BatchLoss::sweep(const WeightVector& weights, const int* rows, int count,
+                          bool with_gradient, const Head& head) {
   const int atoms = std::min(loss_.atoms, std::max(count, 2));
   const int capacity = tile_rows_ / atoms;
   const int tiles = divide_up(count, capacity);
-  const int tile_cases = std::min(capacity, round_up(divide_up(count, tiles), kRowMultiple));
-  const int shards = std::min(tiles, atoms > 1 ? kContrastiveShards : kMaxShards);
+  const int tile_cases = std::min(capacity, round_up(divide_up(count, tiles), kTileStep));
+  const int shards =
+      runtime_.device != nullptr ? 1 : std::min(tiles, atoms > 1 ? kContrastiveShards : kMaxShards);
   // Without a gradient the noise is always the same, or early stopping would follow it.
   const Random noise = noise_.fork(with_gradient ? ++steps_ : 0);
   std::array<LossSums, kMaxShards> totals{};
 
   runtime_.team.run(shards, [&](std::int64_t shard, int worker) {
     TrainingTile& runner = tile_of(worker);
-    Executor& executor = runner.executor();
-    Floats& gradient = shard_gradients_[shard];
-    if (with_gradient) {
-      gradient.resize(weights.size());
-      std::fill_n(gradient.data(), gradient.size(), 0.0F);
-    }
+    WeightVector* gradient = with_gradient ? &shard_gradients_[shard] : nullptr;
+    if (with_gradient) gradient->assign_zeros(weights.size(), runtime_);
     for (std::int64_t tile = shard; tile * tile_cases < count; tile += shards) {
       const auto first = static_cast<int>(tile * tile_cases);
       const int cases = std::min(tile_cases, count - first);
       const Contrasts pairs = atoms > 1 ? contrast(rows, count, first, cases, atoms) : Contrasts{};
       if (atoms == 1) {
-        table_.load(rows + first, rows + first, cases, executor);
+        runner.load(rows + first, rows + first, cases);
       } else if (loss_.kind == Loss::kProposal) {
-        load_proposals(table_, pairs, executor);
+        load_proposals(graph_, table_, pairs, runner);
       } else {
-        table_.load(pairs.other.data(), pairs.own.data(), cases * atoms, executor);
+        runner.load(pairs.other.data(), pairs.own.data(), cases * atoms);
       }
-      if (field_) add_noise(executor, *field_, cases, loss_.kind, noise.fork(tile));
-      runner.forward(weights.data(), table_, atoms == 1 ? rows + first : pairs.own.data(),
-                     cases * atoms);
+      if (field_) add_noise(runner, *field_, first, loss_.kind, noise);
+      const float* output =
+          runner.forward(atoms == 1 ? rows + first : pairs.own.data(), weights, gradient);
 
-      float* seed = executor.gradient(graph_.output());
-      std::fill_n(seed, round_up(cases * atoms, kRowMultiple), 0.0F);
-      head({first, cases, atoms, pairs, executor.value(graph_.output()), seed}, totals[shard]);
-      if (with_gradient) runner.backward(weights.data(), gradient.data());
+      std::fill_n(runner.seed(), round_up(cases * atoms, kRowMultiple), 0.0F);
+      head({first, cases, atoms, pairs, output, runner.seed()}, totals[shard]);
+      if (with_gradient) runner.backward();
+      runtime_.team.check_interrupt();
     }
   });
 
@@ -118,7 +127,8 @@ LossSums BatchLoss::sweep(const Floats& weights, const int* rows, int count, boo
     totals[0].loss += totals[shard].loss;
     totals[0].imbalance += totals[shard].imbalance;
     if (!with_gradient) continue;
-    runtime_.kernels.add_to(weights.size(), shard_gradients_[shard].data(), gradient().data());
+    runtime_.kernels.add_to(weights.size(), shard_gradients_[shard].read().data(),
+                            gradient().edit().data());
   }
   return totals[0];
 }

@@ -17,19 +17,23 @@ namespace nsbi {
 // does not depend on the number of threads.
 class BatchLoss {
  public:
-  // `tile_rows` is the most rows to run at once, and a multiple of kRowMultiple.
-  BatchLoss(const Graph& graph, const Table& table, int tile_rows, Runtime runtime, Loss loss = {},
-            Random noise = Random(0));
+  // The native executor runs up to `cached_rows` at once, a multiple of kRowMultiple.
+  BatchLoss(const Graph& graph, const Table& table, int cached_rows, Runtime runtime,
+            Loss loss = {}, Random noise = Random(0));
 
-  double loss(const Floats& weights, const int* rows, int count);
+  double loss(const WeightVector& weights, const int* rows, int count);
   // Leaves the loss's gradient in gradient().
-  double loss_and_gradient(const Floats& weights, const int* rows, int count);
-  Floats& gradient() { return shard_gradients_.front(); }
+  double loss_and_gradient(const WeightVector& weights, const int* rows, int count);
+  WeightVector& gradient() { return shard_gradients_.front(); }
+
+  // Call this after the table has changed.
+  void reload();
 
   // For a loss that couples rows: the graph's output for each of them, and then the gradient of the
   // outputs' sum with the given weights. The Loss must have one atom, and add no noise.
-  std::vector<float> outputs(const Floats& weights, const int* rows, int count);
-  void weighted_gradient(const Floats& weights, const int* rows, const std::vector<float>& seeds);
+  std::vector<float> outputs(const WeightVector& weights, const int* rows, int count);
+  void weighted_gradient(const WeightVector& weights, const int* rows,
+                         const std::vector<float>& seeds);
 
  private:
   // Some cases from position `first` of a batch, as they were run.
@@ -43,21 +47,22 @@ class BatchLoss {
   };
   using Head = std::function<void(const Run&, LossSums&)>;
 
-  double run(const Floats& weights, const int* rows, int count, bool with_gradient);
-  LossSums sweep(const Floats& weights, const int* rows, int count, bool with_gradient,
+  double run(const WeightVector& weights, const int* rows, int count, bool with_gradient);
+  LossSums sweep(const WeightVector& weights, const int* rows, int count, bool with_gradient,
                  const Head& head);
   TrainingTile& tile_of(int worker);
 
   const Graph& graph_;
   const Table& table_;
-  int tile_rows_;
+  int cached_rows_;
+  int tile_rows_ = 0;
   Runtime runtime_;
   Loss loss_;
   std::optional<FieldValues> field_;
   Random noise_;
   std::uint64_t steps_ = 0;
   std::vector<std::unique_ptr<TrainingTile>> tiles_;
-  std::vector<Floats> shard_gradients_;
+  std::vector<WeightVector> shard_gradients_;
 };
 
 }  // namespace nsbi

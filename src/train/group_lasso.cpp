@@ -7,25 +7,31 @@
 
 namespace nsbi {
 
-GroupLasso::GroupLasso(const Graph& graph, double strength)
-    : strength_(static_cast<float>(strength)) {
-  const auto is_layer = [](const Node& node) { return node.op == Op::kLinear; };
-  const Node& first = *std::find_if(graph.nodes().begin(), graph.nodes().end(), is_layer);
-  offset_ = first.weight_offset;
-  inputs_ = graph.width(first.x);
-  outputs_ = graph.width(first.y);
-  pull_.resize(inputs_);
-}
+GroupLasso::GroupLasso(const Graph& graph, double strength, Backend backend)
+    : layer_(*std::find_if(graph.nodes().begin(), graph.nodes().end(),
+                           [](const Node& node) { return node.op == Op::kLinear; })),
+      backend_(backend),
+      strength_(static_cast<float>(strength)),
+      pull_(layer_.x_width) {}
 
-void GroupLasso::add_gradient(const Floats& weights, Floats& gradient) {
+void GroupLasso::add_gradient(const WeightVector& weights, WeightVector& gradient) {
+  constexpr float kFloor = 1e-12F;  // under the root, because a norm has no gradient at zero
+  if (Device* device = backend_.device) {
+    device->add_group_lasso(layer_, strength_, kFloor, weights.read(*device),
+                            gradient.edit(*device));
+    return;
+  }
   [[maybe_unused]] const FlushDenormals flush;
-  const Eigen::Map<const Eigen::ArrayXXf> layer(weights.data() + offset_, inputs_, outputs_);
-  Eigen::Map<Eigen::ArrayXXf> dlayer(gradient.data() + offset_, inputs_, outputs_);
-  Eigen::Map<Eigen::ArrayXf> pull(pull_.data(), inputs_);
-  pull = 1e-12F;  // the norm has no gradient at zero
-  for (std::ptrdiff_t unit = 0; unit < outputs_; ++unit) pull += layer.col(unit).square();
+  const int inputs = layer_.x_width;
+  const int units = layer_.y_width;
+  const auto layer =
+      Eigen::ArrayXXf::Map(weights.read().data() + layer_.weight_offset, inputs, units);
+  auto dlayer = Eigen::ArrayXXf::Map(gradient.edit().data() + layer_.weight_offset, inputs, units);
+  auto pull = Eigen::ArrayXf::Map(pull_.data(), inputs);
+  pull = kFloor;
+  for (int unit = 0; unit < units; ++unit) pull += layer.col(unit).square();
   pull = strength_ / pull.sqrt();
-  for (std::ptrdiff_t unit = 0; unit < outputs_; ++unit) dlayer.col(unit) += pull * layer.col(unit);
+  for (int unit = 0; unit < units; ++unit) dlayer.col(unit) += pull * layer.col(unit);
 }
 
 }  // namespace nsbi

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/weight_vector.h"
 #include "graph/graph.h"
 
 namespace nsbi {
@@ -8,14 +9,13 @@ namespace nsbi {
 // which carry no information are switched off before the network can memorise them.
 class GroupLasso {
  public:
-  GroupLasso(const Graph& graph, double strength);
+  GroupLasso(const Graph& graph, double strength, Backend backend);
 
-  void add_gradient(const Floats& weights, Floats& gradient);
+  void add_gradient(const WeightVector& weights, WeightVector& gradient);
 
  private:
-  std::size_t offset_ = 0;
-  std::ptrdiff_t inputs_ = 0;
-  std::ptrdiff_t outputs_ = 0;
+  Operation layer_;
+  Backend backend_;
   float strength_;
   Floats pull_;
 };

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "native/view.h"
-
 namespace nsbi {
 namespace {
 
@@ -23,12 +21,13 @@ double score_matching_clock(Random& random) {
 
 }  // namespace
 
-void add_noise(Executor& executor, const FieldValues& field, int rows, Loss::Kind kind,
-               Random random) {
-  FloatView state = view(executor, field.state, rows);
-  FloatView clocks = view(executor, field.clock, rows);
-  FloatView aim = view(executor, field.aim, rows);
-  for (int i = 0; i < rows; ++i) {
+void add_noise(TrainingTile& tile, const FieldValues& field, int first, Loss::Kind kind,
+               const Random& streams) {
+  FloatView state = tile.edit(field.state);
+  FloatView clocks = tile.edit(field.clock);
+  FloatView aim = tile.edit(field.aim);
+  for (int i = 0; i < state.rows(); ++i) {
+    Random random = streams.fork(first + i);
     const double clock =
         kind == Loss::kFlowMatching ? flow_matching_clock(random) : score_matching_clock(random);
     clocks.row(i) = Eigen::RowVectorXf::Map(clock_features(clock).data(), kClockFeatures);

@@ -16,19 +16,19 @@ constexpr double kPi = 3.14159265358979323846;
 }  // namespace
 
 Optimiser::Optimiser(const Network& start, const TrainSettings& settings, double rows,
-                     double planned_steps, const Kernels& kernels)
+                     double planned_steps, Backend backend)
     : settings_(settings),
       planned_steps_(planned_steps),
       weight_decay_(kWeightDecay / std::sqrt(rows)),
-      kernels_(kernels),
-      adam_(start.graph, kernels, kBeta2),
-      lasso_(start.graph, kGroupLasso / std::sqrt(rows)),
+      backend_(backend),
+      adam_(start.graph, backend, kBeta2),
+      lasso_(start.graph, kGroupLasso / std::sqrt(rows), backend),
       weights_(start.weights),
       average_(start.weights) {}
 
-void Optimiser::step(Floats& gradient, double cooling) {
+void Optimiser::step(WeightVector& gradient, double cooling) {
   lasso_.add_gradient(weights_, gradient);
-  const double norm = std::sqrt(kernels_.sum_squares(gradient.size(), gradient.data()));
+  const double norm = std::sqrt(gradient.sum_squares(backend_));
   if (!std::isfinite(norm)) return;  // one wild batch must not ruin the weights
 
   const double decline = 0.5 + 0.5 * std::cos(kPi * std::min(progress(), 1.0));

@@ -11,25 +11,25 @@ class Optimiser {
  public:
   // The penalties fall with the sampling noise of `rows` cases, which is what they are against.
   Optimiser(const Network& start, const TrainSettings& settings, double rows, double planned_steps,
-            const Kernels& kernels);
+            Backend backend);
 
-  const Floats& weights() const { return weights_; }
-  const Floats& average() const { return average_; }
+  const WeightVector& weights() const { return weights_; }
+  const WeightVector& average() const { return average_; }
   double progress() const { return steps_ / planned_steps_; }
 
   // `cooling` scales the learning rate.
-  void step(Floats& gradient, double cooling);
+  void step(WeightVector& gradient, double cooling);
 
  private:
   TrainSettings settings_;
   double planned_steps_;
   double weight_decay_;
   double steps_ = 0;
-  const Kernels& kernels_;
+  Backend backend_;
   Adam adam_;
   GroupLasso lasso_;
-  Floats weights_;
-  Floats average_;
+  WeightVector weights_;
+  WeightVector average_;
 };
 
 }  // namespace nsbi

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "native/view.h"
+#include "backend/evaluator.h"
 #include "train/adam.h"
 #include "train/batch_loss.h"
 
@@ -27,8 +27,9 @@ Classifier train_perceptron(const Matrix& cases, const std::vector<int>& hidden,
       relu_classifier(static_cast<int>(cases.cols()) - 1, hidden, random.fork(0));
   Network& network = classifier.network;
   Team alone(1);
-  BatchLoss objective(network.graph, table, kBatchSize, {runtime.kernels, alone});
-  Adam adam(network.graph, runtime.kernels, kBeta2);
+  BatchLoss objective(network.graph, table, kBatchSize, {runtime, alone});
+  Adam adam(network.graph, runtime, kBeta2);
+  WeightVector weights(network.weights);
 
   std::vector<int> order = random.permutation(rows);
   double best_loss = kInfinity;
@@ -38,28 +39,30 @@ Classifier train_perceptron(const Matrix& cases, const std::vector<int>& hidden,
     for (int first = 0; first < rows; first += kBatchSize) {
       runtime.team.check_interrupt();
       const int size = std::min(kBatchSize, rows - first);
-      total += size * objective.loss_and_gradient(network.weights, order.data() + first, size);
+      total += size * objective.loss_and_gradient(weights, order.data() + first, size);
       AdamRates rates;
       rates.learning_rate = kLearningRate;
       rates.l2 = kAlpha / size;
-      total += kAlpha / 2 * adam.step(objective.gradient(), rates, network.weights);
+      total += kAlpha / 2 * adam.step(objective.gradient(), rates, weights);
     }
     const double loss = total / rows;
     stalls = loss <= best_loss - kTolerance ? 0 : stalls + 1;
     best_loss = std::min(best_loss, loss);
   }
+  network.weights = weights.read();
   return classifier;
 }
 
-Vector classify(const Classifier& classifier, const MatrixView& features, const Kernels& kernels) {
+Vector classify(const Classifier& classifier, const MatrixView& features, Backend backend) {
   const Graph& graph = classifier.network.graph;
-  Executor executor(graph, {{}, {classifier.logit}}, kBatchSize, kernels);
+  const int tile = tile_rows(kBatchSize, graph, backend);
+  const auto runner = evaluator(classifier.network, {{}, {classifier.logit}}, tile, backend);
   Vector logits(features.rows());
-  for (Index first = 0; first < features.rows(); first += kBatchSize) {
-    const Index size = std::min<Index>(kBatchSize, features.rows() - first);
-    view(executor, graph.inputs().front(), size) = features.middleRows(first, size).cast<float>();
-    executor.forward(classifier.network.weights.data(), static_cast<int>(size));
-    logits.segment(first, size) = view(executor, classifier.logit, size).cast<double>();
+  for (Index first = 0; first < features.rows(); first += tile) {
+    const Index size = std::min<Index>(tile, features.rows() - first);
+    view(*runner, graph.inputs().front(), size) = features.middleRows(first, size).cast<float>();
+    runner->forward(static_cast<int>(size));
+    logits.segment(first, size) = view(*runner, classifier.logit, size).cast<double>();
   }
   return logits;
 }

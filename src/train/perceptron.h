@@ -14,6 +14,6 @@ Classifier train_perceptron(const Matrix& cases, const std::vector<int>& hidden,
                             Random random, Runtime runtime);
 
 // The logit of label 1 for each row.
-Vector classify(const Classifier& classifier, const MatrixView& features, const Kernels& kernels);
+Vector classify(const Classifier& classifier, const MatrixView& features, Backend backend);
 
 }  // namespace nsbi

@@ -1,18 +1,16 @@
 #include "train/proposal.h"
 
-#include "native/view.h"
-
 namespace nsbi {
 
-void load_proposals(const Table& table, const Contrasts& pairs, Executor& executor) {
+void load_proposals(const Graph& graph, const Table& table, const Contrasts& pairs,
+                    TrainingTile& tile) {
   const auto count = static_cast<int>(pairs.own.size());
-  table.load(pairs.own.data(), pairs.other.data(), count, executor);
+  tile.load(pairs.own.data(), pairs.other.data(), count);
 
-  const Graph& graph = executor.graph();
   std::size_t inputs = 0;
   for (const ValueId input : graph.inputs()) inputs += graph.width(input);
   const auto reals = static_cast<Eigen::Index>(table.width() - inputs) - proposal_columns(0);
-  FloatView targets = view(executor, graph.inputs().back(), count);
+  FloatView targets = tile.edit(graph.inputs().back());
   for (int i = 0; i < count; ++i) {
     const float* from = table.row(pairs.other[i]) + inputs;
     const float* to = table.row(pairs.own[i]) + inputs;

@@ -2,6 +2,7 @@
 
 #include "train/contrast.h"
 #include "train/loss.h"
+#include "train/tile.h"
 
 namespace nsbi {
 
@@ -14,7 +15,8 @@ constexpr int proposal_columns(int reals) { return reals + 2; }
 
 // Loads each context with the targets of its group. A target is a residual from the prediction for
 // its own context, so it is moved to the one that it now has.
-void load_proposals(const Table& table, const Contrasts& pairs, Executor& executor);
+void load_proposals(const Graph& graph, const Table& table, const Contrasts& pairs,
+                    TrainingTile& tile);
 
 // As Loss::add().
 void add_proposal_loss(const Table& table, const Contrasts& pairs, const float* output, int atoms,

@@ -5,25 +5,24 @@
 
 namespace nsbi {
 
-void Table::load(const int* first_rows, const int* rows, int count, Executor& executor) const {
-  const Graph& graph = executor.graph();
-  const float* start = values_.data();
-  for (const ValueId input : graph.inputs()) {
-    if (start == values_.data() + width_) break;
-    const int* from = start == values_.data() ? first_rows : rows;
-    const int width = graph.width(input);
-    for (int first = 0; first < count; first += kRowMultiple) {
-      std::array<const float*, kRowMultiple> sources{};
-      for (int i = 0; i < kRowMultiple; ++i) {
-        sources[i] = start + from[std::min(first + i, count - 1)] * width_;
-      }
-      float* to = executor.value(input) + first;
-      for (int column = 0; column < width; ++column, to += executor.stride()) {
+void Table::load(const Graph& graph, ValueId input, const int* first_rows, const int* rows,
+                 FloatView to) const {
+  std::size_t start = 0;
+  for (auto before = graph.inputs().begin(); *before != input; ++before)
+    start += graph.width(*before);
+  if (start >= width_) return;
+  const int* from = start == 0 ? first_rows : rows;
+  const auto count = static_cast<int>(to.rows());
+  constexpr int kAtOnce = 8;  // as many pointers as stay in registers
+  for (int first = 0; first < round_up(count, kRowMultiple); first += kAtOnce) {
+    std::array<const float*, kAtOnce> sources{};
+    for (int i = 0; i < kAtOnce; ++i)
+      sources[i] = row(from[std::min(first + i, count - 1)]) + start;
+    float* column = to.data() + first;
+    for (Eigen::Index j = 0; j < to.cols(); ++j, column += to.outerStride()) {
 #pragma GCC unroll 8
-        for (int i = 0; i < kRowMultiple; ++i) to[i] = sources[i][column];
-      }
+      for (int i = 0; i < kAtOnce; ++i) column[i] = sources[i][j];
     }
-    start += width;
   }
 }
 

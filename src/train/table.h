@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "native/summariser.h"
+#include "native/view.h"
 
 namespace nsbi {
 
@@ -13,14 +14,15 @@ class Table {
  public:
   Table(std::size_t rows, std::size_t width) : width_(width), values_(rows * width) {}
 
+  std::size_t rows() const { return values_.size() / width_; }
   std::size_t width() const { return width_; }
   float* row(std::size_t number) { return values_.data() + number * width_; }
   const float* row(std::size_t number) const { return values_.data() + number * width_; }
 
-  // Copies `count` rows to the executor's inputs, and pads with the last to whole vectors. The
-  // first input comes from `first_rows`, and the others from `rows`. Inputs beyond the table
-  // are left alone.
-  void load(const int* first_rows, const int* rows, int count, Executor& executor) const;
+  // Copies one of a graph's inputs, and pads `to` with its last row to whole vectors. The first
+  // input comes from `first_rows`, and the others from `rows`. One beyond the table is left alone.
+  void load(const Graph& graph, ValueId input, const int* first_rows, const int* rows,
+            FloatView to) const;
 
   // Empty, or one for each row. Neighbours that share one have it summarised once.
   std::vector<std::shared_ptr<const Sequence>> sequences;

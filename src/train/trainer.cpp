@@ -70,7 +70,7 @@ void train(Network& network, const Table& table, const Split& split, int epoch_r
   const double distinct_rows =
       static_cast<double>(split.training.size()) * (settings.is_online ? settings.max_epochs : 1);
   Optimiser optimiser(network, settings, distinct_rows,
-                      static_cast<double>(settings.max_epochs) * batches.count(), runtime.kernels);
+                      static_cast<double>(settings.max_epochs) * batches.count(), runtime);
   const auto validate = [&] {
     return objective.loss(optimiser.average(), validation.data(),
                           static_cast<int>(validation.size()));
@@ -89,7 +89,10 @@ void train(Network& network, const Table& table, const Split& split, int epoch_r
   double best_loss = std::numeric_limits<double>::infinity();
   for (int epoch = 0, stalls = 0; epoch < settings.max_epochs && stalls < settings.patience;
        ++epoch) {
-    if (hooks.refresh && epoch > 0) hooks.refresh();
+    if (hooks.refresh && epoch > 0) {
+      hooks.refresh();
+      objective.reload();
+    }
     // A high rate blurs fine detail, so it falls as an early stop draws near.
     const double cooling =
         std::min(1.0, std::pow(1.3 * (settings.patience - stalls) / settings.patience, 2));
@@ -110,7 +113,7 @@ void train(Network& network, const Table& table, const Split& split, int epoch_r
     best_loss = std::min(best_loss, loss);
     history.best_validation_loss = std::min(history.best_validation_loss, loss);
     if (loss < std::min(best_loss, start_loss) + noise && loss < earlier_best - noise) {
-      network.weights = optimiser.average();
+      network.weights = optimiser.average().read();
     }
     if (hooks.on_epoch) {
       hooks.on_epoch(static_cast<int>(history.validation_loss.size()),

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime.h"
+#include "backend/weight_vector.h"
 #include "train/loss.h"
 #include "train/split.h"
 #include "train/table.h"
@@ -41,9 +41,10 @@ class LossTerm {
  public:
   virtual ~LossTerm() = default;
   // `progress` is the share of the planned steps that have been taken.
-  virtual void add_gradient(const Floats& weights, double progress, Floats& gradient) = 0;
+  virtual void add_gradient(const WeightVector& weights, double progress,
+                            WeightVector& gradient) = 0;
   // Gives the term after an epoch, and records its parts.
-  virtual double validate(const Floats& weights, History& history) = 0;
+  virtual double validate(const WeightVector& weights, History& history) = 0;
 };
 
 // All are optional.

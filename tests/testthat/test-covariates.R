@@ -24,7 +24,7 @@ test_that("each trial of a likelihood, a joint density or a ratio has its own", 
     fit <- method(slope_prior, simulations = dose_runs, hidden = 24, max_epochs = 50, seed = 1)
     for (sampler in c("slice", "nuts")) {
       expect_slope(
-        sample(posterior(fit, dose_trials, sampler = sampler), 2000, seed = 1), dose_trials
+        sample(posterior(fit, dose_trials, sampler = sampler), 8000, seed = 1), dose_trials
       )
     }
   }

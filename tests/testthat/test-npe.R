@@ -95,7 +95,7 @@ test_that("the baseline kernels agree with the widest", {
     expect_near(density(FALSE), density(TRUE), 1e-3)
   }
   withr::local_options(neuralsbi.simd = FALSE)
-  expect_identical(engine_kernels(engine_options(1)), "baseline")
+  expect_identical(engine_info()$kernels, "baseline")
 })
 
 test_that("simulations made earlier are matched by name, and failed rows are dropped", {

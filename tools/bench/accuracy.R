@@ -32,7 +32,7 @@ job_grid <- function(method, n, observation = 0) {
 jobs <- rbind(
   job_grid(names(single_round), 1e4), job_grid("tsnpe", 1e4, 1:5),
   job_grid(names(single_round), 1e3), job_grid("npe", 1e5),
-  job_grid(c("snle", "snre", "apt"), 1e4, 1:5)
+  do.call(rbind, lapply(1:5, function(k) job_grid(c("snle", "snre", "apt"), 1e4, k)))
 )
 
 #' The least share of new data sets in which a parameter's central 90% interval holds its truth

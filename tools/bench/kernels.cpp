@@ -23,20 +23,17 @@ double gigaflops(double operations, const std::function<void()>& work) {
   return best;
 }
 
-#ifdef NSBI_HAS_AVX2
-#define PEAK_TARGET __attribute__((target("avx2,fma")))
-using Vec = float __attribute__((vector_size(32)));
-#else
-#define PEAK_TARGET
-using Vec = float __attribute__((vector_size(16)));
-#endif
+using Vec4 = float __attribute__((vector_size(16)));
+using Vec8 = float __attribute__((vector_size(32)));
+using Vec16 = float __attribute__((vector_size(64)));
 
 constexpr int kChains = 12;
 constexpr int kLinks = 100000;
 volatile float opaque = 0.5F;
 
 // Independent multiply-adds that never leave the registers.
-PEAK_TARGET void multiply_adds() {
+template <class Vec>
+inline __attribute__((always_inline)) void multiply_adds() {
   const Vec factor = Vec{} + opaque;
   Vec sums[kChains];
 #pragma GCC unroll 12
@@ -47,6 +44,19 @@ PEAK_TARGET void multiply_adds() {
   }
 #pragma GCC unroll 12
   for (const Vec& sum : sums) opaque = 0.25F * sum[0] + 0.25F * sum[1];
+}
+
+#ifdef NSBI_HAS_AVX
+__attribute__((target("avx2,fma"))) void multiply_adds_8() { multiply_adds<Vec8>(); }
+__attribute__((target("avx512f"))) void multiply_adds_16() { multiply_adds<Vec16>(); }
+#endif
+
+double peak_speed(int lanes) {
+  void (*work)() = [] { multiply_adds<Vec4>(); };
+#ifdef NSBI_HAS_AVX
+  if (lanes > 4) work = lanes == 8 ? multiply_adds_8 : multiply_adds_16;
+#endif
+  return gigaflops(2.0 * kChains * kLinks * lanes, work);
 }
 
 double layer_speed(int units, int rows, const nsbi::Kernels& kernels) {
@@ -67,14 +77,13 @@ double layer_speed(int units, int rows, const nsbi::Kernels& kernels) {
 }  // namespace
 
 int main() {
-  constexpr int kRows = 104;  // a shard of the default batch
-  const double peak = gigaflops(2.0 * kChains * kLinks * sizeof(Vec) / 4, multiply_adds);
-  std::printf("peak: %.0f GFLOP/s\n", peak);
+  constexpr int kRows = 96;  // a shard of the default batch
   for (const nsbi::Kernels* kernels : nsbi::available_kernels()) {
+    const double peak = peak_speed(kernels->lanes);
     for (const int units : {48, 256}) {
       const double speed = layer_speed(units, kRows, *kernels);
-      std::printf("%s, %d units: %.0f GFLOP/s, %.0f%% of peak\n", kernels->name, units, speed,
-                  100 * speed / peak);
+      std::printf("%s, %d units: %.0f GFLOP/s, %.0f%% of a peak of %.0f\n", kernels->name, units,
+                  speed, 100 * speed / peak, peak);
     }
   }
 }

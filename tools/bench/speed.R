@@ -51,7 +51,7 @@ report <- function(job, theirs, ours, note = "") {
 #' Time an epoch, validation included, with at least as many weights as sbi has
 #' @param method,estimator Strings.
 #' @param units Integer: the width of sbi's layers.
-#' @param ... Numbers for the method that set our network's size.
+#' @param ... Numbers or strings for the method, that set our network's size and backend.
 epoch <- function(method, estimator, units, ...) {
   theirs <- python("epoch", method, estimator, units)
   train <- function(epochs) {
@@ -64,7 +64,7 @@ epoch <- function(method, estimator, units, ...) {
   stopifnot(weights >= theirs$weights)
   epochs <- if (units > 100) 4 else 30
   ours <- (seconds(function(k) train(epochs + 1), 5) - seconds(function(k) train(1), 5)) / epochs
-  job <- sprintf("%s() epoch, %s, %d units", method, estimator, units)
+  job <- sprintf("%s() epoch, %s, %d units, %s", method, estimator, units, train(1)$backend)
   report(job, theirs$seconds, ours, paste("weights", theirs$weights, "and", weights))
 }
 
@@ -190,6 +190,7 @@ mcmc_sbc <- function() {
 
 jobs <- list(
   maf = function() epoch("npe", "maf", 50),
+  torch = function() epoch("npe", "maf", 50, backend = "torch"),
   nsf = function() epoch("npe", "nsf", 50, hidden = c(64, 64), n_transforms = 3, n_bins = 10),
   mdn = function() epoch("npe", "mdn", 50, hidden = c(36, 36)),
   wide = function() epoch("npe", "maf", 256, hidden = c(230, 230)),

@@ -2,10 +2,10 @@
 
 #include <Eigen/LU>
 
+#include "backend/conditioned.h"
+#include "backend/ode.h"
 #include "helpers.h"
 #include "models/density.h"
-#include "native/conditioned.h"
-#include "native/ode.h"
 
 namespace nsbi {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "core/matrix.h"
 #include "graph/builder.h"
+#include "native/executor.h"
 #include "native/view.h"
 
 namespace nsbi {

@@ -113,8 +113,9 @@ TEST_CASE("Adam follows its formula, and penalises no bias") {
     net.linear("layer", x, {{1}});
     Network network = net.finish();
     Adam adam(network.graph, kernels, 0.999);
-    Floats gradient(network.weights.size());
-    Floats average = network.weights;
+    WeightVector gradient(Floats(network.weights.size()));
+    WeightVector trained(network.weights);
+    WeightVector average(network.weights);
 
     Eigen::Array2d weights(network.weights[0], network.weights[1]);
     const Eigen::Array2d penalised(1, 0);
@@ -122,19 +123,19 @@ TEST_CASE("Adam follows its formula, and penalises no bias") {
     Eigen::Array2d mean(0, 0);
     Eigen::Array2d square(0, 0);
     for (int t = 1; t <= 5; ++t) {
-      gradient[0] = gradient[1] = std::cos(static_cast<float>(t));
-      const double squares =
-          adam.step(gradient, {0.1, 0.5, 0.3, 0.2, 0.25}, network.weights, &average);
+      gradient.edit()[0] = gradient.edit()[1] = std::cos(static_cast<float>(t));
+      const double squares = adam.step(gradient, {0.1, 0.5, 0.3, 0.2, 0.25}, trained, &average);
       CHECK(squares == doctest::Approx(weights[0] * weights[0]).epsilon(1e-4));
-      const Eigen::Array2d g = 0.5 * gradient[0] + 0.3 * penalised * weights;
+      const Eigen::Array2d g = 0.5 * gradient.read()[0] + 0.3 * penalised * weights;
       mean = 0.9 * mean + 0.1 * g;
       square = 0.999 * square + 0.001 * g.square();
       weights -= 0.1 * (0.2 * penalised * weights +
                         mean / (1 - std::pow(0.9, t)) / (square / (1 - std::pow(0.999, t))).sqrt());
       expected_average += 0.25 * (weights - expected_average);
     }
-    CHECK(largest_gap(Eigen::Vector2d(network.weights[0], network.weights[1]), weights) < 1e-4);
-    CHECK(largest_gap(Eigen::Vector2d(average[0], average[1]), expected_average) < 1e-4);
+    CHECK(largest_gap(Eigen::Vector2d(trained.read()[0], trained.read()[1]), weights) < 1e-4);
+    CHECK(largest_gap(Eigen::Vector2d(average.read()[0], average.read()[1]), expected_average) <
+          1e-4);
   });
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "backend/conditional.h"
+#include "backend/evaluator.h"
 #include "models/field.h"
-#include "native/conditional.h"
-#include "native/executor.h"
 
 namespace nsbi {
 
@@ -10,7 +10,7 @@ namespace nsbi {
 // density is smooth in its arguments and no row depends on the others in its tile.
 class Ode : public Conditional {
  public:
-  Ode(const Network& network, FieldValues field, int capacity, const Kernels& kernels,
+  Ode(const Network& network, FieldValues field, int capacity, Backend backend,
       int context_inputs = 1);
 
   void condition(const Matrix& contexts, const std::vector<int>& context_of) override;
@@ -29,8 +29,8 @@ class Ode : public Conditional {
   std::vector<ValueId> contexts_;
   std::vector<ValueId> discretes_;
   std::vector<ValueId> frontier_;
-  Executor before_;
-  Executor step_;
+  std::unique_ptr<Evaluator> before_;
+  std::unique_ptr<Evaluator> step_;
 };
 
 }  // namespace nsbi

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "native/conditional.h"
-#include "native/executor.h"
+#include "backend/conditional.h"
+#include "backend/evaluator.h"
 
 namespace nsbi {
 
@@ -11,7 +11,7 @@ namespace nsbi {
 // context alone runs once for each context, however many rows share it.
 class Conditioned : public Conditional {
  public:
-  Conditioned(const Network& network, int capacity, const Kernels& kernels, int context_inputs = 1);
+  Conditioned(const Network& network, int capacity, Backend backend, int context_inputs = 1);
 
   void condition(const Matrix& contexts, const std::vector<int>& context_of) override;
   Vector log_density(const Matrix& targets) override;
@@ -22,8 +22,8 @@ class Conditioned : public Conditional {
   std::vector<ValueId> contexts_;
   std::vector<ValueId> targets_;
   std::vector<ValueId> frontier_;
-  Executor per_context_;
-  Executor per_row_;
+  std::unique_ptr<Evaluator> per_context_;
+  std::unique_ptr<Evaluator> per_row_;
   std::vector<InverseStep> schedule_;
 };
 

@@ -1,0 +1,67 @@
+#include "torch/tape.h"
+
+#include <ATen/ops/zeros_like.h>
+
+namespace nsbi::torch {
+namespace {
+
+Tensor seed_of(Value& value, const Tensor& data) {
+  return value.gradient.defined() ? value.take_gradient() : at::zeros_like(data);
+}
+
+}  // namespace
+
+void Value::add_gradient(const Tensor& part) {
+  if (varies && part.defined()) gradient = gradient.defined() ? gradient + part : part;
+}
+
+Tape::Tape(const Operations& nodes, Workspace& workspace) {
+  auto& values = workspace.values;
+  for (const Operation* node : nodes) {
+    const Value& x = values.at(node->x);
+    const Value& p = values[node->p];
+    bool varies = x.varies || p.varies;
+    Result result;
+    if (node->op == Op::kLinear) {
+      const Layer& layer = workspace.weights->layer(*node);
+      result = linear(node->activation, layer.matrix, layer.bias_column, x.data, p.data);
+      varies = varies || workspace.gradient != nullptr;
+    } else {
+      result = apply(*node, x.data, p.data, workspace.constants);
+    }
+    values[node->y] = {result.y, varies};
+    if (node->log_det != kNoValue) values[node->log_det] = {result.log_det, varies};
+    if (varies) records_.push_back({node, x.data, std::move(result)});
+  }
+}
+
+void Tape::pull_back(Workspace& workspace) const {
+  auto& values = workspace.values;
+  Tensor ones;
+  for (auto record = records_.rbegin(); record != records_.rend(); ++record) {
+    const auto& [node, input, result] = *record;
+    const Slopes slopes = result.pull_back(
+        seed_of(values[node->y], result.y),
+        node->log_det == kNoValue ? Tensor() : seed_of(values[node->log_det], result.log_det));
+    Value& x = values[node->x];
+    if (node->op != Op::kLinear) {
+      x.add_gradient(slopes.x);
+      values[node->p].add_gradient(slopes.p);
+      continue;
+    }
+    const Tensor& dsum = slopes.x;
+    values[node->p].add_gradient(dsum);
+    if (x.varies) {
+      const Tensor& transposed = workspace.weights->layer(*node).transposed;
+      x.gradient = x.gradient.defined() ? x.gradient.addmm(transposed, dsum) : transposed.mm(dsum);
+    }
+    if (workspace.gradient != nullptr) {
+      if (!ones.defined()) ones = dsum.new_ones({dsum.size(1)});
+      const Layer& gradient = workspace.gradient->layer(*node);
+      gradient.matrix.addmm_(dsum, input.t());
+      gradient.biases.addmv_(dsum, ones);
+    }
+  }
+}
+
+}  // namespace nsbi::torch
