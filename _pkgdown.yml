@@ -1,0 +1,94 @@
+# Build the site with: Rscript -e 'pkgdown::build_site()'
+destination: build/site
+
+template:
+  bootstrap: 5
+
+articles:
+  - title: Guides
+    navbar: ~
+    contents:
+      - neuralsbi
+      - methods
+      - diagnostics
+      - trials-and-stan
+      - self-consistency
+      - photometric-redshifts
+
+reference:
+  - title: Overview
+    contents:
+      - neuralsbi-package
+      - data-input
+      - data-forms
+
+  - title: Priors
+    contents:
+      - priors
+      - prior_mvnormal
+      - prior_independent
+      - prior_truncated
+      - prior_custom
+      - sample_prior
+
+  - title: Simulation
+    contents:
+      - simulate_for_sbi
+      - vectorized
+      - large-simulations
+      - read_checkpoint
+      - last_simulations
+      - plot_failures
+      - tasks
+
+  - title: Training
+    contents:
+      - npe
+      - nle
+      - nre
+      - npe_sequential
+      - embedding_mlp
+      - embedding_deepset
+      - continue_training
+      - self_consistency
+      - summary.nsbi_npe
+      - last_fit
+      - save_npe
+
+  - title: Posteriors
+    contents:
+      - posterior
+      - posterior.nsbi_nle
+      - sample
+      - sample_batch
+      - summary.nsbi_samples
+      - log_prob
+      - map_estimate
+      - posterior_predictive
+
+  - title: Likelihoods and Stan
+    contents:
+      - log_lik
+      - stan_code
+
+  - title: Checks
+    contents:
+      - diagnose
+      - sbc
+      - expected_coverage
+      - tarp
+      - lc2st
+      - misspecification_test
+      - c2st
+
+  - title: Plots
+    contents:
+      - plot.nsbi_sbc
+      - pairplot
+      - plot_posterior_predictive
+      - plot_sbc
+
+  - title: The engine
+    contents:
+      - backends
+      - engine_info
