@@ -92,3 +92,4 @@ reference:
     contents:
       - backends
       - engine_info
+      - size-limits
