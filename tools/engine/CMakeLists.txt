@@ -9,7 +9,8 @@ set(LIBTORCH_HOME $ENV{LIBTORCH_HOME} CACHE PATH "Where LibTorch is, to build it
 
 find_package(Eigen3 REQUIRED)
 find_package(Threads REQUIRED)
-find_package(doctest REQUIRED)
+find_path(DOCTEST_HEADERS doctest/doctest.h REQUIRED)
+include_directories(SYSTEM ${DOCTEST_HEADERS})
 
 add_compile_options(-Wall -Wextra -Werror)
 if(SANITIZE)
@@ -29,7 +30,7 @@ target_link_libraries(engine PUBLIC Eigen3::Eigen Threads::Threads)
 
 file(GLOB TEST_SOURCES CONFIGURE_DEPENDS tests/*.cpp)
 add_executable(engine_tests ${TEST_SOURCES})
-target_link_libraries(engine_tests engine doctest::doctest)
+target_link_libraries(engine_tests engine)
 
 add_executable(kernel_bench ../bench/kernels.cpp)
 target_link_libraries(kernel_bench engine)
@@ -54,7 +55,7 @@ if(LIBTORCH_HOME)
 
   file(GLOB TORCH_TEST_SOURCES CONFIGURE_DEPENDS torch_tests/*.cpp)
   add_executable(torch_tests ${TORCH_TEST_SOURCES})
-  target_link_libraries(torch_tests engine doctest::doctest)
+  target_link_libraries(torch_tests engine)
   target_compile_definitions(step_bench PRIVATE NSBI_HAS_TORCH)
   foreach(program torch_tests step_bench)
     target_link_libraries(${program} torch_executor)
