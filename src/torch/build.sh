@@ -29,6 +29,9 @@ if [ -e "$libraries/libtorch_cuda.so" ]; then
   cuda=${CUDA_HOME:-/usr/local/cuda}/include
 fi
 
+# R puts the system's folder in LD_LIBRARY_PATH, and only the older kind of rpath comes before that.
+[ "$(uname)" != Linux ] || links="-Wl,--no-undefined,--disable-new-dtags $links"
+
 build() {
   # shellcheck disable=SC2086 # these variables hold several words
   $CXX $flags ${CXXFLAGS:-} -fPIC -fvisibility=hidden -shared -I"$sources/.." \
@@ -44,8 +47,7 @@ END
 found=
 for flags in "-std=gnu++17 -D_GLIBCXX_USE_CXX11_ABI=1" "-std=gnu++17 -D_GLIBCXX_USE_CXX11_ABI=0" \
   -std=gnu++20; do
-  if [ "$(uname)" = Linux ]; then strict=-Wl,--no-undefined; else strict=; fi
-  if build $strict "$work/probe.cpp" -o "$work/probe.so" 2>>"$work/log"; then
+  if build "$work/probe.cpp" -o "$work/probe.so" 2>>"$work/log"; then
     found=yes
     break
   fi

@@ -12,7 +12,7 @@ void Replay::run(const std::function<void()>& pass, [[maybe_unused]] Recording& 
 #ifdef NSBI_CUDA_GRAPHS
   if (!recording) {
     const auto graph = std::make_shared<at::cuda::CUDAGraph>();
-    c10::cuda::getCurrentCUDAStream().synchronize();
+    c10::cuda::getCurrentCUDAStream().unwrap().synchronize();  // which needs no link to cudart
     // The backward pass reads what the forward one left, so the two share their memory.
     graph->capture_begin(forward_ ? forward_->pool() : at::cuda::MempoolId_t{0, 0});
     try {
