@@ -44,6 +44,18 @@ check_positive <- function(value, below = Inf, arg = rlang::caller_arg(value)) {
   as.double(value)
 }
 
+#' Check one number within inclusive limits
+#' @param expected String that completes "must be".
+#' @inheritParams check_count
+#' @noRd
+check_between <- function(value, min, max, expected = paste("one number from", min, "to", max),
+                          arg = rlang::caller_arg(value)) {
+  if (!is.numeric(value) || length(value) != 1 || !isTRUE(value >= min && value <= max)) {
+    abort_argument(value, expected, arg)
+  }
+  as.double(value)
+}
+
 #' Check `TRUE` or `FALSE`
 #' @param value The argument's value, of any type.
 #' @param arg String: the argument's name.
@@ -86,13 +98,23 @@ check_dots_empty <- function(...) {
   if (...length() == 0) {
     return(invisible())
   }
-  given <- rlang::names2(rlang::enexprs(...))
-  given[given == ""] <- "(unnamed)"
   known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
-  abort(c(
-    "Unknown argument{?s} {.arg {given}}.",
-    i = paste0("The arguments are ", toString(paste0("`", known, "`")), ".")
-  ))
+  check_argument_names(rlang::enexprs(...), known, "The arguments are")
+}
+
+#' Refuse further arguments that have other names than those known
+#' @param given List of arguments.
+#' @param known Character vector.
+#' @param lead String: the words before the list of those.
+#' @noRd
+check_argument_names <- function(given, known, lead = "The further arguments are") {
+  unknown <- setdiff(rlang::names2(given), known)
+  if (length(unknown) > 0) {
+    abort(c(
+      "Unknown argument{?s} {.arg {replace(unknown, unknown == '', '(unnamed)')}}.",
+      i = paste0(lead, " ", toString(paste0("`", known, "`")), ".")
+    ))
+  }
 }
 
 #' Refuse a result too large to hold, before it is allocated

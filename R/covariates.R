@@ -43,6 +43,13 @@ covariate_names <- function(covariates) {
   if (is.character(covariates) && is.null(dim(covariates))) covariates else colnames(covariates)
 }
 
+#' The columns of the data that are not covariates
+#' @param shape List from `data_shape()`, or a fit.
+#' @noRd
+output_columns <- function(shape) {
+  seq_len(shape$dim_x - length(covariate_names(shape[["covariates"]])))
+}
+
 #' Draw covariates, so that more draws extend fewer
 #' @param covariates A prior, a matrix of the rows to choose from, or `NULL`.
 #' @param n Integer.
@@ -123,7 +130,7 @@ with_covariates <- function(x_obs, covariates, fit) {
   names <- covariate_names(fit[["covariates"]])
   if (is.null(names)) abort("{.arg covariates} is given, but the fit was trained without any.")
   if (is.null(x_obs)) abort("{.arg covariates} is given without {.arg x_obs}. Give both.")
-  outputs <- setdiff(fit$x_names, names)
+  outputs <- fit$x_names[output_columns(fit)]
   x <- as_table(x_obs, "x_obs", length(outputs), outputs, finite = FALSE)
   if (rlang::is_bare_list(covariates) && rlang::is_named(covariates)) {
     sizes <- lengths(covariates)
@@ -147,7 +154,7 @@ name_outputs <- function(value, fit, arg) {
   if (is.null(names)) {
     return(value)
   }
-  outputs <- setdiff(fit$x_names, names)
+  outputs <- fit$x_names[output_columns(fit)]
   labels <- colnames(value) %||% names(value)
   others <- !labels %in% names
   if (all(others) && (NCOL(value) == length(outputs) || length(value) == length(outputs))) {

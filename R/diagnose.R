@@ -71,17 +71,14 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
     )
   }
   n_draws <- check_trial_draws(n_posterior_samples, fit, 20)
-  if (!is.numeric(alpha) || length(alpha) != 1 || !isTRUE(alpha >= 0.001 && alpha <= 0.5)) {
-    abort_argument(alpha, "one number from 0.001 to 0.5", "alpha")
-  }
+  check_between(alpha, 0.001, 0.5)
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   resolution <- ceiling(1 / (local_share * alpha) - 1e-9)
   least <- if (sequential) max(20, resolution) else 20
   get_trials <- trial_source(
     fit, simulator, sim_args, simulations, n_simulations, n_obs, least, "n_simulations",
-    observation = observation,
-    figures = lc2st_size(fit) + 2 * max_pairs
+    observation = observation, figures = lc2st_size(fit) + 2 * max_pairs
   )
 
   with_own_stream(seed, {

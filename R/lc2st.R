@@ -46,8 +46,7 @@ lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_trials <- trial_source(
     fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
-    observation = observation,
-    figures = lc2st_size(fit)
+    observation = observation, figures = lc2st_size(fit)
   )
   with_own_stream(seed, {
     draws <- plain_draws(post, observation, n_local, options)

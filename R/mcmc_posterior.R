@@ -108,7 +108,8 @@ check_sampler <- function(sampler, fit, prior) {
            {.val slice}.")
   }
   if (sampler == "stan") {
-    stan_program(fit, prior)
+    check_exported(fit)
+    stan_prior(prior)
     if (!requireNamespace("rstan", quietly = TRUE)) {
       abort("{.arg sampler} {.val stan} needs the rstan package. Install it, or use {.val nuts}.")
     }

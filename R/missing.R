@@ -8,10 +8,8 @@ check_missing <- function(missing) {
   if (rlang::is_bool(missing)) {
     return(if (missing) 0.5)
   }
-  if (!is.numeric(missing) || length(missing) != 1 || !isTRUE(missing >= 0 && missing <= 1)) {
-    abort_argument(missing, "TRUE, FALSE or one number from 0 to 1", "missing")
-  }
-  if (missing > 0) as.double(missing)
+  share <- check_between(missing, 0, 1, "TRUE, FALSE or one number from 0 to 1")
+  if (share > 0) share
 }
 
 #' What a fit needs in order to take data with gaps
@@ -70,7 +68,7 @@ hide_at_random <- function(x, shape) {
   if (is.null(share)) {
     return(x)
   }
-  outputs <- seq_len(shape$dim_x - length(covariate_names(shape[["covariates"]])))
+  outputs <- output_columns(shape)
   if (!is.list(x)) {
     x[, outputs][random_gaps(nrow(x), length(outputs), share)] <- NA
     return(x)
@@ -96,7 +94,7 @@ check_gaps <- function(x, shape, arg) {
     hint <- "To use data with gaps, train {.fn npe} with {.code missing = TRUE}."
     return(check_finite(x, arg, if (anyNA(x) && !inherits(shape, fit_classes[-1])) hint))
   }
-  outputs <- seq_len(shape$dim_x - length(covariate_names(shape[["covariates"]])))
+  outputs <- output_columns(shape)
   gaps <- is.na(x[, outputs, drop = FALSE])
   x[, outputs][gaps] <- 0
   check_finite(x, arg)

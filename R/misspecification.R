@@ -43,7 +43,7 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
   get_trials <- suppressWarnings(
     trial_source(
       fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
-    observation = observation
+      observation = observation
     ),
     classes = "nsbi_reused_simulations"
   )

@@ -33,15 +33,16 @@ read_data <- function(value, shape, arg) {
   value <- name_outputs(value, shape, arg)
   x <- as_table(value, arg, shape$dim_x, shape$x_names, finite = FALSE)
   check_gaps(x, shape, arg)
+  x <- name_columns(x, shape$x_names)
   if (reads_sequences(shape)) {
-    x <- read_sequence(x, arg, shape$dim_x, shape$x_names, finite = FALSE)
+    check_sequence_length(x, arg)
     known <- covariates_of(x, covariate_names(shape[["covariates"]]))
     if (!is.null(known) && nrow(unique(known)) > 1) {
       abort("The covariates of {.arg {arg}} must be the same in every row. Have the simulator return
              those that vary, as columns of its data.")
     }
   }
-  name_columns(x, shape$x_names)
+  x
 }
 
 #' Whether a value is a matrix with a sequence of single numbers in each row

@@ -107,14 +107,8 @@ check_limits <- function(limits, d, names) {
 point_style <- function(col, alpha, d, given) {
   is_colour <- length(col) == 1 && !inherits(try(grDevices::col2rgb(col), TRUE), "try-error")
   if (!is_colour) abort_argument(col, "one colour", "col")
-  if (!is.numeric(alpha) || length(alpha) != 1 || !isTRUE(alpha >= 0 && alpha <= 1)) {
-    abort_argument(alpha, "one number from 0 to 1", "alpha")
-  }
-  known <- c("size", "shape", "stroke", "fill", "position")
-  unknown <- setdiff(rlang::names2(given), known)
-  if (length(unknown) > 0) {
-    abort(c("Unknown argument{?s} {.arg {unknown}}.", i = "The points take {.arg {known}}."))
-  }
+  check_between(alpha, 0, 1)
+  check_argument_names(given, c("size", "shape", "stroke", "fill", "position"), "The points take")
   utils::modifyList(list(colour = col, alpha = alpha, size = 1.8 / sqrt(d), stroke = 0), given)
 }
 

@@ -83,8 +83,9 @@ tarp_curve <- function(result) {
 #' The positions of the columns asked for
 #' @param param The argument's value, of any type.
 #' @param table Matrix.
+#' @param arg String: the argument's name.
 #' @noRd
-pick_columns <- function(param, table) {
+pick_columns <- function(param, table, arg = "param") {
   names <- filled_names(table)
   param <- param %||% seq_along(names)
   columns <- if (is.numeric(param)) {
@@ -94,7 +95,7 @@ pick_columns <- function(param, table) {
   }
   if (length(columns) == 0 || anyNA(columns)) {
     known <- toString(dQuote(names, FALSE), width = 80)
-    abort_argument(param, paste0("from 1 to ", length(names), ", or among ", known), "param")
+    abort_argument(param, paste0("from 1 to ", length(names), ", or among ", known), arg)
   }
   (columns - 1L) %% length(names) + 1L
 }

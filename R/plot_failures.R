@@ -35,7 +35,7 @@ plot_failures <- function(simulations, type = c("rate", "pairs"), params = NULL,
     spread <- vapply(rates, function(bins) sum(bins$runs * bins$rate^2), numeric(1))
     sort(utils::head(order(-spread), if (type == "rate") 12 else 4))
   } else {
-    failure_columns(params, colnames(runs$theta))
+    unique(pick_columns(params, runs$theta, "params"))
   }
   plot <- if (type == "rate") {
     failure_rate_plot(rates[shown], colnames(runs$theta)[shown], mean(runs$failed))
@@ -66,18 +66,6 @@ run_outcomes <- function(simulations) {
     theta = name_columns(theta, make.unique(parameter_labels(colnames(theta), ncol(theta)))),
     failed = seq_len(nrow(theta)) > nrow(given$theta)
   )
-}
-
-#' The columns that `params` names or numbers
-#' @param params The argument's value, of any type.
-#' @param labels Character vector.
-#' @noRd
-failure_columns <- function(params, labels) {
-  columns <- match(params, if (is.numeric(params)) seq_along(labels) else labels)
-  if (length(columns) == 0 || anyNA(columns)) {
-    abort_argument(params, paste("names or numbers of", toString(labels, width = 80)), "params")
-  }
-  unique(columns)
 }
 
 #' The failure rate in bins of one parameter

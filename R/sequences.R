@@ -41,11 +41,19 @@ read_sequence <- function(value, arg, width = NULL, names = NULL, finite = TRUE)
     return(NULL)
   }
   table <- as_table(value, arg, width, names, finite)
+  check_sequence_length(table, arg)
+  name_columns(table, names %||% complete_names(colnames(table)))
+}
+
+#' Refuse a sequence with too many elements
+#' @param table Matrix.
+#' @param arg String: how messages name it.
+#' @noRd
+check_sequence_length <- function(table, arg) {
   if (nrow(table) > max_length) {
     abort("{.arg {arg}} has {big(nrow(table))} rows, over the limit of {big(max_length)} for a set
            or a series. Thin it, or summarise it.")
   }
-  name_columns(table, names %||% complete_names(colnames(table)))
 }
 
 #' A quick reader for sequences in the plainest forms, as nearly all are
@@ -141,16 +149,25 @@ data_features <- function(x) {
 #' @param model List from `model_settings()`.
 #' @noRd
 match_embedding <- function(simulations, model) {
-  x <- simulations$x
-  if (is.list(x) == !is.null(model[["summary"]])) {
-    return(simulations)
-  }
-  names <- attr(simulations, "covariates")
-  outputs <- drop_covariates(x, names)
-  outputs <- if (is.list(x)) flatten_columns(outputs) else rows_as_sequences(outputs, TRUE)
-  if (is.list(x) && is.list(outputs)) abort_no_embedding("{.arg x} is a list of tables.")
-  simulations$x <- bind_covariates(outputs, covariates_of(x, names))
+  simulations$x <- as_form(
+    simulations$x, !is.null(model[["summary"]]), attr(simulations, "covariates")
+  )
   simulations
+}
+
+#' Data as sequences, or as rows
+#' @param x Matrix of rows or of sequences.
+#' @param as_sequences Flag.
+#' @param covariates Character vector of their names, or `NULL`.
+#' @noRd
+as_form <- function(x, as_sequences, covariates) {
+  if (is.list(x) == as_sequences) {
+    return(x)
+  }
+  outputs <- drop_covariates(x, covariates)
+  outputs <- if (as_sequences) rows_as_sequences(outputs, TRUE) else flatten_columns(outputs)
+  if (is.list(outputs) != as_sequences) abort_no_embedding("{.arg x} is a list of tables.")
+  bind_covariates(outputs, covariates_of(x, covariates))
 }
 
 #' Stop because sequences have nothing to read them

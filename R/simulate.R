@@ -104,14 +104,13 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
   run <- new_run(if (is.null(covariates)) theta else cbind(theta, covariates), job)
   if (!is.null(journal)) resume_run(run, journal, job$drop)
 
+  work <- function(report) {
+    if (has_workers()) run_on_workers(run, job, report) else run_here(run, job, report)
+  }
   on.exit(if (is.null(run$is_rescued)) inform(rescue_run(run) %||% c(i = "Stopped.")))
   if (length(run$queue) > 0) {
     # Neither future nor a progress handler may move the caller's stream.
-    with_random_state(random_state(), with_progress_bar(nrow(
-      theta
-    ), "Simulating", function(report) {
-      if (has_workers()) run_on_workers(run, job, report) else run_here(run, job, report)
-    }))
+    with_random_state(random_state(), with_progress_bar(nrow(theta), "Simulating", work))
   }
   if (!is.null(run$failure)) abort_simulation(run)
   simulations <- run_result(run)

@@ -11,8 +11,7 @@
 #' @param on_error String: `"stop"` or `"drop"`.
 #' @param checkpoint String or `NULL`.
 #' @param round Integer.
-#' @return A list like that of `simulate_for_sbi()`. Its attribute `proposal` is a list of any other
-#'   attributes that the round's first matrix from `propose` had.
+#' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_error = "stop",
                            checkpoint = NULL, round = 1L) {
@@ -26,11 +25,10 @@ simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_e
     proposed <- proposed + nrow(part$theta)
   }
   theta <- head_rows(do.call(rbind, lapply(parts, `[[`, "theta")), n)
-  simulations <- run_simulator(
+  run_simulator(
     simulator, name_columns(theta, prior$param_names), sim_args, on_error, key,
     new_journal(checkpoint, round, simulator)
   )
-  structure(simulations, proposal = parts[[1]]$proposal)
 }
 
 #' A round's parameters from one row on: those in the checkpoint, or else new ones, which it gets
@@ -39,7 +37,7 @@ simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_e
 #' @param first,n Numbers: that row, and how many to propose.
 #' @param key Integer: the seed of the round.
 #' @inheritParams simulate_round
-#' @return A list of `theta`, its other attributes as `proposal`, and the round's `key`.
+#' @return A list of `theta` and the round's `key`.
 #' @noRd
 round_part <- function(propose, first, n, key, checkpoint, round) {
   file <- file.path(checkpoint, sprintf("round%d-parameters-%010.0f.rds", round, first))
@@ -51,11 +49,7 @@ round_part <- function(propose, first, n, key, checkpoint, round) {
   # From a seed of their own, so that an extension repeats no numbers of a later round.
   theta <- with_seed((key + first) %% .Machine$integer.max, propose(n))
   stopifnot(is.matrix(theta), nrow(theta) == n)
-  proposal <- attributes(theta)[setdiff(names(attributes(theta)), c("dim", "dimnames", "class"))]
-  part <- list(
-    format_version = checkpoint_version, key = key, theta = matrix(as.double(theta), n),
-    proposal = if (length(proposal) > 0) proposal
-  )
+  part <- list(format_version = checkpoint_version, key = key, theta = matrix(as.double(theta), n))
   if (is.null(checkpoint)) {
     return(part)
   }

@@ -41,7 +41,7 @@ stan_code <- function(fit, name = "nsbi_log_lik", model = TRUE) {
   if (!is_identifier) {
     abort_argument(name, "a Stan name: a letter, then letters, digits or _", "name")
   }
-  stan_program(fit, if (check_flag(model)) fit$prior, name)
+  stan_program(fit, if (check_flag(model)) fit$prior, stan_likelihood(fit, name))
 }
 
 #' @rdname stan_code
@@ -57,7 +57,7 @@ write_stan_model <- function(fit, file, name = "nsbi_log_lik", model = TRUE) {
 #' @export
 stan_data <- function(fit, x_obs = NULL) {
   check_exported(fit)
-  stan_values(fit, fit$prior, stored_observation(x_obs, fit))
+  stan_values(stan_likelihood(fit)$weights, fit$prior, stored_observation(x_obs, fit))
 }
 
 #' Check that a fit has a likelihood to export
@@ -74,12 +74,11 @@ check_exported <- function(fit) {
 }
 
 #' The data of a Stan program
-#' @param fit A fit.
+#' @param weights Numeric vector from `stan_likelihood()`.
 #' @param prior A prior.
 #' @param x Matrix of trials, or `NULL`.
 #' @noRd
-stan_values <- function(fit, prior, x) {
-  weights <- stan_likelihood(fit, "f")$weights
+stan_values <- function(weights, prior, x) {
   c(
     list(nsbi_nw = length(weights), nsbi_w = weights),
     if (!is.null(x)) list(N = nrow(x), x = unname(x)),
@@ -91,7 +90,7 @@ stan_values <- function(fit, prior, x) {
 #' @param fit A fit.
 #' @param name String.
 #' @noRd
-stan_likelihood <- function(fit, name) {
+stan_likelihood <- function(fit, name = "nsbi_log_lik") {
   out <- stan_writer(name)
   terms <- c(
     stan_estimator(out, fit$de, "x", fit$dim_theta, has_jacobian = inherits(fit, "nsbi_nle")),
@@ -100,20 +99,19 @@ stan_likelihood <- function(fit, name) {
     }
   )
   total <- sprintf("return %s;", paste0("sum(", terms, ")", collapse = "\n      + "))
-  list(lines = c("int N = rows(x);", out$lines(), total), weights = out$weights())
+  list(name = name, lines = c("int N = rows(x);", out$lines(), total), weights = out$weights())
 }
 
 #' A Stan program
 #' @param fit A fit.
 #' @param prior A prior, or `NULL` for the functions alone.
-#' @param name String.
+#' @param likelihood List from `stan_likelihood()`.
 #' @noRd
-stan_program <- function(fit, prior, name = "nsbi_log_lik") {
-  check_exported(fit)
+stan_program <- function(fit, prior, likelihood) {
+  name <- likelihood$name
   block <- function(title, lines) {
     if (length(lines) > 0) c(paste(title, "{"), paste0("  ", lines), "}")
   }
-  likelihood <- stan_likelihood(fit, name)
   sizes <- sprintf(
     c(
       "if (cols(x) != %1$d || rows(theta) != %2$d || rows(w) != %3$d)",
@@ -165,7 +163,8 @@ stan_helpers <- function(code, name) {
 #' @inheritParams run_chains
 #' @noRd
 run_stan <- function(post, observation, control, options) {
-  code <- stan_program(post$fit, post$prior)
+  likelihood <- stan_likelihood(post$fit)
+  code <- stan_program(post$fit, post$prior, likelihood)
   if (!identical(the$stan_code, code)) {
     # Debian's BH package holds no headers, because the system has them.
     boost <- if (!nzchar(system.file("include", package = "BH"))) "/usr/include"
@@ -180,11 +179,11 @@ run_stan <- function(post, observation, control, options) {
   kept <- max(control$n_draws, control$iter_sampling)
   result <- rstan::sampling(
     the$stan_model,
-    data = stan_values(post$fit, post$prior, observation), pars = "theta",
+    data = stan_values(likelihood$weights, post$prior, observation), pars = "theta",
     init = lapply(seq_len(control$n_chains), function(k) stan_start(starts[k, ], post$prior)),
     chains = control$n_chains, warmup = warmup, iter = warmup + kept * control$thin,
     thin = control$thin, refresh = control$refresh %||% 0, cores = options$threads,
-    seed = sample.int(.Machine$integer.max, 1)
+    seed = draw_key()
   )
   draws <- rstan::extract(result, "theta", permuted = FALSE)
   if (!identical(dim(draws)[2], control$n_chains)) {

@@ -2,9 +2,7 @@
 #' @inheritParams trial_source
 #' @noRd
 read_trials <- function(fit, prior, simulations, n, n_obs) {
-  if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
-    abort_argument(simulations, "a list of `theta` and `x`", "simulations")
-  }
+  check_simulations(simulations)
   attr(simulations, "covariates") <- colnames(fit[["covariates"]])
   # Repeated parameters would pass for a departure from the prior.
   given <- suppressWarnings(

@@ -13,8 +13,8 @@
 #' @param arg String: the name of the argument that gave `n`.
 #' @param prior A prior.
 #' @param figures Number: about how many values the check keeps for each trial.
-#' @return A function of no arguments that gives the trials.
 #' @param observation Matrix or `NULL`: data whose covariates and gaps the trials are to share.
+#' @return A function of no arguments that gives the trials.
 #' @noRd
 trial_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least, arg,
                          prior = fit$prior, figures = 10 * fit$dim_theta, observation = NULL) {
@@ -102,11 +102,7 @@ share_gaps <- function(trials, observation) {
 #' @inheritParams trial_source
 #' @noRd
 as_outputs <- function(x, fit, arg) {
-  if (is.list(x) != reads_sequences(fit)) {
-    model <- list(summary = if (reads_sequences(fit)) TRUE)
-    given <- structure(list(x = x), covariates = colnames(fit[["covariates"]]))
-    x <- match_embedding(given, model)$x
-  }
+  x <- as_form(x, reads_sequences(fit), colnames(fit[["covariates"]]))
   if (is.list(x)) {
     example <- data_example(x)
     is_alike <- ncol(example) == fit$dim_x && identical(colnames(example), fit$x_names)

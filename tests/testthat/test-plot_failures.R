@@ -40,6 +40,6 @@ test_that("it takes a discrete parameter, no failures and runs made elsewhere", 
 
 test_that("bad arguments are named", {
   expect_input_error(plot_failures(named_fit), "`simulations` must be")
-  expect_input_error(plot_failures(above, params = "c"), "`params` must be .* a, b")
+  expect_input_error(plot_failures(above, params = "c"), '`params` must be .* "a", "b"')
   expect_input_error(plot_failures(above, bins = 0), "`bins`")
 })

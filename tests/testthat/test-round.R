@@ -7,7 +7,7 @@ rounds <- function(simulator, checkpoint = NULL, n = 30, seed = 1, drift = 0, x_
     lapply(1:3, function(round) {
       propose <- function(n) {
         runif(100 * drift)
-        structure(matrix(rnorm(2 * n, centre + drift), n), acceptance = 1 / round + drift)
+        matrix(rnorm(2 * n, centre + drift), n)
       }
       runs <- simulate_round(simulator, prior, propose, n, list(), "stop", checkpoint, round)
       centre <<- mean(runs$x) + runif(1)
@@ -26,7 +26,6 @@ test_that("rounds resume to the same result and stream, with or without a seed",
     expect_identical(calls_of(rest), 46)
   }
   second <- undisturbed[[2]]$runs
-  expect_identical(attr(second, "proposal"), list(acceptance = 0.5))
   expect_identical(read_checkpoint(folder, 2), first_runs(second, 30))
   expect_identical(colnames(second$theta), c("a", "b"))
 })
