@@ -177,3 +177,12 @@ covariate_identity <- function(covariates) {
   if (inherits(covariates, "nsbi_prior")) covariates <- prior_fingerprint(covariates)
   if (is.null(covariates)) list() else list(covariates = covariates)
 }
+
+#' The covariates of an observation, or those of a fit's simulations if there is none
+#' @param fit A fit.
+#' @param observation Matrix or `NULL`.
+#' @noRd
+observed_covariates <- function(fit, observation) {
+  known <- fit[["covariates"]]
+  if (is.null(observation)) known else covariates_of(observation, colnames(known))
+}

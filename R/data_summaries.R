@@ -56,15 +56,6 @@ set_moments <- function(x, n_obs) {
   cbind(moments, average(x[, pairs[, 1]] * x[, pairs[, 2]], "correlation", names))
 }
 
-#' Pairs of columns, with neighbours first
-#' @param n Integer: the number of columns.
-#' @return A matrix with a pair in each row.
-#' @noRd
-column_pairs <- function(n) {
-  pairs <- unname(which(upper.tri(diag(n)), arr.ind = TRUE))
-  pairs[order(pairs[, 2] - pairs[, 1]), , drop = FALSE]
-}
-
 #' The leading principal components of standardised columns, each with a variance of up to one
 #' @param table Matrix.
 #' @param most Number: the most to keep.

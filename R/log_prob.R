@@ -67,3 +67,39 @@ supported_log_density <- function(fit, theta, context, options) {
   density[!has_support(fit$prior, theta)] <- -Inf
   density
 }
+
+#' @rdname log_prob
+#' @export
+log_prob.nsbi_mcmc_posterior <- function(post, theta, x = NULL, normalize = TRUE, ..., # nolint
+                                         x_obs = NULL,
+                                         threads = getOption("neuralsbi.threads", 2)) {
+  check_dots_empty(...)
+  if (!missing(normalize) && check_flag(normalize)) {
+    warn(
+      "This posterior is known only up to a constant, so {.arg normalize} is ignored.",
+      "nsbi_ignored_argument"
+    )
+  }
+  theta <- as_parameters(theta, post$prior, post$fit$param_names)
+  observation <- observation_of(post, x = x, x_obs = x_obs)
+  unnormalised_log_density(post, theta, observation, engine_options(threads))
+}
+
+#' The log-prior plus the log-likelihood
+#' @param theta Matrix.
+#' @inheritParams draw_mcmc
+#' @noRd
+unnormalised_log_density <- function(post, theta, observation, options) {
+  density <- prior_density(post$prior, theta)
+  inside <- which(density > -Inf)
+  if (length(inside) > 0) {
+    theta <- theta[inside, , drop = FALSE]
+    log_lik <- learned_log_lik(post$fit, theta, observation, TRUE, options)
+    density[inside] <- density[inside] + drop(log_lik)
+    if (inherits(post$fit, "nsbi_nje")) {
+      held <- nrow(observation) * prior_density(simulated_prior(post$fit), theta)
+      density[inside] <- ifelse(is.finite(held), density[inside] - held, -Inf)
+    }
+  }
+  density
+}

@@ -65,50 +65,6 @@ run_chains <- function(post, observation, control, options) {
   })
 }
 
-#' A posterior as the engine takes it
-#' @param post An MCMC posterior.
-#' @param x Matrix of trials, in random order.
-#' @param pool Matrix of draws from the prior.
-#' @noRd
-engine_target <- function(post, x, pool) {
-  fit <- post$fit
-  is_joint <- inherits(fit, "nsbi_nje")
-  c(likelihood_terms(fit, x), list(
-    prior = engine_prior(post$prior),
-    training_prior = if (is_joint) engine_prior(simulated_prior(fit)) else list(),
-    domain = cover_parameters(prior_domain(post$prior), pool),
-    calls_r = "custom" %in% c(block_families(post$prior), if (is_joint) block_families(fit$prior))
-  ))
-}
-
-#' A fit's prior, cut to the range of its simulations and not renormalised
-#'
-#' A joint density is divided by the prior for each trial. Beyond that range its tails may be the
-#' heavier, and the quotient would grow without limit.
-#' @param fit A fit.
-#' @noRd
-simulated_prior <- function(fit) {
-  prior <- fit$prior
-  prior$blocks <- Map(function(block, j) {
-    utils::modifyList(block, list(lower = fit$theta_range[1, j], upper = fit$theta_range[2, j]))
-  }, prior$blocks, block_columns(prior))
-  prior
-}
-
-#' A prior's blocks as the engine takes them
-#' @param prior A prior.
-#' @noRd
-engine_prior <- function(prior) {
-  lapply(prior$blocks, function(block) {
-    args <- if (block$family == "custom") {
-      function(theta) block_log_density(block, theta)
-    } else {
-      lapply(full_arguments(block), as.matrix)
-    }
-    list(family = block$family, args = args, bounds = cbind(block$lower, block$upper))
-  })
-}
-
 #' R-hat and effective sample sizes, with a warning if they are poor
 #' @param chains Array of iteration by chain by parameter.
 #' @param names Character vector or `NULL`.
@@ -138,40 +94,4 @@ diagnose_chains <- function(chains, names, n_divergent) {
     ), "nsbi_unmixed_chains")
   }
   diagnostics
-}
-
-#' @rdname log_prob
-#' @export
-log_prob.nsbi_mcmc_posterior <- function(post, theta, x = NULL, normalize = TRUE, ..., # nolint
-                                         x_obs = NULL,
-                                         threads = getOption("neuralsbi.threads", 2)) {
-  check_dots_empty(...)
-  if (!missing(normalize) && check_flag(normalize)) {
-    warn(
-      "This posterior is known only up to a constant, so {.arg normalize} is ignored.",
-      "nsbi_ignored_argument"
-    )
-  }
-  theta <- as_parameters(theta, post$prior, post$fit$param_names)
-  observation <- observation_of(post, x = x, x_obs = x_obs)
-  unnormalised_log_density(post, theta, observation, engine_options(threads))
-}
-
-#' The log-prior plus the log-likelihood
-#' @param theta Matrix.
-#' @inheritParams draw_mcmc
-#' @noRd
-unnormalised_log_density <- function(post, theta, observation, options) {
-  density <- prior_density(post$prior, theta)
-  inside <- which(density > -Inf)
-  if (length(inside) > 0) {
-    theta <- theta[inside, , drop = FALSE]
-    log_lik <- learned_log_lik(post$fit, theta, observation, TRUE, options)
-    density[inside] <- density[inside] + drop(log_lik)
-    if (inherits(post$fit, "nsbi_nje")) {
-      held <- nrow(observation) * prior_density(simulated_prior(post$fit), theta)
-      density[inside] <- ifelse(is.finite(held), density[inside] - held, -Inf)
-    }
-  }
-  density
 }

@@ -50,15 +50,6 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
   with_own_stream(seed, test_observation(get_trials(), observation, options))
 }
 
-#' The observation at which a fit is checked
-#' @param fit A fit.
-#' @param x_obs The argument's value, of any type.
-#' @noRd
-checked_observation <- function(fit, x_obs) {
-  x_obs <- x_obs %||% fit[["x_obs"]] %||% abort("{.arg x_obs} is missing. Give the observed data.")
-  as_observation(x_obs, fit, "x_obs")
-}
-
 #' Compare an observation with simulated data sets
 #' @param trials List of trials.
 #' @param observation Matrix.

@@ -79,27 +79,6 @@ read_data_sets <- function(value, shape, arg) {
   sets
 }
 
-#' The rows that a network is given for data sets, apart from what it makes of their elements
-#' @param x Matrix of rows or of sequences.
-#' @inheritParams read_data
-#' @noRd
-fixed_context <- function(x, shape) {
-  if (is.list(x)) {
-    return(engine_describe(x, shape$x_lags))
-  }
-  if (is.null(shape[["missing"]])) x else fill_gaps(x, shape$missing)
-}
-
-#' Data sets as the contexts of a posterior's estimator
-#' @param x Matrix of rows or of sequences.
-#' @param fit A fit from `npe()`.
-#' @param options List from `engine_options()`.
-#' @noRd
-as_context <- function(x, fit, options) {
-  context <- fixed_context(x, fit)
-  if (is.list(x)) cbind(context, engine_summarise(fit$de, x, options)) else context
-}
-
 #' Read one observation for a fit
 #' @param value Anything that `as_table()` reads.
 #' @param fit A fit.
@@ -183,4 +162,34 @@ observation_of <- function(post, ...) {
     abort("There is no observation. Give {.arg x_obs} here or to {.fn posterior}.")
   }
   hold_observation(post$x_obs, post$fit)
+}
+
+#' Read simulated data as a fit's outputs
+#' @param x Matrix.
+#' @param fit A fit, or a list from `data_shape()`.
+#' @param arg String: where they came from.
+#' @noRd
+as_outputs <- function(x, fit, arg) {
+  x <- as_form(x, reads_sequences(fit), colnames(fit[["covariates"]]))
+  if (is.list(x)) {
+    example <- data_example(x)
+    is_alike <- ncol(example) == fit$dim_x && identical(colnames(example), fit$x_names)
+    return(if (is_alike) x else read_sequences(x, arg, fit$dim_x, fit$x_names, finite = FALSE))
+  }
+  if (ncol(x) != fit$dim_x && !(length(fit$x_names) > 0 && all(fit$x_names %in% colnames(x)))) {
+    abort(c(
+      "{.arg {arg}} gives {ncol(x)} output{?s}, but the fit was trained on {fit$dim_x}.",
+      i = "Use the simulator that made the fit, with the same {.arg sim_args}."
+    ))
+  }
+  name_columns(as_table(x, arg, fit$dim_x, fit$x_names), fit$x_names)
+}
+
+#' The observation at which a fit is checked
+#' @param fit A fit.
+#' @param x_obs The argument's value, of any type.
+#' @noRd
+checked_observation <- function(fit, x_obs) {
+  x_obs <- x_obs %||% fit[["x_obs"]] %||% abort("{.arg x_obs} is missing. Give the observed data.")
+  as_observation(x_obs, fit, "x_obs")
 }

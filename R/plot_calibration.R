@@ -80,26 +80,6 @@ tarp_curve <- function(result) {
   data.frame(nominal = result$levels, ecp = result$ecp)
 }
 
-#' The positions of the columns asked for
-#' @param param The argument's value, of any type.
-#' @param table Matrix.
-#' @param arg String: the argument's name.
-#' @noRd
-pick_columns <- function(param, table, arg = "param") {
-  names <- filled_names(table)
-  param <- param %||% seq_along(names)
-  columns <- if (is.numeric(param)) {
-    match(param, seq_along(names))
-  } else if (is.character(param)) {
-    match(param, c(names, filled_names(table, "param")))
-  }
-  if (length(columns) == 0 || anyNA(columns)) {
-    known <- toString(dQuote(names, FALSE), width = 80)
-    abort_argument(param, paste0("from 1 to ", length(names), ", or among ", known), arg)
-  }
-  (columns - 1L) %% length(names) + 1L
-}
-
 band_caption <- "A calibrated fit stays within the grey band 95% of the time."
 
 #' Histograms of ranks

@@ -46,23 +46,3 @@ resimulate <- function(fit, simulator, theta, sim_args, covariates) {
     inherit_sim_args(sim_args, fit, simulator), covariates = covariates
   )
 }
-
-#' The covariates of an observation, or those of a fit's simulations if there is none
-#' @param fit A fit.
-#' @param observation Matrix or `NULL`.
-#' @noRd
-observed_covariates <- function(fit, observation) {
-  known <- fit[["covariates"]]
-  if (is.null(observation)) known else covariates_of(observation, colnames(known))
-}
-
-#' Add those of a fit's `sim_args` that are not given, and that the simulator takes
-#' @param sim_args Named list.
-#' @param fit A fit.
-#' @param simulator Function.
-#' @noRd
-inherit_sim_args <- function(sim_args, fit, simulator) {
-  formals <- formal_names(simulator)
-  names <- setdiff(names(fit$sim_args), names(sim_args))
-  c(sim_args, fit$sim_args[names["..." %in% formals | !is.na(pmatch(names, formals))]])
-}

@@ -20,3 +20,20 @@ format_columns <- function(n, names) {
 format_parameters <- function(theta) {
   toString(paste(parameter_labels(names(theta), length(theta)), "=", signif(theta, 6)), width = 200)
 }
+
+#' The size of a check, in a line
+#' @param n,n_dropped,n_obs Integers: the trials kept and dropped, and the rows in each.
+#' @noRd
+format_trials <- function(n, n_dropped, n_obs) {
+  paste0(
+    big(n), if (isTRUE(n_obs > 1)) paste(" of", big(n_obs), "rows each"),
+    if (n_dropped > 0) paste0(", and ", big(n_dropped), " dropped")
+  )
+}
+
+#' A p-value in a few characters
+#' @param p Numeric vector.
+#' @noRd
+format_p <- function(p) {
+  ifelse(p < 1e-3, "<0.001", sprintf("%.3f", p))
+}

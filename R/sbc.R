@@ -162,25 +162,6 @@ as_sbc <- function(sbc_result) {
   check_class(sbc_result, "nsbi_sbc", "the result of `sbc()`", "sbc_result")
 }
 
-#' The names of a table's columns, with numbered ones where it has none
-#' @param table Matrix.
-#' @param prefix String.
-#' @noRd
-filled_names <- function(table, prefix = "theta") {
-  names <- colnames(table) %||% character(ncol(table))
-  ifelse(is.na(names) | names == "", paste0(prefix, seq_along(names)), names)
-}
-
-#' The size of a check, in a line
-#' @param n,n_dropped,n_obs Integers: the trials kept and dropped, and the rows in each.
-#' @noRd
-format_trials <- function(n, n_dropped, n_obs) {
-  paste0(
-    big(n), if (isTRUE(n_obs > 1)) paste(" of", big(n_obs), "rows each"),
-    if (n_dropped > 0) paste0(", and ", big(n_dropped), " dropped")
-  )
-}
-
 #' @export
 print.nsbi_sbc <- function(x, ...) {
   print_fields("<nsbi_sbc> Simulation-based calibration", c(

@@ -31,3 +31,28 @@ with_fixed_stream <- function(code) {
 with_own_stream <- function(seed, code) {
   with_seed(with_seed(seed, draw_key()), code)
 }
+
+#' A seed for other streams, from the current generator
+#' @noRd
+draw_key <- function() {
+  sample.int(.Machine$integer.max, 1)
+}
+
+#' The state of R's generator
+#' @noRd
+random_state <- function() {
+  if (is.null(globalenv()$.Random.seed)) stats::runif(1)
+  globalenv()$.Random.seed
+}
+
+#' Evaluate code from a state of the generator, and then put the caller's back
+#' @param state Integer vector from `random_state()`.
+#' @param code An expression.
+#' @noRd
+with_random_state <- function(state, code) {
+  with_seed(0, {
+    global <- globalenv()
+    global[[".Random.seed"]] <- state
+    code
+  })
+}

@@ -131,3 +131,14 @@ takes_by_name <- function(simulator, names, sim_args) {
   }
   TRUE
 }
+
+#' Add those of a fit's `sim_args` that are not given, and that the simulator takes
+#' @param sim_args Named list.
+#' @param fit A fit.
+#' @param simulator Function.
+#' @noRd
+inherit_sim_args <- function(sim_args, fit, simulator) {
+  formals <- formal_names(simulator)
+  names <- setdiff(names(fit$sim_args), names(sim_args))
+  c(sim_args, fit$sim_args[names["..." %in% formals | !is.na(pmatch(names, formals))]])
+}

@@ -151,30 +151,6 @@ check_finite <- function(table, arg, hint = NULL) {
   ), row = row, column = column)
 }
 
-#' Which rows are wholly finite, with no temporary as large as the table
-#' @param table Double matrix, or sequences.
-#' @noRd
-finite_rows <- function(table) {
-  if (is.list(table)) {
-    is_finite <- function(values) length(values) > 0 && all(is.finite(values))
-    return(vapply(table, is_finite, logical(1), USE.NAMES = FALSE))
-  }
-  if (ncol(table) == 1) {
-    return(as.vector(is.finite(table)))
-  }
-  finite <- is.finite(rowSums(table))
-  suspect <- which(!finite) # a sum can overflow
-  finite[suspect] <- rowSums(!is.finite(table[suspect, , drop = FALSE])) == 0
-  finite
-}
-
-#' Names, if every element has one
-#' @param names Character vector or `NULL`.
-#' @noRd
-complete_names <- function(names) {
-  if (!anyNA(names) && all(nzchar(names))) names
-}
-
 #' A table's row names, unless they are only numbers
 #' @param table Any object.
 #' @noRd
@@ -184,30 +160,4 @@ row_labels <- function(table) {
   }
   labels <- if (is.data.frame(table)) attr(table, "row.names") else rownames(table)
   if (is.character(labels)) labels
-}
-
-#' Set column names, leaving no empty dimnames behind
-#' @param table Matrix.
-#' @param names Character vector or `NULL`.
-#' @noRd
-name_columns <- function(table, names) {
-  dimnames <- if (!is.null(names)) list(NULL, names)
-  if (!identical(dimnames(table), dimnames)) dimnames(table) <- dimnames
-  table
-}
-
-#' The first rows of a table, with no copy if they are all of it
-#' @param table Matrix.
-#' @param n Number, at most its height.
-#' @noRd
-head_rows <- function(table, n) {
-  if (n == nrow(table)) table else table[seq_len(n), , drop = FALSE]
-}
-
-#' Some rows of a table, with no copy if they are all of it
-#' @param table Matrix.
-#' @param kept Logical vector with an element for each row.
-#' @noRd
-keep_rows <- function(table, kept) {
-  if (all(kept)) table else table[kept, , drop = FALSE]
 }

@@ -96,27 +96,6 @@ share_gaps <- function(trials, observation) {
   trials
 }
 
-#' Read simulated data as a fit's outputs
-#' @param x Matrix.
-#' @param arg String: where they came from.
-#' @inheritParams trial_source
-#' @noRd
-as_outputs <- function(x, fit, arg) {
-  x <- as_form(x, reads_sequences(fit), colnames(fit[["covariates"]]))
-  if (is.list(x)) {
-    example <- data_example(x)
-    is_alike <- ncol(example) == fit$dim_x && identical(colnames(example), fit$x_names)
-    return(if (is_alike) x else read_sequences(x, arg, fit$dim_x, fit$x_names, finite = FALSE))
-  }
-  if (ncol(x) != fit$dim_x && !(length(fit$x_names) > 0 && all(fit$x_names %in% colnames(x)))) {
-    abort(c(
-      "{.arg {arg}} gives {ncol(x)} output{?s}, but the fit was trained on {fit$dim_x}.",
-      i = "Use the simulator that made the fit, with the same {.arg sim_args}."
-    ))
-  }
-  name_columns(as_table(x, arg, fit$dim_x, fit$x_names), fit$x_names)
-}
-
 #' Give each run its output, and `NA` if it failed
 #'
 #' Runs with equal parameters are exchangeable, so their successes are dealt out at random.
@@ -137,18 +116,6 @@ spread_outputs <- function(x, succeeded, runs) {
   )
   spread[slots[is_filled], ] <- x[order(ids[-own]), ]
   spread
-}
-
-#' For each row, the number of the first that equals it
-#' @param table Matrix.
-#' @noRd
-row_ids <- function(table) {
-  ids <- 0
-  for (j in seq_len(ncol(table))) {
-    pairs <- complex(real = ids, imaginary = table[, j])
-    ids <- match(pairs, pairs)
-  }
-  ids
 }
 
 #' Some of the trials

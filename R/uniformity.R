@@ -70,10 +70,3 @@ ecdf_band <- function(at, n) {
     at = at, lower = stats::qbinom(level, n, at) / n, upper = stats::qbinom(1 - level, n, at) / n
   )
 }
-
-#' A p-value in a few characters
-#' @param p Numeric vector.
-#' @noRd
-format_p <- function(p) {
-  ifelse(p < 1e-3, "<0.001", sprintf("%.3f", p))
-}

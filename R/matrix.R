@@ -1,0 +1,93 @@
+# Rows, columns and names of matrices that have already been read.
+
+#' Which rows are wholly finite, with no temporary as large as the table
+#' @param table Double matrix, or sequences.
+#' @noRd
+finite_rows <- function(table) {
+  if (is.list(table)) {
+    is_finite <- function(values) length(values) > 0 && all(is.finite(values))
+    return(vapply(table, is_finite, logical(1), USE.NAMES = FALSE))
+  }
+  if (ncol(table) == 1) {
+    return(as.vector(is.finite(table)))
+  }
+  finite <- is.finite(rowSums(table))
+  suspect <- which(!finite) # a sum can overflow
+  finite[suspect] <- rowSums(!is.finite(table[suspect, , drop = FALSE])) == 0
+  finite
+}
+
+#' The first rows of a table, with no copy if they are all of it
+#' @param table Matrix.
+#' @param n Number, at most its height.
+#' @noRd
+head_rows <- function(table, n) {
+  if (n == nrow(table)) table else table[seq_len(n), , drop = FALSE]
+}
+
+#' Some rows of a table, with no copy if they are all of it
+#' @param table Matrix.
+#' @param kept Logical vector with an element for each row.
+#' @noRd
+keep_rows <- function(table, kept) {
+  if (all(kept)) table else table[kept, , drop = FALSE]
+}
+
+#' At most `n` rows, spread over the table
+#' @param table Matrix.
+#' @param n Number.
+#' @noRd
+thin_rows <- function(table, n) {
+  if (nrow(table) <= n) {
+    return(table)
+  }
+  # At random, because a stride could fall in step with a design.
+  table[with_fixed_stream(sample.int(nrow(table), ceiling(n))), , drop = FALSE]
+}
+
+#' For each row, the number of the first that equals it
+#' @param table Matrix.
+#' @noRd
+row_ids <- function(table) {
+  ids <- 0
+  for (j in seq_len(ncol(table))) {
+    pairs <- complex(real = ids, imaginary = table[, j])
+    ids <- match(pairs, pairs)
+  }
+  ids
+}
+
+#' Pairs of columns, with neighbours first
+#' @param n Integer: the number of columns.
+#' @return A matrix with a pair in each row.
+#' @noRd
+column_pairs <- function(n) {
+  pairs <- unname(which(upper.tri(diag(n)), arr.ind = TRUE))
+  pairs[order(pairs[, 2] - pairs[, 1]), , drop = FALSE]
+}
+
+#' Set column names, leaving no empty dimnames behind
+#' @param table Matrix.
+#' @param names Character vector or `NULL`.
+#' @noRd
+name_columns <- function(table, names) {
+  dimnames <- if (!is.null(names)) list(NULL, names)
+  if (!identical(dimnames(table), dimnames)) dimnames(table) <- dimnames
+  table
+}
+
+#' Names, if every element has one
+#' @param names Character vector or `NULL`.
+#' @noRd
+complete_names <- function(names) {
+  if (!anyNA(names) && all(nzchar(names))) names
+}
+
+#' The names of a table's columns, with numbered ones where it has none
+#' @param table Matrix.
+#' @param prefix String.
+#' @noRd
+filled_names <- function(table, prefix = "theta") {
+  names <- colnames(table) %||% character(ncol(table))
+  ifelse(is.na(names) | names == "", paste0(prefix, seq_along(names)), names)
+}

@@ -1,0 +1,85 @@
+#' The statements of a fit's log-likelihood, and their weights
+#' @param fit A fit.
+#' @param name String.
+#' @noRd
+stan_likelihood <- function(fit, name = "nsbi_log_lik") {
+  out <- stan_writer(name)
+  terms <- c(
+    stan_estimator(out, fit$de, "x", fit$dim_theta, has_jacobian = inherits(fit, "nsbi_nle")),
+    if (!is.null(fit[["success"]])) {
+      stan_estimator(out, fit$success, "rep_matrix(1, N, 1)", fit$dim_theta)
+    }
+  )
+  total <- sprintf("return %s;", paste0("sum(", terms, ")", collapse = "\n      + "))
+  list(name = name, lines = c("int N = rows(x);", out$lines(), total), weights = out$weights())
+}
+
+#' A Stan program
+#' @param fit A fit.
+#' @param prior A prior, or `NULL` for the functions alone.
+#' @param likelihood List from `stan_likelihood()`.
+#' @noRd
+stan_program <- function(fit, prior, likelihood) {
+  name <- likelihood$name
+  block <- function(title, lines) {
+    if (length(lines) > 0) c(paste(title, "{"), paste0("  ", lines), "}")
+  }
+  sizes <- sprintf(
+    c(
+      "if (cols(x) != %1$d || rows(theta) != %2$d || rows(w) != %3$d)",
+      "  reject(\"%4$s needs %1$d outputs, %2$d parameters and %3$d weights\");"
+    ),
+    fit$dim_x, fit$dim_theta, length(likelihood$weights), name
+  )
+  body <- c(sizes, "if (rows(x) == 0) return 0;", "{", paste0("  ", likelihood$lines), "}")
+  functions <- c(
+    block(sprintf("real %s_sum_lpdf(matrix x, vector theta, vector w)", name), body),
+    block(
+      sprintf("real %s_lpdf(vector x, vector theta, vector w)", name),
+      sprintf("return %s_sum_lpdf(to_matrix(x') | theta, w);", name)
+    )
+  )
+  lines <- c("functions {", stan_helpers(functions, name), paste0("  ", functions), "}")
+  if (!is.null(prior)) {
+    parts <- stan_prior(prior)
+    lines <- c(
+      lines,
+      block("data", c(
+        "int<lower=0> N;", sprintf("matrix[N, %d] x;", fit$dim_x), "int<lower=1> nsbi_nw;",
+        "vector[nsbi_nw] nsbi_w;", parts$data
+      )),
+      block("parameters", parts$parameters),
+      block("transformed parameters", parts$transformed),
+      block("model", c(parts$model, sprintf("target += %s_sum_lpdf(x | theta, nsbi_w);", name)))
+    )
+  }
+  paste0(lines, "\n", collapse = "")
+}
+
+#' The helper functions that some code calls, directly or not
+#' @param code Character vector.
+#' @param name String: their prefix.
+#' @noRd
+stan_helpers <- function(code, name) {
+  text <- paste(readLines(system.file("stan", "ops.stan", package = "neuralsbi")), collapse = "\n")
+  needed <- character()
+  # Each is defined before those that call it.
+  for (helper in rev(gsub("NAME", name, strsplit(text, "\n\n")[[1]], fixed = TRUE))) {
+    called <- regmatches(helper, regexpr(paste0(name, "_\\w+\\("), helper))
+    if (any(grepl(called, c(code, needed), fixed = TRUE))) needed <- c(helper, "", needed)
+  }
+  needed
+}
+
+#' The data of a Stan program
+#' @param weights Numeric vector from `stan_likelihood()`.
+#' @param prior A prior.
+#' @param x Matrix of trials, or `NULL`.
+#' @noRd
+stan_values <- function(weights, prior, x) {
+  c(
+    list(nsbi_nw = length(weights), nsbi_w = weights),
+    if (!is.null(x)) list(N = nrow(x), x = unname(x)),
+    if (prior$type %in% c("uniform", "normal")) stan_prior(prior)$values
+  )
+}

@@ -1,0 +1,47 @@
+#' Run Stan's chains, from the engine's starting points so that they begin in the right modes
+#' @inheritParams run_chains
+#' @noRd
+run_stan <- function(post, observation, control, options) {
+  likelihood <- stan_likelihood(post$fit)
+  code <- stan_program(post$fit, post$prior, likelihood)
+  if (!identical(the$stan_code, code)) {
+    # Debian's BH package holds no headers, because the system has them.
+    boost <- if (!nzchar(system.file("include", package = "BH"))) "/usr/include"
+    the$stan_model <- with_fixed_stream(rstan::stan_model(model_code = code, boost_lib = boost))
+    the$stan_code <- code
+  }
+  post$sampler <- "slice"
+  starts <- run_chains(
+    post, observation, utils::modifyList(control, list(n_draws = 1, warmup = 2)), options
+  )$theta
+  warmup <- control$iter_warmup %||% 500
+  kept <- max(control$n_draws, control$iter_sampling)
+  result <- rstan::sampling(
+    the$stan_model,
+    data = stan_values(likelihood$weights, post$prior, observation), pars = "theta",
+    init = lapply(seq_len(control$n_chains), function(k) stan_start(starts[k, ], post$prior)),
+    chains = control$n_chains, warmup = warmup, iter = warmup + kept * control$thin,
+    thin = control$thin, refresh = control$refresh %||% 0, cores = options$threads,
+    seed = draw_key()
+  )
+  draws <- rstan::extract(result, "theta", permuted = FALSE)
+  if (!identical(dim(draws)[2], control$n_chains)) {
+    abort("Stan could not run its chains. Use {.code sampler = \"nuts\"}.", "nsbi_sampling_error")
+  }
+  list(theta = matrix(draws, ncol = post$prior$dim), n_divergent = rstan::get_num_divergent(result))
+}
+
+#' A starting point, under the names that `stan_prior()` declares
+#' @param theta Numeric vector.
+#' @param prior A prior.
+#' @noRd
+stan_start <- function(theta, prior) {
+  start <- c(
+    list(theta = as.array(theta)),
+    stats::setNames(as.list(theta), paste0("theta_", seq_along(theta)))
+  )
+  for (j in block_columns(prior)[block_families(prior) == "dirichlet"]) {
+    start[[paste0("theta_", j[1])]] <- theta[j]
+  }
+  start
+}
