@@ -21,6 +21,9 @@
 #' trials <- cbind(c(0.2, 1.4, 0.9))
 #' log_lik(fit, theta = cbind(c(0, 1)), x = trials)
 #' optimize(likelihood_fn(fit, trials), c(-3, 3), maximum = TRUE)$maximum
+#'
+#' ratio <- nre(prior_normal(0), function(mu) rnorm(1, mu), max_epochs = 20)
+#' log_ratio(ratio, theta = cbind(c(0, 1)), x = trials)
 #' @export
 log_lik <- function(fit, theta, x, ...) {
   UseMethod("log_lik")
@@ -30,9 +33,7 @@ log_lik <- function(fit, theta, x, ...) {
 log_lik.default <- function(fit, theta, x, ...) {
   # rstantools has a generic of this name, which this one may be masking.
   if ((missing(fit) || !inherits(fit, fit_classes)) && isNamespaceLoaded("rstantools")) {
-    call <- sys.call()
-    call[[1]] <- quote(rstantools::log_lik)
-    return(eval(call, parent.frame()))
+    return(hand_over(quote(rstantools::log_lik)))
   }
   check_class(fit, "nsbi_nle", "a fit from `nle()`")
 }
@@ -149,5 +150,7 @@ likelihood_terms <- function(fit, x) {
 #' @inheritParams likelihood_terms
 #' @noRd
 output_domain <- function(fit) {
-  utils::tail(fit$de$transforms$domain, fit$dim_x) # of a likelihood, all but its covariates
+  # Those of a joint density follow its parameters, and a likelihood has none for its covariates.
+  domain <- fit$de$transforms$domain
+  domain[seq_along(domain) > length(domain) - fit$dim_x]
 }

@@ -4,6 +4,9 @@
 #' bounds. For a discrete parameter it is a probability. A posterior that is sampled by MCMC gives
 #' the log-prior plus the log-likelihood, which is not normalised.
 #'
+#' The rstan package has a function of this name. Whichever masks the other serves the objects of
+#' both packages, if you leave the first argument unnamed.
+#'
 #' @param post A [posterior()], or a [prior][sample_prior].
 #' @param theta Numeric vector, matrix or [data frame][data-input] of parameter values, one set a
 #'   row.
@@ -25,7 +28,7 @@ log_prob <- function(post, theta, x = NULL, ...) {
 
 #' @export
 log_prob.default <- function(post, theta, x = NULL, ...) {
-  check_posterior(post)
+  if (is_for_rstan(post)) hand_over(quote(rstan::log_prob)) else check_posterior(post)
 }
 
 #' @rdname log_prob
@@ -38,6 +41,7 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
   n_normalization <- check_count(n_normalization, max = 1e7)
   options <- engine_options(threads)
   fit <- post$fit
+  check_size(n_normalization, fit$dim_theta, "n_normalization")
   theta <- as_parameters(theta, fit$prior, fit$param_names)
   observation <- observation_of(post, x = x, x_obs = x_obs)
 

@@ -16,6 +16,9 @@
 #' A fit that returns the prior has uniform ranks too. To expose it, rank a quantity that depends on
 #' the data, or use [diagnose()].
 #'
+#' The rstan package has a function of this name, to which this one hands Stan's models. If you
+#' attach rstan after neuralsbi, write `neuralsbi::sbc()`.
+#'
 #' @section MCMC:
 #' Trials are sampled in parallel, each by its own chains. Unless you give `thin`, a short pilot run
 #' sets it for each trial, up to 10, aiming at an autocorrelation of 0.25. A warning says if it
@@ -72,6 +75,9 @@
 sbc <- function(fit, simulator = NULL, prior = fit$prior, n_sbc = 200L, n_posterior_samples = 1000L,
                 sim_args = list(), seed = NULL, ..., n_obs = 1L, quantities = NULL,
                 simulations = NULL, joint = TRUE, threads = getOption("neuralsbi.threads", 2)) {
+  if (is_for_rstan(fit)) {
+    return(hand_over(quote(rstan::sbc)))
+  }
   post <- trial_posterior(fit, prior, ...)
   n_draws <- check_trial_draws(n_posterior_samples, fit)
   quantities <- check_quantities(quantities)

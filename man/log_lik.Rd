@@ -69,4 +69,7 @@ fit <- nle(prior_normal(0), function(mu) rnorm(1, mu), density_estimator = "line
 trials <- cbind(c(0.2, 1.4, 0.9))
 log_lik(fit, theta = cbind(c(0, 1)), x = trials)
 optimize(likelihood_fn(fit, trials), c(-3, 3), maximum = TRUE)$maximum
+
+ratio <- nre(prior_normal(0), function(mu) rnorm(1, mu), max_epochs = 20)
+log_ratio(ratio, theta = cbind(c(0, 1)), x = trials)
 }

@@ -56,6 +56,10 @@ The density is in the parameters' own units, integrates to one, and is \code{-In
 bounds. For a discrete parameter it is a probability. A posterior that is sampled by MCMC gives
 the log-prior plus the log-likelihood, which is not normalised.
 }
+\details{
+The rstan package has a function of this name. Whichever masks the other serves the objects of
+both packages, if you leave the first argument unnamed.
+}
 \examples{
 fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
 log_prob(posterior(fit, x_obs = 1), theta = c(-1, 0.5, 2))

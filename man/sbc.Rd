@@ -91,6 +91,9 @@ mean, variance and shape of their normal scores. So it keeps its level with any 
 
 A fit that returns the prior has uniform ranks too. To expose it, rank a quantity that depends on
 the data, or use \code{\link[=diagnose]{diagnose()}}.
+
+The rstan package has a function of this name, to which this one hands Stan's models. If you
+attach rstan after neuralsbi, write \code{neuralsbi::sbc()}.
 }
 \section{MCMC}{
 
