@@ -1,8 +1,8 @@
 # The one reader of numbers from users: observations, parameters, draws and simulator output.
 
 #' Read data as a double matrix with one case a row
-#' @param value A numeric or logical vector, matrix, table, time series or data frame, or a named
-#'   list of scalars.
+#' @param value A numeric or logical vector, matrix, table, time series or data frame, a named
+#'   list of scalars, or draws of the posterior package.
 #' @param arg String: how messages name it.
 #' @param width Integer: the number of columns expected. With `NULL`, a vector is one column.
 #' @param names Character vector of the column names expected, or `NULL`.
@@ -35,6 +35,12 @@ as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE) {
 #' @inheritParams as_table
 #' @noRd
 as_rectangle <- function(value, arg, width, names) {
+  if (inherits(value, "draws")) {
+    # Without the columns in which the posterior package numbers the chains and weighs the draws.
+    value <- posterior::as_draws_matrix(value)
+    variables <- posterior::variables(value)
+    return(name_columns(unclass(value)[, variables, drop = FALSE], variables))
+  }
   if (is.data.frame(value)) {
     return(as.data.frame(value))
   }
@@ -48,6 +54,8 @@ as_rectangle <- function(value, arg, width, names) {
   if (length(dim(value)) == 2) {
     return(value)
   }
+  # A sequence such as 1:2e9 takes no memory until it is converted.
+  check_size(length(value), 1, arg)
   labels <- base::names(value)
   picks_by_name <- length(names) > 0 && sum(labels %in% names) == 1
   if (is.null(width) || (width == 1 && !picks_by_name)) {

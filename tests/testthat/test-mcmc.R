@@ -109,6 +109,9 @@ test_that("an MCMC posterior has the documented shapes, and keeps its chains", {
   chains <- posterior::as_draws_array(draws)
   expect_identical(dim(chains), c(100L, 4L, 2L))
   expect_equal(as.vector(chains[1:2, 3, "b"]), draws[c(3, 7), "b"])
+  expect_identical(as.array(draws)[1:2, 3, "b"], draws[c(3, 7), "b"])
+  expect_named(attributes(draws + 1), c("dim", "dimnames"))
+  expect_output(print(draws), "rhat ess_bulk\n +a .* 1\\.0. +\\d+\n")
 
   expect_identical(dim(sample(post, 1)), c(1L, 2L))
   expect_identical(dim(posterior_predictive(post, add_noise, 7)), c(7L, 2L))

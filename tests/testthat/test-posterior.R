@@ -45,7 +45,33 @@ test_that("draws convert to each of the posterior package's formats", {
     converted <- getExportedValue("posterior", format)(draws)
     expect_identical(posterior::variables(converted), c("a", "b"))
     expect_equal(as.vector(posterior::extract_variable(converted, "b")), draws[, "b"])
+    expect_identical(log_prob(post, converted), log_prob(post, draws))
+    expect_identical(as_table(converted, "samples"), as.matrix(draws))
   }
+})
+
+test_that("other packages read draws as plain numbers", {
+  draws <- sample(post, 20)
+  expect_named(attributes(as.matrix(draws)), c("dim", "dimnames"))
+  expect_identical(ggplot2::ggplot(draws)$data, as.data.frame(draws))
+  expect_identical(tibble::as_tibble(draws)$b, draws[, "b"])
+})
+
+test_that("what is computed from draws is plain", {
+  draws <- sample(post, 20)
+  plain <- draws[, ]
+  expect_identical(2 * draws - draws / 3, 2 * plain - plain / 3)
+  expect_identical(-draws > 0, -plain > 0)
+  expect_identical(round(exp(draws), 1), round(exp(plain), 1))
+  expect_identical(log(abs(draws), base = 2), log(abs(plain), base = 2))
+  expect_identical(as.array(draws), plain)
+})
+
+test_that("plots and tests leave out the posterior package's own columns", {
+  draws <- sample(post, 100)
+  converted <- posterior::as_draws_df(draws)
+  expect_identical(c2st(converted, draws + 1, seed = 1), c2st(draws, draws + 1, seed = 1))
+  expect_identical(pairs_plot(converted)$layers[[1]]$data, pairs_plot(draws)$layers[[1]]$data)
 })
 
 test_that("sample_batch() gives each data set its own posterior", {
