@@ -51,6 +51,9 @@
 simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL,
                              verbose = FALSE, on_error = c("stop", "drop"), checkpoint = NULL,
                              covariates = NULL) {
+  if (!missing(simulator) && inherits(simulator, "nsbi_prior")) {
+    abort("{.arg simulator} is a prior. Here the simulator comes first, and {.arg prior} second.")
+  }
   check_simulator(simulator, sim_args)
   check_prior(prior)
   if (missing(n)) abort("{.arg n} is missing. Give the number of runs.")

@@ -230,3 +230,7 @@ test_that("a long run hints at workers once, unless that is turned off", {
   expect_message(hint_at_workers(pace, 9), "9 minutes.*future::plan")
   expect_silent(hint_at_workers(pace, 9))
 })
+
+test_that("a prior in the simulator's place gets a hint", {
+  expect_input_error(simulate_for_sbi(named_prior, never_called, 10), "simulator comes first")
+})
