@@ -43,6 +43,11 @@ embedding_mlp <- function(output_dim = 16L, hidden = c(64L, 64L)) {
 #' prior <- prior_normal(c(mu = 0))
 #' fit <- npe(prior, simulator, embedding_net = embedding_deepset(), max_epochs = 20)
 #' summary(posterior(fit, x_obs = c(0.3, 1.2, 0.8, 1.9, 0.4, 1.1)))
+#'
+#' # The order of a series matters.
+#' walk <- function(mu) cumsum(rnorm(20, mu))
+#' npe(prior, walk, 300, embedding_net = embedding_cnn(), max_epochs = 10)
+#' npe(prior, walk, 300, embedding_net = embedding_gru(), max_epochs = 10)
 #' @export
 embedding_deepset <- function(output_dim = 16L, hidden = c(24L, 24L)) {
   new_embedding("deepset", output_dim, hidden, kernel_size = 1L)

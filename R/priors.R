@@ -20,6 +20,11 @@
 #' @examples
 #' prior_uniform(low = c(a = -1, b = 0), high = c(a = 1, b = 10))
 #' prior_lognormal(meanlog = log(c(beta = 2, gamma = 0.5)), sdlog = 0.5)
+#' prior_independent(
+#'   intercept = prior_normal(0, 10), slope = prior_student_t(3), shift = prior_cauchy(),
+#'   share = prior_beta(2, 2), dose = prior_loguniform(0.01, 100), wait = prior_exponential(0.5),
+#'   size = prior_gamma(2), noise = prior_half_normal(), spread = prior_half_cauchy()
+#' )
 #' @name priors
 NULL
 

@@ -12,6 +12,7 @@
 #' fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
 #' path <- save_npe(fit, tempfile(fileext = ".rds"))
 #' load_npe(path)
+#' identical(load_nle(save_nle(fit, path))$de, load_nre(save_nre(fit, path))$de)
 #' @export
 save_npe <- function(fit, path) {
   check_fit(fit)

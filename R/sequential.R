@@ -52,6 +52,11 @@
 #' simulator <- function(rate) mean(rpois(50, rate))
 #' fit <- npe_sequential(prior, simulator, x_obs = 4.2, n_simulations = 300, seed = 1)
 #' summary(posterior(fit))
+#'
+#' # The other two take repeated trials.
+#' trials <- cbind(c(4.2, 3.9, 4.5))
+#' nle_sequential(prior, simulator, trials, n_simulations = 300, max_epochs = 30, seed = 1)
+#' nre_sequential(prior, simulator, trials, n_simulations = 300, max_epochs = 30, seed = 1)
 #' @export
 npe_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations = 1000L,
                            sim_args = list(), density_estimator = "maf", epsilon = 1e-4,
@@ -67,6 +72,7 @@ npe_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations
     npe, prior, list(density_estimator = density_estimator, seed = seed, verbose = verbose, ...)
   )
   plan <- plan_fit(arguments, posterior_learner)
+  check_size(truncation$n_draws, prior$dim, "n_truncation_samples")
   strategy <- if (method == "apt") apt_rounds(plan) else truncated_rounds(plan, truncation)
   run_rounds(environment(), arguments, plan, strategy, method)
 }

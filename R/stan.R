@@ -33,6 +33,7 @@
 #' fit <- nle(prior_normal(0), function(mu) rnorm(1, mu), density_estimator = "linear_gaussian")
 #' cat(stan_code(fit))
 #' str(stan_data(fit, x_obs = c(0.2, 1.4, 0.9)))
+#' write_stan_model(fit, tempfile(fileext = ".stan"))
 #' @export
 stan_code <- function(fit, name = "nsbi_log_lik", model = TRUE) {
   check_exported(fit)

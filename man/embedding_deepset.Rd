@@ -48,4 +48,9 @@ simulator <- function(mu) rnorm(sample(5:30, 1), mu)
 prior <- prior_normal(c(mu = 0))
 fit <- npe(prior, simulator, embedding_net = embedding_deepset(), max_epochs = 20)
 summary(posterior(fit, x_obs = c(0.3, 1.2, 0.8, 1.9, 0.4, 1.1)))
+
+# The order of a series matters.
+walk <- function(mu) cumsum(rnorm(20, mu))
+npe(prior, walk, 300, embedding_net = embedding_cnn(), max_epochs = 10)
+npe(prior, walk, 300, embedding_net = embedding_gru(), max_epochs = 10)
 }

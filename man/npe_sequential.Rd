@@ -119,6 +119,11 @@ prior <- prior_uniform(c(rate = 0), c(rate = 100))
 simulator <- function(rate) mean(rpois(50, rate))
 fit <- npe_sequential(prior, simulator, x_obs = 4.2, n_simulations = 300, seed = 1)
 summary(posterior(fit))
+
+# The other two take repeated trials.
+trials <- cbind(c(4.2, 3.9, 4.5))
+nle_sequential(prior, simulator, trials, n_simulations = 300, max_epochs = 30, seed = 1)
+nre_sequential(prior, simulator, trials, n_simulations = 300, max_epochs = 30, seed = 1)
 }
 \references{
 Deistler, M., Goncalves, P. J. and Macke, J. H. (2022). Truncated proposals for

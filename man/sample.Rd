@@ -79,4 +79,5 @@ rejected and replaced where a \code{\link[=prior_custom]{prior_custom()}} has no
 fit <- npe(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), max_epochs = 20)
 draws <- sample(posterior(fit, x_obs = 1), 1000)
 mean(draws[, "mu"] > 0)
+sample_posterior(posterior(fit), 1000, x_obs = -1)
 }

@@ -40,4 +40,5 @@ A \code{\link[=prior_custom]{prior_custom()}} is saved with its functions, but n
 fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
 path <- save_npe(fit, tempfile(fileext = ".rds"))
 load_npe(path)
+identical(load_nle(save_nle(fit, path))$de, load_nre(save_nre(fit, path))$de)
 }

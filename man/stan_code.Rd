@@ -56,4 +56,5 @@ log-ratio, which serves wherever the data are fixed.
 fit <- nle(prior_normal(0), function(mu) rnorm(1, mu), density_estimator = "linear_gaussian")
 cat(stan_code(fit))
 str(stan_data(fit, x_obs = c(0.2, 1.4, 0.9)))
+write_stan_model(fit, tempfile(fileext = ".stan"))
 }

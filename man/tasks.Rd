@@ -56,6 +56,10 @@ task <- task_gaussian_linear(dim = 2)
 fit <- npe(task$prior, task$simulator, density_estimator = "linear_gaussian")
 x_obs <- c(0.3, -0.2)
 c2st(task$reference_posterior(x_obs, 1000), sample(posterior(fit, x_obs), 1000))$accuracy
+
+for (task in list(task_two_moons(), task_slcp(), task_sir())) {
+  str(simulate_for_sbi(task$simulator, task$prior, 5)$x)
+}
 }
 \references{
 Lueckmann, J.-M., Boelts, J., Greenberg, D. S., Goncalves, P. J. and Macke, J. H.
