@@ -39,7 +39,7 @@ autoplot.nsbi_sbc <- function(object, type = "ecdf_diff", param = NULL, bins = 2
   type <- check_choice(type, c(
     "ecdf_diff", "ecdf", "histogram", "coverage", "joint_coverage", "recovery", "data_averaged"
   ))
-  bins <- check_count(bins, max = 1000)
+  bins <- check_bins(bins)
   if (type %in% c("recovery", "data_averaged")) {
     return(recovery_plot(result, pick_columns(param, result$theta), type == "data_averaged"))
   }

@@ -56,6 +56,17 @@ check_between <- function(value, min, max, expected = paste("one number from", m
   as.double(value)
 }
 
+#' Check a vector of probabilities
+#' @param least Integer: the fewest.
+#' @inheritParams check_count
+#' @noRd
+check_probabilities <- function(value, least = 1, arg = rlang::caller_arg(value)) {
+  is_valid <- is.numeric(value) && length(value) >= least && length(value) <= 1e5 &&
+    isTRUE(all(value >= 0 & value <= 1))
+  if (!is_valid) abort_argument(value, "numbers from 0 to 1, and at most 100,000 of them", arg)
+  as.double(value)
+}
+
 #' Check `TRUE` or `FALSE`
 #' @param value The argument's value, of any type.
 #' @param arg String: the argument's name.
@@ -113,21 +124,6 @@ check_argument_names <- function(given, known, lead = "The further arguments are
     abort(c(
       "Unknown argument{?s} {.arg {replace(unknown, unknown == '', '(unnamed)')}}.",
       i = paste0(lead, " ", toString(paste0("`", known, "`")), ".")
-    ))
-  }
-}
-
-#' Refuse a result too large to hold, before it is allocated
-#' @param rows,columns Numbers: its size.
-#' @param arg String: the argument that sets the size.
-#' @noRd
-check_size <- function(rows, columns, arg) {
-  limit <- 1e9
-  if (as.double(rows) * columns > limit) {
-    abort(c(
-      "{.arg {arg}} asks for {big(rows)} rows of {big(columns)}, over the limit of {big(limit)}
-       values.",
-      i = "Ask for fewer at a time."
     ))
   }
 }

@@ -19,10 +19,7 @@
 expected_coverage <- function(sbc_result, levels = seq(0.05, 0.95, by = 0.05),
                               type = c("marginal", "joint")) {
   result <- as_sbc(sbc_result)
-  if (!is.numeric(levels) || length(levels) == 0 || !isTRUE(all(levels >= 0 & levels <= 1))) {
-    abort_argument(levels, "numbers from 0 to 1", "levels")
-  }
-  levels <- as.double(levels)
+  levels <- check_probabilities(levels)
   if (check_choice(type, c("marginal", "joint")) == "marginal") {
     below <- function(at) share_below(result$ranks, result$n_posterior_samples, at)
     coverage <- below((1 + levels) / 2) - below((1 - levels) / 2)

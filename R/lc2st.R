@@ -40,6 +40,7 @@ lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
   post <- trial_posterior(fit, fit$prior, ...)
   observation <- checked_observation(fit, x_obs)
   n_local <- check_trial_draws(n_posterior_samples, fit, 20)
+  check_size(n_local, lc2st_size(fit) / lc2st_points, "n_posterior_samples")
   n_null <- check_count(n_null, max = 1e5)
   hidden <- check_count(hidden, max = 1024, lengths = 1:8)
   options <- engine_options(threads)

@@ -56,7 +56,7 @@ posterior.nsbi_nle <- function(fit, x_obs = NULL, sampler = c("slice", "nuts", "
     n_chains = check_count(
       n_chains %||% if (sampler == "stan") 4 else 20, 2, 1e4, arg = "n_chains"
     ),
-    warmup = check_count(warmup, min = 0), thin = check_count(thin),
+    warmup = check_count(warmup, 0, 1e6), thin = check_count(thin, 1, 1e6),
     init_strategy = check_choice(init_strategy, c("resample", "proposal")),
     seed = optional_count(seed, -.Machine$integer.max, arg = "seed"),
     width = check_positive(width), max_steps = check_count(max_steps),
@@ -67,6 +67,7 @@ posterior.nsbi_nle <- function(fit, x_obs = NULL, sampler = c("slice", "nuts", "
     iter_sampling = optional_count(iter_sampling, arg = "iter_sampling"),
     refresh = optional_count(refresh, 0, arg = "refresh")
   )
+  check_chain_sizes(control, sampler, fit)
   prior <- if (is.null(prior)) fit$prior else replacement_prior(prior, fit)
   check_sampler(sampler, fit, prior)
   structure(
@@ -90,6 +91,20 @@ posterior.nsbi_nre <- function(fit, x_obs = NULL, n_chains = NULL, warmup = 30L,
     n_chains = n_chains, warmup = warmup, thin = thin, init_strategy = init_strategy, seed = seed,
     ...
   )
+}
+
+#' Refuse settings whose tables would be too large
+#' @param control List of a posterior's settings.
+#' @inheritParams check_sampler
+#' @noRd
+check_chain_sizes <- function(control, sampler, fit) {
+  width <- fit$dim_theta + fit$dim_x
+  check_size(control$n_pool, width, "n_pool")
+  # A gradient takes two more points for each parameter.
+  points <- if (sampler == "nuts") 2 * fit$dim_theta + 1 else 1
+  check_size(points * control$n_chains, width, "n_chains")
+  iterations <- sum(as.double(c(control$iter_warmup, control$iter_sampling)))
+  check_size(iterations * control$n_chains, fit$dim_theta, "iter_warmup + iter_sampling")
 }
 
 #' Check that a sampler can serve a prior

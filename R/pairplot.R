@@ -37,7 +37,7 @@ pairs_plot <- function(samples, truth = NULL, labels = NULL, limits = NULL, col 
                        alpha = 0.4, ...) {
   draws <- as_table(samples, "samples")
   d <- ncol(draws)
-  if (d > 30) abort("{.arg samples} has {d} columns, and a plot takes up to 30. Choose some.")
+  check_panels(d, "samples", in_pairs = TRUE)
   names <- complete_names(colnames(draws))
   labels <- check_labels(labels, draws, "theta")
   if (!is.null(truth)) truth <- as_table(truth, "truth", d, names)

@@ -27,7 +27,7 @@
 plot_failures <- function(simulations, type = c("rate", "pairs"), params = NULL, bins = NULL) {
   runs <- run_outcomes(simulations)
   type <- check_choice(type, c("rate", "pairs"))
-  bins <- check_count(bins %||% max(1, min(20, length(runs$failed) %/% 25)), arg = "bins")
+  bins <- check_bins(bins %||% max(1, min(20, length(runs$failed) %/% 25)))
   rates <- lapply(seq_len(ncol(runs$theta)), function(j) {
     failure_rates(runs$theta[, j], runs$failed, bins)
   })
@@ -37,6 +37,7 @@ plot_failures <- function(simulations, type = c("rate", "pairs"), params = NULL,
   } else {
     unique(pick_columns(params, runs$theta, "params"))
   }
+  check_panels(length(shown), "params", in_pairs = type == "pairs")
   plot <- if (type == "rate") {
     failure_rate_plot(rates[shown], colnames(runs$theta)[shown], mean(runs$failed))
   } else {

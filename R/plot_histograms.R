@@ -1,3 +1,10 @@
+#' Check a number of bins
+#' @param bins The argument's value, of any type.
+#' @noRd
+check_bins <- function(bins) {
+  check_count(bins, max = 1000)
+}
+
 #' The range to show of some values, less any far tail that would squash the rest
 #' @param values Numeric vector.
 #' @param shown Numeric vector of values that must be within it.

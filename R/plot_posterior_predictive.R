@@ -36,7 +36,7 @@ plot_posterior_predictive <- function(pred, x_obs, labels = NULL, bins = 30L) {
   check_finite(x_obs, "x_obs")
   if (is.null(colnames(pred))) pred <- name_columns(pred, colnames(x_obs))
   labels <- check_labels(labels, pred, "x")
-  plot <- observed_plot(pred, x_obs, labels, check_count(bins, max = 1000))
+  plot <- observed_plot(pred, x_obs, labels, check_bins(bins))
   below <- vapply(seq_along(labels), function(j) {
     mean(findInterval(x_obs[, j], sort(pred[, j]), left.open = TRUE)) / nrow(pred)
   }, numeric(1))

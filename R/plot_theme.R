@@ -34,14 +34,25 @@ show_plot <- function(plot, value = plot) {
   invisible(value)
 }
 
+#' Refuse more columns than a plot can show
+#' @param n Integer.
+#' @param arg String or `NULL`: the argument that has them.
+#' @param in_pairs Flag: does each pair of them get a panel?
+#' @noRd
+check_panels <- function(n, arg = NULL, in_pairs = FALSE) {
+  most <- if (in_pairs) 30 else 100
+  if (n > most) {
+    found <- if (is.null(arg)) "There are {n} panels," else "{.arg {arg}} has {n} columns,"
+    abort(paste(found, "and a plot takes up to {most}. Choose some of the columns."))
+  }
+}
+
 #' A panel for each value of the column `panel`
 #' @param labels Character vector: the text of each.
 #' @param scales String, as in `facet_wrap()`.
 #' @noRd
 panels <- function(labels, scales = "fixed") {
-  if (length(labels) > 100) {
-    abort("A plot takes up to 100 panels, not {length(labels)}. Choose some of the columns.")
-  }
+  check_panels(length(labels))
   columns <- if (length(labels) <= 3) length(labels) else ceiling(sqrt(length(labels)))
   list(
     ggplot2::facet_wrap(

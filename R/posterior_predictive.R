@@ -25,7 +25,7 @@ posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args 
   options <- engine_options(threads)
   fit <- post$fit
   observation <- observation_of(post, x = x, x_obs = x_obs)
-  check_size(n, fit$dim_theta, "n")
+  check_size(n, max(fit$dim_theta, fit$dim_x), "n")
   with_seed(seed, {
     theta <- plain_draws(post, observation, n, options)
     covariates <- draw_covariates(observed_covariates(fit, observation), n)

@@ -1,3 +1,5 @@
+max_prior_size <- 1e6
+
 #' Read arguments that hold one value for all parameters, or one for each
 #' @param ... Named numeric vectors.
 #' @param positive Character vector: the arguments that must be above zero.
@@ -40,7 +42,12 @@ read_bounds <- function(low, high, positive = character()) {
 #' @noRd
 read_numbers <- function(value, arg, finite = TRUE) {
   if (missing(value)) abort("{.arg {arg}} is missing. Give it as a numeric vector.")
-  row <- as_table(value, arg, width = max(1, prod(dim(value) %||% length(value))), finite = finite)
+  size <- prod(dim(value) %||% length(value))
+  if (size > max_prior_size) {
+    abort("{.arg {arg}} has {big(size)} values, over the limit of {big(max_prior_size)} for a prior.
+           Draw the parameters that you do not need inside the simulator.")
+  }
+  row <- as_table(value, arg, width = max(1, size), finite = finite)
   if (anyNA(row)) abort("{.arg {arg}} must not hold NA. Use -Inf or Inf where there is no bound.")
   stats::setNames(as.vector(row), colnames(row) %||% names(value))
 }

@@ -11,6 +11,7 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
   call_with(check_simulator, call)
   n_rounds <- check_count(call$n_rounds, max = 1000, arg = "n_rounds")
   budget <- rep_len(check_budget(call$n_simulations, plan, unique(c(1L, n_rounds))), n_rounds)
+  check_size(sum(as.double(budget)), plan$prior$dim, "n_simulations")
   simulator <- expect_sequences(call$simulator, !is.null(plan$model[["summary"]]))
   table <- eval(quote(suppressMessages(as_table(x_obs, "x_obs"))), call)
   is_one_row <- method %in% c("tsnpe", "apt") && is.null(plan$model[["summary"]])

@@ -17,7 +17,7 @@ new_outputs <- function(n, layout, job) {
   sequences <- NULL # takes over at the first set or series
 
   begin <- function(value) {
-    check_size(n, layout$width, "n")
+    check_size(job$n_runs, layout$width, "n")
     x <<- matrix(NA_real_, n, layout$width)
     labels <<- layout$labels
     if (vectorized) {
@@ -111,7 +111,7 @@ read_output <- function(value, n, vectorized, layout, param_names) {
 #' @param value What the simulator returned.
 #' @noRd
 is_all_na <- function(value) {
-  is.atomic(value) && length(value) > 0 && all(is.na(value))
+  is.atomic(value) && length(value) > 0 && is.na(value[[1]]) && all(is.na(value))
 }
 
 #' Stop at a result of the wrong size

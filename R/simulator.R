@@ -57,7 +57,7 @@ formal_names <- function(f) {
 
 #' All that a process needs in order to call a simulator, apart from the parameters
 #' @param simulator Function.
-#' @param theta Matrix with the parameters' columns.
+#' @param theta Matrix of all the run's parameters.
 #' @param covariates Character vector of the covariates' names, or `NULL`.
 #' @param sim_args Named list.
 #' @param on_error String.
@@ -72,7 +72,7 @@ new_job <- function(simulator, theta, covariates, sim_args, on_error, key) {
   vectorized <- inherits(simulator, "nsbi_vectorized")
   list(
     simulator = simulator, sim_args = sim_args, vectorized = vectorized,
-    param_names = names, n_parameters = ncol(theta), covariates = covariates,
+    param_names = names, n_runs = nrow(theta), n_parameters = ncol(theta), covariates = covariates,
     sequences = attr(simulator, "sequences") %||% NA, x_obs = attr(simulator, "x_obs"),
     batch_size = if (vectorized) attr(simulator, "batch_size") %||% 10000L else 1L,
     by_name = !vectorized && takes_by_name(simulator, names, sim_args),

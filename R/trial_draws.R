@@ -53,7 +53,8 @@ check_trial_draws <- function(n_posterior_samples, fit, least = 1) {
 #' @noRd
 reduce_trials <- function(post, trials, n_draws, options, reduce) {
   n <- nrow(trials$theta)
-  size <- max(1, min(1000, floor(2^20 / (n_draws * ncol(trials$theta)))))
+  rows <- max(n_draws, post$control$n_chains)
+  size <- max(1, min(1000, floor(2^20 / (rows * ncol(trials$theta)))))
   draw <- if (inherits(post, "nsbi_mcmc_posterior")) draw_trials_mcmc else draw_trials_directly
   reduce_from <- function(done, report) {
     batch <- take_trials(trials, (done + 1):min(n, done + size))
