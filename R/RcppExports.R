@@ -49,6 +49,10 @@ engine_warp <- function(warps, x) {
     .Call(`_neuralsbi_engine_warp`, warps, x)
 }
 
+engine_within <- function(x, lower, upper) {
+    .Call(`_neuralsbi_engine_within`, x, lower, upper)
+}
+
 engine_c2st <- function(x, y, n_folds, hidden, max_epochs, options) {
     .Call(`_neuralsbi_engine_c2st`, x, y, n_folds, hidden, max_epochs, options)
 }

@@ -146,10 +146,13 @@ likelihood_terms <- function(fit, x) {
   )
 }
 
-#' The margins of a fit's outputs
+#' The margins of a fit's outputs, if it is a density of them, and otherwise `NULL`
 #' @inheritParams likelihood_terms
 #' @noRd
 output_domain <- function(fit) {
+  if (inherits(fit, c("nsbi_npe", "nsbi_nre"))) {
+    return(NULL)
+  }
   # Those of a joint density follow its parameters, and a likelihood has none for its covariates.
   domain <- fit$de$transforms$domain
   domain[seq_along(domain) > length(domain) - fit$dim_x]

@@ -23,13 +23,17 @@ register_with_rstan <- function(...) {
   # Both namespaces are sealed by now, so the definitions need a home of their own.
   home <- new.env()
   methods::setPackageName("neuralsbi", home)
+  by_mcmc <- setdiff(fit_classes, "nsbi_npe")
   # S4 looks at an object's first class only.
-  for (class in c("nsbi_prior", "nsbi_posterior", paste0(fit_classes, "_posterior"))) {
+  for (class in c("nsbi_prior", "nsbi_posterior", paste0(by_mcmc, "_posterior"))) {
     methods::setOldClass(class, where = home)
     methods::setMethod(rstan::log_prob, class, function(object, ...) log_prob(object, ...), home)
   }
 }
 
+#' Watch for rstan being attached
+#' @param libname,pkgname Strings.
+#' @noRd
 .onLoad <- function(libname, pkgname) {
   setHook(packageEvent("rstan", "attach"), register_with_rstan)
 }

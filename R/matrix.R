@@ -8,13 +8,7 @@ finite_rows <- function(table) {
     is_finite <- function(values) length(values) > 0 && all(is.finite(values))
     return(vapply(table, is_finite, logical(1), USE.NAMES = FALSE))
   }
-  if (ncol(table) == 1) {
-    return(as.vector(is.finite(table)))
-  }
-  finite <- is.finite(rowSums(table))
-  suspect <- which(!finite) # a sum can overflow
-  finite[suspect] <- rowSums(!is.finite(table[suspect, , drop = FALSE])) == 0
-  finite
+  engine_within(table, rep(-Inf, ncol(table)), rep(Inf, ncol(table)))
 }
 
 #' The first rows of a table, with no copy if they are all of it
@@ -43,6 +37,13 @@ thin_rows <- function(table, n) {
   }
   # At random, because a stride could fall in step with a design.
   table[with_fixed_stream(sample.int(nrow(table), ceiling(n))), , drop = FALSE]
+}
+
+#' The largest value of each row
+#' @param table Matrix with no `NA`.
+#' @noRd
+row_maxima <- function(table) {
+  table[cbind(seq_len(nrow(table)), max.col(table, "first"))]
 }
 
 #' For each row, the number of the first that equals it

@@ -86,11 +86,8 @@ read_data_sets <- function(value, shape, arg) {
 #' @noRd
 as_observation <- function(value, fit, arg) {
   x <- read_data(value, fit, arg)
-  if (!inherits(fit, "nsbi_npe")) {
-    check_possible(x, fit, arg)
-  } else if (!reads_sequences(fit)) {
-    check_one_row(x, arg)
-  }
+  check_possible(x, fit, arg)
+  if (inherits(fit, "nsbi_npe") && !reads_sequences(fit)) check_one_row(x, arg)
   x <- hold_observation(x, fit)
   check_own_observation(x, fit, arg)
   warn_if_unusual(fit, x, arg, jointly = TRUE)

@@ -13,8 +13,8 @@ new_prior <- function(type, params, blocks, param_names = NULL) {
     abort("Parameter names must differ, but {.code {param_names[duplicated(param_names)][1]}} is
            used twice.")
   }
-  lower <- unlist(lapply(blocks, `[[`, "lower"), use.names = FALSE)
-  upper <- unlist(lapply(blocks, `[[`, "upper"), use.names = FALSE)
+  lower <- block_bounds(blocks, "lower")
+  upper <- block_bounds(blocks, "upper")
   with_methods(structure(
     list(
       dim = length(lower), param_names = param_names,
@@ -65,8 +65,19 @@ block_families <- function(prior) {
 #' @param prior A prior.
 #' @noRd
 block_columns <- function(prior) {
+  if (length(prior$blocks) == prior$dim) {
+    return(as.list(seq_len(prior$dim)))
+  }
   sizes <- lengths(lapply(prior$blocks, `[[`, "lower"), use.names = FALSE)
   Map(seq.int, cumsum(sizes) - sizes + 1L, cumsum(sizes))
+}
+
+#' One bound of each parameter
+#' @param blocks List of blocks.
+#' @param side String: `"lower"` or `"upper"`.
+#' @noRd
+block_bounds <- function(blocks, side) {
+  unlist(lapply(blocks, `[[`, side), use.names = FALSE)
 }
 
 #' Apply a function to each block and its columns of `theta`
@@ -75,7 +86,8 @@ block_columns <- function(prior) {
 #' @param f Function of a block and a matrix.
 #' @noRd
 map_blocks <- function(prior, theta, f) {
-  Map(function(block, j) f(block, theta[, j, drop = FALSE]), prior$blocks, block_columns(prior))
+  columns <- block_columns(prior)
+  lapply(seq_along(columns), function(k) f(prior$blocks[[k]], theta[, columns[[k]], drop = FALSE]))
 }
 
 #' Check a prior

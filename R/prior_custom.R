@@ -26,7 +26,7 @@ prior_custom <- function(sample_fn, log_prob_fn = NULL, dim, lower = NULL, upper
   check_class(sample_fn, "function", "a function of the number of draws")
   if (!is.null(log_prob_fn)) check_class(log_prob_fn, "function", "a function of a matrix, or NULL")
   if (missing(dim)) abort("{.arg dim} is missing. Give the number of parameters.")
-  dim <- check_count(dim, max = 1e6)
+  dim <- check_count(dim, max = max_prior_size)
   is_named <- is.character(param_names) && length(complete_names(param_names)) == dim
   if (!is.null(param_names) && !is_named) {
     abort_argument(param_names, paste(dim, "names, or NULL"), "param_names")
@@ -45,11 +45,13 @@ prior_custom <- function(sample_fn, log_prob_fn = NULL, dim, lower = NULL, upper
   new_prior("custom", list(), list(block), names)
 }
 
+#' The family of the user's own functions
+#' @noRd
 custom_family <- function() {
   list(
     draw = function(n, sample_fn, log_prob_fn, names, bounds) {
       draws <- call_sample_fn(sample_fn, n, length(bounds$lower), names)
-      outside <- which(!within_bounds(draws, bounds$lower, bounds$upper))
+      outside <- which(!engine_within(draws, bounds$lower, bounds$upper))
       if (length(outside) > 0) {
         abort("{.arg sample_fn} drew {describe(signif(draws[outside[1], ], 4))}, which is outside
                {.arg lower} and {.arg upper}. Make them agree.")

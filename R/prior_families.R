@@ -14,8 +14,8 @@ prior_family <- function(name) {
 #' @noRd
 prior_families <- function() {
   list(
-    uniform = stats_family(stats::runif, stats::dunif, stats::punif, stats::qunif),
-    normal = stats_family(stats::rnorm, stats::dnorm, stats::pnorm, stats::qnorm),
+    uniform = uniform_family(),
+    normal = normal_family(),
     lognormal = stats_family(stats::rlnorm, stats::dlnorm, stats::plnorm, stats::qlnorm),
     exponential = stats_family(stats::rexp, stats::dexp, stats::pexp, stats::qexp),
     gamma = stats_family(stats::rgamma, stats::dgamma, stats::pgamma, stats::qgamma),
@@ -42,6 +42,26 @@ stats_family <- function(r, d, p, q) {
   )
 }
 
+#' The uniform family. The density of stats would take the same logarithm for every value.
+#' @noRd
+uniform_family <- function() {
+  family <- stats_family(stats::runif, stats::dunif, stats::punif, stats::qunif)
+  family$log_density <- function(theta, min, max) rep(-log(max - min), length(theta))
+  family
+}
+
+#' The normal family, with its own density for the same reason
+#' @noRd
+normal_family <- function() {
+  family <- stats_family(stats::rnorm, stats::dnorm, stats::pnorm, stats::qnorm)
+  family$log_density <- function(theta, mean = 0, sd) {
+    -((theta - mean) / sd)^2 / 2 - (log(sd) + log(2 * pi) / 2)
+  }
+  family
+}
+
+#' Student's t, with a location and a scale
+#' @noRd
 student_t_family <- function() {
   t <- stats_family(stats::rt, stats::dt, stats::pt, stats::qt)
   list(
@@ -58,6 +78,8 @@ student_t_family <- function() {
   )
 }
 
+#' The family that is uniform in the logarithm
+#' @noRd
 loguniform_family <- function() {
   list(
     draw = function(n, low, high) exp(stats::runif(n, log(low), log(high))),
@@ -65,6 +87,8 @@ loguniform_family <- function() {
   )
 }
 
+#' The family of a few values
+#' @noRd
 categorical_family <- function() {
   list(
     draw = function(n, values, prob) values[sample.int(length(values), n, TRUE, prob)],
@@ -73,6 +97,8 @@ categorical_family <- function() {
   )
 }
 
+#' The multivariate normal family
+#' @noRd
 mvnormal_family <- function() {
   list(
     draw = function(n, mean, cov) {
@@ -86,6 +112,8 @@ mvnormal_family <- function() {
   )
 }
 
+#' The Dirichlet family
+#' @noRd
 dirichlet_family <- function() {
   list(
     draw = function(n, alpha) {
@@ -93,7 +121,7 @@ dirichlet_family <- function() {
       shape <- rep(alpha, each = n)
       boosted <- stats::rgamma(length(shape), shape + 1)
       logs <- matrix(log(boosted) + log(stats::runif(length(shape))) / shape, n)
-      shares <- exp(logs - logs[cbind(seq_len(n), max.col(logs, "first"))])
+      shares <- exp(logs - row_maxima(logs))
       shares / rowSums(shares)
     },
     log_density = function(theta, alpha) {

@@ -65,7 +65,7 @@ is_invertible <- function(block) {
 #' @param block A block.
 #' @noRd
 probability_within <- function(block) {
-  block$args$prob * within_bounds(cbind(block$args$values), block$lower, block$upper)
+  block$args$prob * engine_within(cbind(block$args$values), block$lower, block$upper)
 }
 
 #' The log of the mass that a block's family has within the block's bounds
@@ -106,7 +106,7 @@ bounded_tail <- function(block) {
 #' @noRd
 draw_within <- function(block, n) {
   draws <- do.call(prior_family(block$family)$draw, c(list(n), block$args))
-  draws[within_bounds(draws, block$lower, block$upper), , drop = FALSE]
+  draws[engine_within(draws, block$lower, block$upper), , drop = FALSE]
 }
 
 #' Draw from a bounded block

@@ -53,7 +53,13 @@ prior_density <- function(prior, theta) {
 #' @param theta Matrix, already checked.
 #' @noRd
 has_support <- function(prior, theta) {
-  Reduce(`&`, map_blocks(prior, theta, block_contains))
+  blocks <- prior$blocks
+  inside <- engine_within(theta, block_bounds(blocks, "lower"), block_bounds(blocks, "upper"))
+  for (k in seq_along(blocks)) {
+    if (is.null(prior_family(blocks[[k]]$family)$contains)) next
+    inside <- inside & block_contains(blocks[[k]], theta[, block_columns(prior)[[k]], drop = FALSE])
+  }
+  inside
 }
 
 #' Draw from one block
@@ -72,25 +78,12 @@ draw_block <- function(block, n) {
 #' @param theta Matrix of the block's columns.
 #' @noRd
 block_contains <- function(block, theta) {
-  inside <- within_bounds(theta, block$lower, block$upper)
+  inside <- engine_within(theta, block$lower, block$upper)
   contains <- prior_family(block$family)$contains
   if (!is.null(contains) && any(inside)) {
-    inside[inside] <- do.call(contains, c(list(theta[inside, , drop = FALSE]), block$args))
+    inside[inside] <- do.call(contains, c(list(keep_rows(theta, inside)), block$args))
   }
   inside
-}
-
-#' Which rows are finite and within inclusive bounds
-#' @param theta Matrix.
-#' @param lower,upper Numeric vectors with a bound for each column.
-#' @noRd
-within_bounds <- function(theta, lower, upper) {
-  inside <- finite_rows(theta)
-  for (j in which(is.finite(lower) | is.finite(upper))) {
-    values <- theta[, j]
-    inside <- inside & values >= lower[j] & values <= upper[j]
-  }
-  unname(inside)
 }
 
 #' One block's log-density
@@ -99,10 +92,11 @@ within_bounds <- function(theta, lower, upper) {
 #' @noRd
 block_log_density <- function(block, theta) {
   inside <- block_contains(block, theta)
-  density <- rep(-Inf, nrow(theta))
-  if (any(inside)) {
-    arguments <- c(list(theta[inside, , drop = FALSE]), block$args)
-    density[inside] <- do.call(prior_family(block$family)$log_density, arguments)
+  if (!any(inside)) {
+    return(rep(-Inf, nrow(theta)))
   }
-  density - (block$log_mass %||% 0)
+  arguments <- c(list(keep_rows(theta, inside)), block$args)
+  density <- do.call(prior_family(block$family)$log_density, arguments)
+  density <- as.vector(density - (block$log_mass %||% 0))
+  if (length(density) == nrow(theta)) density else replace(rep(-Inf, nrow(theta)), inside, density)
 }

@@ -155,6 +155,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// engine_within
+Rcpp::LogicalVector engine_within(const Rcpp::NumericMatrix& x, const std::vector<double>& lower, const std::vector<double>& upper);
+RcppExport SEXP _neuralsbi_engine_within(SEXP xSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type lower(lowerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type upper(upperSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_within(x, lower, upper));
+    return rcpp_result_gen;
+END_RCPP
+}
 // engine_c2st
 Rcpp::List engine_c2st(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& y, int n_folds, const std::vector<int>& hidden, int max_epochs, const Rcpp::List& options);
 RcppExport SEXP _neuralsbi_engine_c2st(SEXP xSEXP, SEXP ySEXP, SEXP n_foldsSEXP, SEXP hiddenSEXP, SEXP max_epochsSEXP, SEXP optionsSEXP) {
@@ -279,6 +291,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_impute", (DL_FUNC) &_neuralsbi_engine_impute, 2},
     {"_neuralsbi_engine_choose_warps", (DL_FUNC) &_neuralsbi_engine_choose_warps, 2},
     {"_neuralsbi_engine_warp", (DL_FUNC) &_neuralsbi_engine_warp, 2},
+    {"_neuralsbi_engine_within", (DL_FUNC) &_neuralsbi_engine_within, 3},
     {"_neuralsbi_engine_c2st", (DL_FUNC) &_neuralsbi_engine_c2st, 6},
     {"_neuralsbi_engine_kernels", (DL_FUNC) &_neuralsbi_engine_kernels, 1},
     {"_neuralsbi_engine_fit_neural", (DL_FUNC) &_neuralsbi_engine_fit_neural, 7},

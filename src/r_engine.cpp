@@ -1,6 +1,7 @@
 // The engine's entry points. R has validated every argument but the fit.
 
-#include <map>
+#include <algorithm>
+#include <limits>
 #include <string>
 
 #include "core/require.h"
@@ -10,7 +11,7 @@
 #include "transform/impute.h"
 
 // [[Rcpp::export(rng = false)]]
-void engine_check(const Rcpp::List& estimator) { nsbi::estimator_from_r(estimator); }
+void engine_check(const Rcpp::List& estimator) { nsbi::recall_estimator(estimator); }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector engine_log_density(const Rcpp::List& estimator,
@@ -20,7 +21,7 @@ Rcpp::NumericVector engine_log_density(const Rcpp::List& estimator,
   Rcpp::NumericVector result(targets.nrow());
   auto result_view = nsbi::Vector::Map(result.begin(), result.size());
   nsbi::Call call(options);
-  nsbi::log_density(nsbi::estimator_from_r(estimator), nsbi::view_of(targets),
+  nsbi::log_density(*nsbi::recall_estimator(estimator), nsbi::view_of(targets),
                     nsbi::view_of(contexts), call.runtime(), result_view);
   return result;
 }
@@ -28,12 +29,12 @@ Rcpp::NumericVector engine_log_density(const Rcpp::List& estimator,
 // [[Rcpp::export]]
 Rcpp::NumericMatrix engine_draw(const Rcpp::List& estimator, const Rcpp::NumericMatrix& contexts,
                                 int n, const Rcpp::List& options) {
-  const nsbi::Estimator parsed = nsbi::estimator_from_r(estimator);
+  const auto parsed = nsbi::recall_estimator(estimator);
   Rcpp::NumericMatrix draws(
-      Rcpp::no_init(contexts.nrow() * n, static_cast<int>(parsed.encoder.domain.dim())));
+      Rcpp::no_init(contexts.nrow() * n, static_cast<int>(parsed->encoder.domain.dim())));
   auto draws_view = nsbi::Matrix::Map(draws.begin(), draws.nrow(), draws.ncol());
   nsbi::Call call(options);
-  nsbi::draw(parsed, nsbi::view_of(contexts), nsbi::random_from_r(), call.runtime(), draws_view);
+  nsbi::draw(*parsed, nsbi::view_of(contexts), nsbi::random_from_r(), call.runtime(), draws_view);
   return draws;
 }
 
@@ -46,7 +47,7 @@ Rcpp::NumericMatrix engine_describe(const Rcpp::List& sequences, int lags) {
 Rcpp::NumericMatrix engine_summarise(const Rcpp::List& estimator, const Rcpp::List& sequences,
                                      const Rcpp::List& options) {
   nsbi::Call call(options);
-  return nsbi::matrix_to_r(nsbi::summarise(nsbi::estimator_from_r(estimator),
+  return nsbi::matrix_to_r(nsbi::summarise(*nsbi::recall_estimator(estimator),
                                            nsbi::views_of(sequences), call.runtime()));
 }
 
@@ -73,6 +74,21 @@ Rcpp::NumericMatrix engine_warp(const Rcpp::NumericMatrix& warps, const Rcpp::Nu
   nsbi::Matrix warped = nsbi::view_of(x);
   nsbi::apply_warps(nsbi::warps_from_r(warps), warped);
   return nsbi::matrix_to_r(warped);
+}
+
+// Which rows are finite, and within the bounds of each column. Nothing as large as `x` is made.
+// [[Rcpp::export(rng = false)]]
+Rcpp::LogicalVector engine_within(const Rcpp::NumericMatrix& x, const std::vector<double>& lower,
+                                  const std::vector<double>& upper) {
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  Rcpp::LogicalVector inside(x.nrow(), true);
+  auto flags = Eigen::ArrayXi::Map(inside.begin(), inside.size());
+  for (int j = 0; j < x.ncol(); ++j) {
+    const auto values = nsbi::view_of(x).col(j).array();
+    flags *= (values >= std::max(lower.at(j), -kLargest)).cast<int>() *
+             (values <= std::min(upper.at(j), kLargest)).cast<int>();
+  }
+  return inside;
 }
 
 // [[Rcpp::export]]

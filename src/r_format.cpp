@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <list>
 #include <string>
 
 #include "core/require.h"
@@ -86,12 +87,12 @@ Network network_from_r(const List& nodes, const List& layers) {
 }
 
 List domain_to_r(const Domain& domain) {
-  List margins;
-  for (const auto& [interval, levels, simplex, whole] : domain.margins()) {
-    margins.push_back(List::create(_["lower"] = interval.lower, _["upper"] = interval.upper,
-                                   _["on_log_scale"] = interval.on_log_scale,
-                                   _["edge"] = interval.edge, _["levels"] = levels,
-                                   _["simplex"] = simplex, _["whole"] = whole));
+  List margins(domain.dim());
+  for (Index j = 0; j < domain.dim(); ++j) {
+    const auto& [interval, levels, simplex, whole] = domain.margins()[j];
+    margins[j] = List::create(_["lower"] = interval.lower, _["upper"] = interval.upper,
+                              _["on_log_scale"] = interval.on_log_scale, _["edge"] = interval.edge,
+                              _["levels"] = levels, _["simplex"] = simplex, _["whole"] = whole);
   }
   return margins;
 }
@@ -183,6 +184,28 @@ Estimator estimator_from_r(const List& list) {
   }
   estimator.check();
   return estimator;
+}
+
+std::shared_ptr<const Estimator> recall_estimator(const List& list) {
+  // Two fits, each with its chance of success.
+  constexpr std::size_t kKept = 4;
+  struct Entry {
+    List list;  // held, so that R gives its address to no other
+    std::shared_ptr<const Estimator> estimator;
+  };
+  // Never destroyed, because R may be gone by then.
+  static auto& recent = *new std::list<Entry>();
+  const auto found = std::find_if(recent.begin(), recent.end(), [&](const Entry& entry) {
+    return SEXP(entry.list) == SEXP(list);
+  });
+  if (found != recent.end()) {
+    recent.splice(recent.begin(), recent, found);
+  } else {
+    recent.push_front({list, std::make_shared<const Estimator>(estimator_from_r(list))});
+    MARK_NOT_MUTABLE(list);
+    if (recent.size() > kKept) recent.pop_back();
+  }
+  return recent.front().estimator;
 }
 
 }  // namespace nsbi

@@ -2,6 +2,8 @@
 
 // An estimator as plain R data: the saved format, which docs/format.md describes.
 
+#include <memory>
+
 #include "estimator/estimator.h"
 #include "r_runtime.h"
 
@@ -12,6 +14,8 @@ Rcpp::NumericMatrix warps_to_r(const std::vector<Warp>& warps);
 
 // These check every size, so a damaged fit gives an error and never a crash.
 Estimator estimator_from_r(const Rcpp::List& list);
+// The same, kept for the last few lists, because a query may take less time than the reading.
+std::shared_ptr<const Estimator> recall_estimator(const Rcpp::List& list);
 Domain domain_from_r(const Rcpp::List& margins);
 std::vector<Warp> warps_from_r(const Rcpp::NumericMatrix& matrix);
 

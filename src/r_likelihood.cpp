@@ -17,7 +17,7 @@ nsbi::Term term_from_r(const List& term) {
   const std::map<std::string, Role> roles{
       {"conditional", Role::kConditional}, {"ratio", Role::kRatio}, {"joint", Role::kJoint}};
   const Rcpp::NumericMatrix reference = term["reference"];
-  return {nsbi::estimator_from_r(term["de"]), roles.at(term["role"]),
+  return {*nsbi::recall_estimator(term["de"]), roles.at(term["role"]),
           nsbi::view_of(reference).row(0)};
 }
 

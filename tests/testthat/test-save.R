@@ -80,3 +80,14 @@ test_that("a file that cannot be read or written is named, and nothing is left b
   saveRDS(1:3, path)
   expect_input_error(load_npe(path), "must be a fit")
 })
+
+test_that("a fit that is changed after a query is read again", {
+  fit <- named_fit
+  before <- log_prob(posterior(fit, 0:1), 0:1)
+  copy <- fit
+  fit$de$transforms$intercept[1] <- 5
+  expect_lt(log_prob(posterior(fit, 0:1), 0:1), before - 1)
+  expect_identical(log_prob(posterior(copy, 0:1), 0:1), before)
+  fit$de$transforms$intercept <- 5
+  expect_error(posterior(fit, 0:1), class = "nsbi_fit_error")
+})
