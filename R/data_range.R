@@ -12,12 +12,12 @@ data_range <- function(x, more = NULL) {
   warps <- engine_choose_warps(thinned, engine_options(1))
   warped <- engine_warp(warps, thinned)
   range <- list(warps = warps, margins = plausible_limits(warped))
-  spread <- apply(warped, 2, stats::sd)
-  varying <- which(spread > 0)
+  varying <- which(is.finite(warps[, "scale"]))
   if (length(varying) %in% 2:100 && nrow(warped) >= 50 * length(varying)) {
-    precision <- solve(stats::cor(warped[, varying]) + diag(1e-3, length(varying)))
+    covariance <- stats::cov(warped[, varying])
+    precision <- solve(stats::cov2cor(covariance) + diag(1e-3, length(varying)))
     range$contrasts <- matrix(0, ncol(x), ncol(x))
-    range$contrasts[varying, varying] <- t(precision / diag(precision)) / spread[varying]
+    range$contrasts[varying, varying] <- t(precision / diag(precision)) / sqrt(diag(covariance))
     # The slack lets rounded data through where one column is a function of others.
     range$residuals <- plausible_limits(warped %*% range$contrasts) + c(-0.05, 0.05)
   }
@@ -34,11 +34,11 @@ plausible_limits <- function(table) {
   n <- nrow(table)
   outer <- max(1, min(20, n %/% 4))
   reach <- max(2, outer * ((2000 * ncol(table) / n)^(1 / outer) - 1))
-  upper_limit <- function(values) {
-    top <- sort(values, partial = n - outer)[(n - outer):n]
-    max(top) + reach * mean(top[-1] - top[1]) + 1e-6
-  }
-  apply(table, 2, function(values) c(-upper_limit(-values), upper_limit(values)))
+  upper_limit <- function(top) max(top) + reach * sum(top - top[1]) / outer + 1e-6
+  vapply(seq_len(ncol(table)), function(j) {
+    values <- sort.int(table[, j], partial = c(outer + 1, n - outer))
+    c(-upper_limit(-values[(outer + 1):1]), upper_limit(values[(n - outer):n]))
+  }, numeric(2))
 }
 
 #' Warn of observations that are unlike the simulations

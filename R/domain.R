@@ -7,7 +7,8 @@ max_levels <- 256
 prior_domain <- function(prior) {
   labels <- column_labels(prior$param_names, seq_len(prior$dim))
   margins <- Map(function(block, columns) {
-    draws <- if (block$family != "dirichlet") with_fixed_stream(cbind(draw_block(block, 4000)))
+    # Most blocks never need them.
+    delayedAssign("draws", with_fixed_stream(cbind(draw_block(block, 4000))))
     lapply(seq_along(columns), function(k) {
       if (block$family == "dirichlet") {
         return(new_margin(0, Inf, simplex = columns[1]))
@@ -125,7 +126,7 @@ cover_parameters <- function(domain, theta) {
 #' @param values Numeric vector.
 #' @noRd
 is_constant <- function(values) {
-  ends <- range(values)
+  ends <- c(min(values), max(values)) # range() would copy them
   ends[2] - ends[1] <= 1024 * .Machine$double.eps * max(abs(ends))
 }
 

@@ -25,6 +25,23 @@ double deviance(const LinearGaussian& model, const Moments& moments) {
   return squares / moments.count() - 2 * model.log_determinant();
 }
 
+// The diagonal of a matrix's inverse. The inverse of its root is triangular too, so each block of
+// columns needs only the corner from there on, which is a third of the work.
+Vector inverse_diagonal(const Eigen::LLT<Matrix>& factor) {
+  constexpr Index kBlock = 48;
+  Vector diagonal(factor.rows());
+  for (Index first = 0; first < factor.rows(); first += kBlock) {
+    const Index rest = factor.rows() - first;
+    Matrix columns = Matrix::Identity(rest, std::min(kBlock, rest));
+    factor.matrixLLT()
+        .bottomRightCorner(rest, rest)
+        .triangularView<Eigen::Lower>()
+        .solveInPlace(columns);
+    diagonal.segment(first, columns.cols()) = columns.colwise().squaredNorm();
+  }
+  return diagonal;
+}
+
 // Ridge regressions on one set of moments. Penalties are shares of each feature's sum of squares.
 class Ridge {
  public:
@@ -45,9 +62,7 @@ class Ridge {
     const Eigen::LLT<Matrix> factor(gram);
     const auto cross = scatter_.topRightCorner(p_, d_);
     slopes_ = factor.solve(cross);
-    const Matrix root_inverse = factor.matrixL().solve(Matrix::Identity(p_, p_));
-    freedom_ = 1 - penalties.array() * root_inverse.colwise().squaredNorm().transpose().array();
-    freedom_ = freedom_.cwiseMax(0);
+    freedom_ = (1 - penalties.array() * inverse_diagonal(factor).array()).max(0);
 
     Matrix residual = scatter_.bottomRightCorner(d_, d_) - cross.transpose() * slopes_;
     // With fewer rows than targets the residuals are singular, so lean on their variances.

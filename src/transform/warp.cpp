@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "transform/sort.h"
+
 namespace nsbi {
 namespace {
 
@@ -68,7 +70,7 @@ std::vector<double> candidate_scales(std::vector<Stratum> strata, double center)
 }  // namespace
 
 Warp choose_warp(std::vector<double> values, bool may_curve) {
-  std::sort(values.begin(), values.end());
+  sort_values(values);
   const double low = values.front();
   const double high = values.back();
   const double median = values[values.size() / 2];

@@ -19,7 +19,7 @@ struct Warp {
 
   double operator()(double x) const {
     const double t = (x - center) / scale;
-    return ((curved ? std::asinh(t) : t) - mean) / sd;
+    return ((curved ? arcsinh(t) : t) - mean) / sd;
   }
 
   double inverse(double y) const {
@@ -28,7 +28,17 @@ struct Warp {
   }
 
   double log_slope(double x) const {
-    return -std::log(sd * (curved ? std::hypot(scale, x - center) : scale));
+    return -std::log(sd * scale * (curved ? hypotenuse((x - center) / scale) : 1));
+  }
+
+ private:
+  // sqrt(1 + t^2) and asinh(t), a few times as quick as the library's. The second is exact only to
+  // 1e-16 near zero, and not in proportion, which is enough for a column of unit spread.
+  static double hypotenuse(double t) {
+    return std::abs(t) < 1e100 ? std::sqrt(1 + t * t) : std::abs(t);
+  }
+  static double arcsinh(double t) {
+    return std::copysign(std::log(std::abs(t) + hypotenuse(t)), t);
   }
 };
 

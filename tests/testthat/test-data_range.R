@@ -37,3 +37,11 @@ test_that("ordinary observations warn less than 1% of the time", {
     expect_lt(mean(warns), 0.01)
   }
 })
+
+test_that("a warp finds the median of values of any sign, size and order", {
+  withr::local_seed(1)
+  n <- 5001
+  x <- cbind(rnorm(n), 1e9 + rnorm(n), -1e-200 * runif(n), round(rnorm(n)), n:1 - 3000)
+  warps <- engine_choose_warps(x, engine_options(1))
+  expect_identical(unname(warps[, "center"]), apply(x, 2, median))
+})
