@@ -64,9 +64,9 @@ test_observation <- function(trials, observation, options) {
     engine_mmd(principal_scores(summaries), options),
     engine_mmd(principal_scores(unwarped), options)
   )
-  ranks <- apply(-cbind(mmd, apply(abs(summaries), 1, max)), 2, rank, ties.method = "max")
+  ranks <- apply(-cbind(mmd, row_maxima(abs(summaries))), 2, rank, ties.method = "max")
   # The best rank decides, and the others break its ties.
-  standing <- apply(ranks, 1, min) + rowMeans(ranks) / (own + 1)
+  standing <- rowMeans(ranks) / (own + 1) - row_maxima(-ranks)
   by_bandwidth <- ranks[own, seq_len(ncol(mmd))]
   shown <- which(by_bandwidth <= 3 * min(by_bandwidth))[1]
   structure(

@@ -1,6 +1,7 @@
 #include "diagnostics/mmd.h"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 namespace nsbi {
@@ -9,6 +10,9 @@ namespace {
 constexpr Index kBandwidths = 4;
 constexpr Index kMaxReferences = 2000;
 constexpr Index kMedianPoints = 200;
+// These keep denormals out.
+constexpr float kFarthest = 80;
+constexpr float kLeast = 1e-9F;
 
 // Points that coincide are left out, or discrete data could give a bandwidth of zero.
 double median_squared_distance(const Matrix& points) {
@@ -31,21 +35,23 @@ Matrix leave_one_out_mmd(const MatrixView& points, Random random, Team& team) {
   const std::vector<int> order = random.permutation(static_cast<int>(points.rows()));
   const Index count = std::min(points.rows(), kMaxReferences);
   const Matrix references = take_rows(points, order.data(), count);
-  const double rate = -0.5 / median_squared_distance(references);
+  // In float32 and in units of the bandwidth, because each pair costs an exponential.
+  const double unit = std::sqrt(2 * median_squared_distance(references));
+  const Eigen::ArrayXXf scaled = (references / unit).cast<float>();
 
   Matrix similarity(points.rows(), kBandwidths);
   team.run(points.rows(), [&](Index position, int /*worker*/) {
     const Index i = order[position];
-    Eigen::ArrayXd kernel = Eigen::ArrayXd::Zero(count);
+    Eigen::ArrayXf kernel = Eigen::ArrayXf::Zero(count);
     for (Index j = 0; j < points.cols(); ++j) {
-      kernel += (references.col(j).array() - points(i, j)).square();
+      kernel += (scaled.col(j) - static_cast<float>(points(i, j) / unit)).square();
     }
-    kernel = (rate * kernel).exp();
+    kernel = (-kernel.min(kFarthest)).exp();
     const bool is_reference = position < count;
     if (is_reference) kernel[position] = 0;
     for (Index k = 0; k < kBandwidths; ++k) {
       similarity(i, k) = kernel.sum() / static_cast<double>(is_reference ? count - 1 : count);
-      kernel = kernel.max(1e-70).square().square();  // the floor keeps denormals out
+      kernel = kernel.max(kLeast).square().square();
     }
   });
   return (1 - 2 * similarity.array()).rowwise() + similarity.colwise().mean().array();
