@@ -42,10 +42,8 @@ flush_journal <- function(journal) {
     name <- sprintf(
       "round%d-runs-%010d-%010d.rds", journal$round, record$first, max(chunk_rows(record))
     )
-    # Doubles barely compress, and trying would take longer than a quick simulator.
-    error <- rlang::catch_cnd(
-      save_whole(record, file.path(journal$path, name), compress = FALSE), c("warning", "error")
-    )
+    file <- file.path(journal$path, name)
+    error <- rlang::catch_cnd(save_whole(record, file), c("warning", "error"))
     if (!is.null(error)) {
       journal$error <- error
       return(FALSE)

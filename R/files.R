@@ -27,12 +27,12 @@ with_file_errors <- function(verb, path, code, arg = "path") {
 #' @param object Any object.
 #' @param path String.
 #' @param replace Flag: replace a file of that name? If not, the first of several writers wins.
-#' @param ... Arguments for [saveRDS()].
 #' @noRd
-save_whole <- function(object, path, replace = TRUE, ...) {
+save_whole <- function(object, path, replace = TRUE) {
   draft <- tempfile(".draft-", dirname(path))
   on.exit(unlink(draft))
-  saveRDS(object, draft, ...)
+  # Doubles barely compress, and trying takes fifty times as long.
+  saveRDS(object, draft, compress = FALSE)
   # Unlike a rename, a hard link never replaces a file. Not every file system has them.
   if (!replace && (suppressWarnings(file.link(draft, path)) || file.exists(path))) {
     return()

@@ -54,10 +54,7 @@ round_part <- function(propose, first, n, key, checkpoint, round) {
     return(part)
   }
   is_damaged <- file.exists(file) && is.null(read())
-  with_file_errors(
-    "write", checkpoint, save_whole(part, file, replace = is_damaged, compress = FALSE),
-    "checkpoint"
-  )
+  with_file_errors("write", checkpoint, save_whole(part, file, replace = is_damaged), "checkpoint")
   # Another process may have been first.
   read() %||% part
 }

@@ -44,7 +44,7 @@ add_chunk <- function(run, chunk) {
   run$done[rows] <- TRUE
   run$n_done <- run$n_done + length(rows)
   notes <- chunk[c("warnings", "errors", "end_states")]
-  if (length(unlist(notes)) > 0) run$notes[[length(run$notes) + 1]] <- notes
+  if (length(unlist(notes, use.names = FALSE)) > 0) run$notes[[length(run$notes) + 1]] <- notes
 }
 
 #' Stop at the first outputs if the observation that they are for has other columns

@@ -15,9 +15,9 @@ draw_design <- function(prior, n) {
   while (drawn < n) {
     block <- sample_prior(prior, min(max(unit, drawn), 64 * unit))
     if (drawn == 0) key <- draw_key()
-    rows <- seq_len(min(nrow(block), n - drawn))
-    theta[drawn + rows, ] <- block[rows, ]
-    drawn <- drawn + length(rows)
+    block <- head_rows(block, min(nrow(block), n - drawn))
+    theta[(drawn + 1):(drawn + nrow(block)), ] <- block
+    drawn <- drawn + nrow(block)
   }
   list(theta = theta, key = key)
 }
