@@ -103,8 +103,9 @@ cell <- function(times) {
 }
 
 times <- read_times()
-cat("| Job |", paste(names(sizes), "|"), "\n|---|---|---|---|---|\n")
-for (name in intersect(names(jobs), times$job[grepl(pattern, paste0(times$size, ": ", times$job))])) {
+cat("| Job |", paste0(" ", names(sizes), " |"), "\n|---|---|---|---|---|\n", sep = "")
+shown <- times$job[grepl(pattern, paste0(times$size, ": ", times$job))]
+for (name in intersect(names(jobs), shown)) {
   own <- times[times$job == name, ]
   cells <- vapply(split(own, factor(own$size, names(sizes))), cell, "")
   cat("| ", paste(c(name, cells), collapse = " | "), " |\n", sep = "")

@@ -4,7 +4,7 @@
 # the first `q` outputs, and a bounded prior is uniform where the others are normal.
 sizes <- list(
   small = list(d = 1, p = 1, q = 1, n = 200, m = 1, k = 1, is_bounded = FALSE),
-  medium = list(d = 8, p = 25, q = 25, n = 3000, m = 1000, k = 30, is_bounded = TRUE),
+  medium = list(d = 8, p = 25, q = 25, n = 3000, m = 1000, k = 30, is_bounded = FALSE),
   wide = list(d = 50, p = 1000, q = 200, n = 2000, m = 1e5, k = 1, is_bounded = FALSE),
   long = list(d = 3, p = 5, q = 5, n = 1e6, m = 1e6, k = 1e4, is_bounded = TRUE)
 )
@@ -17,7 +17,10 @@ fixtures <- alist(
     signal <- theta %*% mixing
     signal + sin(2 * signal) + 0.5 * rnorm(length(signal))
   }),
-  one_at_a_time = function(theta) c(simulator(theta)),
+  # These do next to nothing, so that the time is the package's own.
+  copied = rep_len(seq_len(d), p),
+  copy_rows = function(theta) theta[, copied, drop = FALSE],
+  copy_row = function(theta) theta[copied],
   runs = simulate_for_sbi(simulator, prior, n, seed = 1),
   narrow_runs = list(theta = runs$theta, x = runs$x[, 1:q, drop = FALSE]),
   few = lapply(runs[c("theta", "x")], head, 3000),
@@ -90,8 +93,8 @@ jobs <- list(
   `Draw from a prior` = job(sample_prior(prior, m)),
   `Density of a prior` = job(log_prob(prior, points)),
   `Support of a prior` = job(within_support(prior, points)),
-  `Simulate, vectorised` = job(simulate_for_sbi(vectorized(simulator), prior, n)),
-  `Simulate, call by call` = job(simulate_for_sbi(one_at_a_time, prior, min(n, 1e5))),
+  `Simulate, vectorised` = job(simulate_for_sbi(vectorized(copy_rows), prior, n)),
+  `Simulate, call by call` = job(simulate_for_sbi(copy_row, prior, min(n, 1e5))),
   `Read a checkpoint` = job(read_checkpoint(folder)),
   `Recover after a stop` = job(list(last_simulations(), last_fit()), "small"),
 
@@ -142,7 +145,7 @@ jobs <- list(
   Density = job(log_prob(post, points)),
   Mode = job(map_estimate(post), short),
   `Summarise draws` = job(summary(draws)),
-  `Posterior predictive` = job(posterior_predictive(post, simulator, min(m, n))),
+  `Posterior predictive` = job(posterior_predictive(post, vectorized(copy_rows), min(m, n))),
   `Likelihood of up to 100 points` = job(log_lik(likelihood, some_points, narrow_trials)),
   `The same, as a function` = job(likelihood_fn(likelihood, narrow_trials)(some_points)),
   `Ratio of up to 100 points` = job(log_ratio(ratio, some_points, trials)),

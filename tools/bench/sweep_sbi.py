@@ -66,6 +66,7 @@ ones = torch.ones(size.d)
 normal = torch.distributions.Independent(torch.distributions.Normal(0 * ones, ones), 1)
 prior = BoxUniform(-2 * ones, 2 * ones) if size.is_bounded else normal
 points = prior.sample((size.m,))
+copied = torch.arange(size.p) % size.d
 
 
 def simulator(parameters: torch.Tensor) -> torch.Tensor:
@@ -73,11 +74,16 @@ def simulator(parameters: torch.Tensor) -> torch.Tensor:
     return signal + torch.sin(2 * signal) + 0.5 * torch.randn_like(signal)
 
 
-def simulate(n: int, batch: int, proposal=prior) -> tuple[torch.Tensor, torch.Tensor]:
-    return simulate_for_sbi(simulator, proposal, n, 1, batch, show_progress_bar=False)
+def copy_rows(parameters: torch.Tensor) -> torch.Tensor:
+    return parameters[:, copied]
 
 
-new_theta, new_x = simulate(1000, 1000)
+def simulate(n: int, batch: int) -> tuple[torch.Tensor, torch.Tensor]:
+    return simulate_for_sbi(copy_rows, prior, n, 1, batch, show_progress_bar=False)
+
+
+new_theta = prior.sample((1000,))
+new_x = simulator(new_theta)
 
 
 def outputs(method: type, data: torch.Tensor) -> torch.Tensor:
@@ -99,7 +105,10 @@ def fit(method: type):
 @functools.cache
 def posterior(method: type = NPE):
     data = outputs(method, trials if method in (NLE, NRE) else x_obs)
-    return fit(method).build_posterior().set_default_x(data)
+    post = fit(method).build_posterior().set_default_x(data)
+    if method is NPE:
+        post.log_prob(theta[:1])  # the first call also estimates the mass outside the prior
+    return post
 
 
 def two_epochs(method: type, **network) -> float:
@@ -230,7 +239,7 @@ JOBS: dict[str, Callable[[], float]] = {
         NPE, 1000, 50,
     ),
     "Posterior predictive": lambda: given(
-        lambda post, m: simulator(draw(post, m)), NPE, min(size.m, size.n), DRAWS
+        lambda post, m: copy_rows(draw(post, m)), NPE, min(size.m, size.n), DRAWS
     ),
     "Likelihood of up to 100 points": lambda: given(
         lambda post, m: post.potential(points[:m]), NLE, min(size.m, 100), 50_000 // size.k
