@@ -52,7 +52,10 @@ simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL
                              verbose = FALSE, on_error = c("stop", "drop"), checkpoint = NULL,
                              covariates = NULL) {
   if (!missing(simulator) && inherits(simulator, "nsbi_prior")) {
-    abort("{.arg simulator} is a prior. Here the simulator comes first, and {.arg prior} second.")
+    abort(c(
+      "{.arg simulator} must be a function of the parameters, not a prior.",
+      i = "Here the simulator comes first, and {.arg prior} second."
+    ))
   }
   check_simulator(simulator, sim_args)
   check_prior(prior)

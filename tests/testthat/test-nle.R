@@ -134,6 +134,6 @@ test_that("a rough joint density still gives a proper posterior", {
   prior <- prior_independent(prior_half_normal(), prior_uniform(0, 1))
   fit <- nje(prior, add_noise, 300, max_epochs = 3, seed = 1)
   draws <- suppressWarnings(draws_at(fit, matrix(0.5, 10, 2), 500))
-  expect_true(all(within_bounds(draws, fit$theta_range[1, ], fit$theta_range[2, ])))
+  expect_true(all(engine_within(draws, fit$theta_range[1, ], fit$theta_range[2, ])))
   expect_identical(log_prob(posterior(fit, c(0, 0)), c(50, 0.5)), -Inf)
 })
