@@ -35,8 +35,9 @@ add_time <- function(size, job, side, seconds) {
 }
 
 #' The jobs that one side has yet to time
+#' @param jobs Named list of all jobs.
 #' @param size,side Strings.
-pending <- function(size, side) {
+pending <- function(jobs, size, side) {
   times <- read_times()
   wanted <- names(Filter(function(job) size %in% job$sizes, jobs))
   wanted <- wanted[grepl(pattern, paste0(size, ": ", wanted))]
@@ -60,15 +61,16 @@ processor_seconds <- function(code, model) {
 
 #' Time sbi's side of some jobs, on the same simulations
 #' @param size String.
+#' @param settings List: that size's.
 #' @param model Environment from `new_model()`.
 #' @param names Character vector of jobs.
-time_sbi <- function(size, model, names) {
+time_sbi <- function(size, settings, model, names) {
   folder <- tempfile()
   dir.create(folder)
   on.exit(unlink(folder, recursive = TRUE))
   tables <- c(model$runs[c("theta", "x")], mget(c("mixing", "trials"), model))
   for (name in names(tables)) writeBin(c(t(tables[[name]])), file.path(folder, name))
-  settings <- c(sizes[[size]], list(jobs = I(names)))
+  settings <- c(settings, list(jobs = I(names)))
   jsonlite::write_json(settings, file.path(folder, "settings"), auto_unbox = TRUE)
   log <- file.path(folder, "log")
   output <- system2(
@@ -80,13 +82,14 @@ time_sbi <- function(size, model, names) {
 
 for (size in names(sizes)) {
   model <- new_model(sizes[[size]])
-  for (name in pending(size, "neuralsbi")) {
+  for (name in pending(jobs, size, "neuralsbi")) {
     set.seed(1)
     # Briefly trained fits warn of their own faults.
     seconds <- suppressWarnings(processor_seconds(jobs[[name]]$code, model), "nsbi_warning")
     add_time(size, name, "neuralsbi", seconds)
   }
-  if (length(pending(size, "sbi")) > 0) time_sbi(size, model, pending(size, "sbi"))
+  left <- pending(jobs, size, "sbi")
+  if (length(left) > 0) time_sbi(size, sizes[[size]], model, left)
 }
 
 #' A cell of the table: our time, and how many times as long sbi takes
