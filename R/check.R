@@ -44,6 +44,29 @@ check_positive <- function(value, below = Inf, arg = rlang::caller_arg(value)) {
   as.double(value)
 }
 
+#' Check one number within inclusive limits
+#' @param expected String that completes "must be".
+#' @inheritParams check_count
+#' @noRd
+check_between <- function(value, min, max, expected = paste("one number from", min, "to", max),
+                          arg = rlang::caller_arg(value)) {
+  if (!is.numeric(value) || length(value) != 1 || !isTRUE(value >= min && value <= max)) {
+    abort_argument(value, expected, arg)
+  }
+  as.double(value)
+}
+
+#' Check a vector of probabilities
+#' @param least Integer: the fewest.
+#' @inheritParams check_count
+#' @noRd
+check_probabilities <- function(value, least = 1, arg = rlang::caller_arg(value)) {
+  is_valid <- is.numeric(value) && length(value) >= least && length(value) <= 1e5 &&
+    isTRUE(all(value >= 0 & value <= 1))
+  if (!is_valid) abort_argument(value, "numbers from 0 to 1, and at most 100,000 of them", arg)
+  as.double(value)
+}
+
 #' Check `TRUE` or `FALSE`
 #' @param value The argument's value, of any type.
 #' @param arg String: the argument's name.
@@ -86,26 +109,21 @@ check_dots_empty <- function(...) {
   if (...length() == 0) {
     return(invisible())
   }
-  given <- rlang::names2(rlang::enexprs(...))
-  given[given == ""] <- "(unnamed)"
   known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
-  abort(c(
-    "Unknown argument{?s} {.arg {given}}.",
-    i = paste0("The arguments are ", toString(paste0("`", known, "`")), ".")
-  ))
+  check_argument_names(rlang::enexprs(...), known, "The arguments are")
 }
 
-#' Refuse a result too large to hold, before it is allocated
-#' @param rows,columns Numbers: its size.
-#' @param arg String: the argument that sets the size.
+#' Refuse further arguments that have other names than those known
+#' @param given List of arguments.
+#' @param known Character vector.
+#' @param lead String: the words before the list of those.
 #' @noRd
-check_size <- function(rows, columns, arg) {
-  limit <- 1e9
-  if (as.double(rows) * columns > limit) {
+check_argument_names <- function(given, known, lead = "The further arguments are") {
+  unknown <- setdiff(rlang::names2(given), known)
+  if (length(unknown) > 0) {
     abort(c(
-      "{.arg {arg}} asks for {big(rows)} rows of {big(columns)}, over the limit of {big(limit)}
-       values.",
-      i = "Ask for fewer at a time."
+      "Unknown argument{?s} {.arg {replace(unknown, unknown == '', '(unnamed)')}}.",
+      i = paste0(lead, " ", toString(paste0("`", known, "`")), ".")
     ))
   }
 }

@@ -4,6 +4,9 @@
 #' bounds. For a discrete parameter it is a probability. A posterior that is sampled by MCMC gives
 #' the log-prior plus the log-likelihood, which is not normalised.
 #'
+#' The rstan package has a function of this name. Whichever masks the other serves the objects of
+#' both packages, if you leave the first argument unnamed.
+#'
 #' @param post A [posterior()], or a [prior][sample_prior].
 #' @param theta Numeric vector, matrix or [data frame][data-input] of parameter values, one set a
 #'   row.
@@ -25,7 +28,7 @@ log_prob <- function(post, theta, x = NULL, ...) {
 
 #' @export
 log_prob.default <- function(post, theta, x = NULL, ...) {
-  check_posterior(post)
+  if (is_for_rstan(post)) hand_over(quote(rstan::log_prob)) else check_posterior(post)
 }
 
 #' @rdname log_prob
@@ -38,6 +41,7 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
   n_normalization <- check_count(n_normalization, max = 1e7)
   options <- engine_options(threads)
   fit <- post$fit
+  check_size(n_normalization, fit$dim_theta, "n_normalization")
   theta <- as_parameters(theta, fit$prior, fit$param_names)
   observation <- observation_of(post, x = x, x_obs = x_obs)
 
@@ -65,5 +69,41 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
 supported_log_density <- function(fit, theta, context, options) {
   density <- engine_log_density(fit$de, theta, context, options)
   density[!has_support(fit$prior, theta)] <- -Inf
+  density
+}
+
+#' @rdname log_prob
+#' @export
+log_prob.nsbi_mcmc_posterior <- function(post, theta, x = NULL, normalize = TRUE, ..., # nolint
+                                         x_obs = NULL,
+                                         threads = getOption("neuralsbi.threads", 2)) {
+  check_dots_empty(...)
+  if (!missing(normalize) && check_flag(normalize)) {
+    warn(
+      "This posterior is known only up to a constant, so {.arg normalize} is ignored.",
+      "nsbi_ignored_argument"
+    )
+  }
+  theta <- as_parameters(theta, post$prior, post$fit$param_names)
+  observation <- observation_of(post, x = x, x_obs = x_obs)
+  unnormalised_log_density(post, theta, observation, engine_options(threads))
+}
+
+#' The log-prior plus the log-likelihood
+#' @param theta Matrix.
+#' @inheritParams draw_mcmc
+#' @noRd
+unnormalised_log_density <- function(post, theta, observation, options) {
+  density <- prior_density(post$prior, theta)
+  inside <- which(density > -Inf)
+  if (length(inside) > 0) {
+    theta <- theta[inside, , drop = FALSE]
+    log_lik <- learned_log_lik(post$fit, theta, observation, TRUE, options)
+    density[inside] <- density[inside] + drop(log_lik)
+    if (inherits(post$fit, "nsbi_nje")) {
+      held <- nrow(observation) * prior_density(simulated_prior(post$fit), theta)
+      density[inside] <- ifelse(is.finite(held), density[inside] - held, -Inf)
+    }
+  }
   density
 }

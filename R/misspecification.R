@@ -43,20 +43,11 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
   get_trials <- suppressWarnings(
     trial_source(
       fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
-    observation = observation
+      observation = observation
     ),
     classes = "nsbi_reused_simulations"
   )
   with_own_stream(seed, test_observation(get_trials(), observation, options))
-}
-
-#' The observation at which a fit is checked
-#' @param fit A fit.
-#' @param x_obs The argument's value, of any type.
-#' @noRd
-checked_observation <- function(fit, x_obs) {
-  x_obs <- x_obs %||% fit[["x_obs"]] %||% abort("{.arg x_obs} is missing. Give the observed data.")
-  as_observation(x_obs, fit, "x_obs")
 }
 
 #' Compare an observation with simulated data sets
@@ -73,9 +64,9 @@ test_observation <- function(trials, observation, options) {
     engine_mmd(principal_scores(summaries), options),
     engine_mmd(principal_scores(unwarped), options)
   )
-  ranks <- apply(-cbind(mmd, apply(abs(summaries), 1, max)), 2, rank, ties.method = "max")
+  ranks <- apply(-cbind(mmd, row_maxima(abs(summaries))), 2, rank, ties.method = "max")
   # The best rank decides, and the others break its ties.
-  standing <- apply(ranks, 1, min) + rowMeans(ranks) / (own + 1)
+  standing <- rowMeans(ranks) / (own + 1) - row_maxima(-ranks)
   by_bandwidth <- ranks[own, seq_len(ncol(mmd))]
   shown <- which(by_bandwidth <= 3 * min(by_bandwidth))[1]
   structure(

@@ -33,15 +33,16 @@ read_data <- function(value, shape, arg) {
   value <- name_outputs(value, shape, arg)
   x <- as_table(value, arg, shape$dim_x, shape$x_names, finite = FALSE)
   check_gaps(x, shape, arg)
+  x <- name_columns(x, shape$x_names)
   if (reads_sequences(shape)) {
-    x <- read_sequence(x, arg, shape$dim_x, shape$x_names, finite = FALSE)
+    check_sequence_length(x, arg)
     known <- covariates_of(x, covariate_names(shape[["covariates"]]))
     if (!is.null(known) && nrow(unique(known)) > 1) {
       abort("The covariates of {.arg {arg}} must be the same in every row. Have the simulator return
              those that vary, as columns of its data.")
     }
   }
-  name_columns(x, shape$x_names)
+  x
 }
 
 #' Whether a value is a matrix with a sequence of single numbers in each row
@@ -78,27 +79,6 @@ read_data_sets <- function(value, shape, arg) {
   sets
 }
 
-#' The rows that a network is given for data sets, apart from what it makes of their elements
-#' @param x Matrix of rows or of sequences.
-#' @inheritParams read_data
-#' @noRd
-fixed_context <- function(x, shape) {
-  if (is.list(x)) {
-    return(engine_describe(x, shape$x_lags))
-  }
-  if (is.null(shape[["missing"]])) x else fill_gaps(x, shape$missing)
-}
-
-#' Data sets as the contexts of a posterior's estimator
-#' @param x Matrix of rows or of sequences.
-#' @param fit A fit from `npe()`.
-#' @param options List from `engine_options()`.
-#' @noRd
-as_context <- function(x, fit, options) {
-  context <- fixed_context(x, fit)
-  if (is.list(x)) cbind(context, engine_summarise(fit$de, x, options)) else context
-}
-
 #' Read one observation for a fit
 #' @param value Anything that `as_table()` reads.
 #' @param fit A fit.
@@ -106,11 +86,8 @@ as_context <- function(x, fit, options) {
 #' @noRd
 as_observation <- function(value, fit, arg) {
   x <- read_data(value, fit, arg)
-  if (!inherits(fit, "nsbi_npe")) {
-    check_possible(x, fit, arg)
-  } else if (!reads_sequences(fit)) {
-    check_one_row(x, arg)
-  }
+  check_possible(x, fit, arg)
+  if (inherits(fit, "nsbi_npe") && !reads_sequences(fit)) check_one_row(x, arg)
   x <- hold_observation(x, fit)
   check_own_observation(x, fit, arg)
   warn_if_unusual(fit, x, arg, jointly = TRUE)
@@ -182,4 +159,34 @@ observation_of <- function(post, ...) {
     abort("There is no observation. Give {.arg x_obs} here or to {.fn posterior}.")
   }
   hold_observation(post$x_obs, post$fit)
+}
+
+#' Read simulated data as a fit's outputs
+#' @param x Matrix.
+#' @param fit A fit, or a list from `data_shape()`.
+#' @param arg String: where they came from.
+#' @noRd
+as_outputs <- function(x, fit, arg) {
+  x <- as_form(x, reads_sequences(fit), colnames(fit[["covariates"]]))
+  if (is.list(x)) {
+    example <- data_example(x)
+    is_alike <- ncol(example) == fit$dim_x && identical(colnames(example), fit$x_names)
+    return(if (is_alike) x else read_sequences(x, arg, fit$dim_x, fit$x_names, finite = FALSE))
+  }
+  if (ncol(x) != fit$dim_x && !(length(fit$x_names) > 0 && all(fit$x_names %in% colnames(x)))) {
+    abort(c(
+      "{.arg {arg}} gives {ncol(x)} output{?s}, but the fit was trained on {fit$dim_x}.",
+      i = "Use the simulator that made the fit, with the same {.arg sim_args}."
+    ))
+  }
+  name_columns(as_table(x, arg, fit$dim_x, fit$x_names), fit$x_names)
+}
+
+#' The observation at which a fit is checked
+#' @param fit A fit.
+#' @param x_obs The argument's value, of any type.
+#' @noRd
+checked_observation <- function(fit, x_obs) {
+  x_obs <- x_obs %||% fit[["x_obs"]] %||% abort("{.arg x_obs} is missing. Give the observed data.")
+  as_observation(x_obs, fit, "x_obs")
 }

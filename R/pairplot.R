@@ -37,7 +37,7 @@ pairs_plot <- function(samples, truth = NULL, labels = NULL, limits = NULL, col 
                        alpha = 0.4, ...) {
   draws <- as_table(samples, "samples")
   d <- ncol(draws)
-  if (d > 30) abort("{.arg samples} has {d} columns, and a plot takes up to 30. Choose some.")
+  check_panels(d, "samples", in_pairs = TRUE)
   names <- complete_names(colnames(draws))
   labels <- check_labels(labels, draws, "theta")
   if (!is.null(truth)) truth <- as_table(truth, "truth", d, names)
@@ -107,14 +107,8 @@ check_limits <- function(limits, d, names) {
 point_style <- function(col, alpha, d, given) {
   is_colour <- length(col) == 1 && !inherits(try(grDevices::col2rgb(col), TRUE), "try-error")
   if (!is_colour) abort_argument(col, "one colour", "col")
-  if (!is.numeric(alpha) || length(alpha) != 1 || !isTRUE(alpha >= 0 && alpha <= 1)) {
-    abort_argument(alpha, "one number from 0 to 1", "alpha")
-  }
-  known <- c("size", "shape", "stroke", "fill", "position")
-  unknown <- setdiff(rlang::names2(given), known)
-  if (length(unknown) > 0) {
-    abort(c("Unknown argument{?s} {.arg {unknown}}.", i = "The points take {.arg {known}}."))
-  }
+  check_between(alpha, 0, 1)
+  check_argument_names(given, c("size", "shape", "stroke", "fill", "position"), "The points take")
   utils::modifyList(list(colour = col, alpha = alpha, size = 1.8 / sqrt(d), stroke = 0), given)
 }
 

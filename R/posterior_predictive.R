@@ -25,7 +25,7 @@ posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args 
   options <- engine_options(threads)
   fit <- post$fit
   observation <- observation_of(post, x = x, x_obs = x_obs)
-  check_size(n, fit$dim_theta, "n")
+  check_size(n, max(fit$dim_theta, fit$dim_x), "n")
   with_seed(seed, {
     theta <- plain_draws(post, observation, n, options)
     covariates <- draw_covariates(observed_covariates(fit, observation), n)
@@ -45,24 +45,4 @@ resimulate <- function(fit, simulator, theta, sim_args, covariates) {
     expect_sequences(simulator, reads_sequences(fit)), theta,
     inherit_sim_args(sim_args, fit, simulator), covariates = covariates
   )
-}
-
-#' The covariates of an observation, or those of a fit's simulations if there is none
-#' @param fit A fit.
-#' @param observation Matrix or `NULL`.
-#' @noRd
-observed_covariates <- function(fit, observation) {
-  known <- fit[["covariates"]]
-  if (is.null(observation)) known else covariates_of(observation, colnames(known))
-}
-
-#' Add those of a fit's `sim_args` that are not given, and that the simulator takes
-#' @param sim_args Named list.
-#' @param fit A fit.
-#' @param simulator Function.
-#' @noRd
-inherit_sim_args <- function(sim_args, fit, simulator) {
-  formals <- formal_names(simulator)
-  names <- setdiff(names(fit$sim_args), names(sim_args))
-  c(sim_args, fit$sim_args[names["..." %in% formals | !is.na(pmatch(names, formals))]])
 }

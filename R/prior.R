@@ -13,8 +13,8 @@ new_prior <- function(type, params, blocks, param_names = NULL) {
     abort("Parameter names must differ, but {.code {param_names[duplicated(param_names)][1]}} is
            used twice.")
   }
-  lower <- unlist(lapply(blocks, `[[`, "lower"), use.names = FALSE)
-  upper <- unlist(lapply(blocks, `[[`, "upper"), use.names = FALSE)
+  lower <- block_bounds(blocks, "lower")
+  upper <- block_bounds(blocks, "upper")
   with_methods(structure(
     list(
       dim = length(lower), param_names = param_names,
@@ -65,8 +65,19 @@ block_families <- function(prior) {
 #' @param prior A prior.
 #' @noRd
 block_columns <- function(prior) {
+  if (length(prior$blocks) == prior$dim) {
+    return(as.list(seq_len(prior$dim)))
+  }
   sizes <- lengths(lapply(prior$blocks, `[[`, "lower"), use.names = FALSE)
   Map(seq.int, cumsum(sizes) - sizes + 1L, cumsum(sizes))
+}
+
+#' One bound of each parameter
+#' @param blocks List of blocks.
+#' @param side String: `"lower"` or `"upper"`.
+#' @noRd
+block_bounds <- function(blocks, side) {
+  unlist(lapply(blocks, `[[`, side), use.names = FALSE)
 }
 
 #' Apply a function to each block and its columns of `theta`
@@ -75,7 +86,8 @@ block_columns <- function(prior) {
 #' @param f Function of a block and a matrix.
 #' @noRd
 map_blocks <- function(prior, theta, f) {
-  Map(function(block, j) f(block, theta[, j, drop = FALSE]), prior$blocks, block_columns(prior))
+  columns <- block_columns(prior)
+  lapply(seq_along(columns), function(k) f(prior$blocks[[k]], theta[, columns[[k]], drop = FALSE]))
 }
 
 #' Check a prior
@@ -93,115 +105,6 @@ check_prior <- function(prior, arg = "prior") {
 #' @noRd
 as_parameters <- function(theta, prior, names = prior$param_names) {
   as_table(theta, "theta", prior$dim, names)
-}
-
-#' Draw from a prior, and evaluate it
-#'
-#' @param prior,post A [prior][priors].
-#' @param n Whole number of draws.
-#' @param theta Numeric vector, matrix or data frame of parameter values, one set a row. Columns
-#'   are [matched by name][data-input].
-#' @param x,... Not used.
-#' @return
-#' * `sample_prior()`: a matrix of `n` rows, with a column for each parameter.
-#' * `within_support()`: a logical for each row of `theta`. Bounds are inclusive.
-#' * `log_prob()`: the log-density of each row of `theta`, which is `-Inf` outside the support.
-#' @examples
-#' prior <- prior_uniform(c(a = 0, b = 0), c(a = 1, b = 10))
-#' sample_prior(prior, 3)
-#' within_support(prior, c(b = 5, a = 2))
-#' log_prob(prior, c(0.5, 5))
-#' @export
-sample_prior <- function(prior, n) {
-  check_prior(prior)
-  if (missing(n)) abort("{.arg n} is missing. Give the number of draws.")
-  n <- check_count(n)
-  check_size(n, prior$dim, "n")
-  theta <- matrix(0, n, prior$dim)
-  columns <- block_columns(prior)
-  for (k in seq_along(columns)) theta[, columns[[k]]] <- draw_block(prior$blocks[[k]], n)
-  name_columns(theta, prior$param_names)
-}
-
-#' @rdname sample_prior
-#' @export
-within_support <- function(prior, theta) {
-  check_prior(prior)
-  has_support(prior, as_parameters(theta, prior))
-}
-
-#' @rdname sample_prior
-#' @export
-log_prob.nsbi_prior <- function(post, theta, x = NULL, ...) { # nolint: object_name_linter.
-  if (!is.null(x)) abort_argument(x, "NULL for a prior", "x")
-  check_dots_empty(...)
-  prior_density(post, as_parameters(theta, post))
-}
-
-#' The prior's log-density of each row
-#' @inheritParams has_support
-#' @noRd
-prior_density <- function(prior, theta) {
-  Reduce(`+`, map_blocks(prior, theta, block_log_density))
-}
-
-#' Which rows the prior allows
-#' @param prior A prior.
-#' @param theta Matrix, already checked.
-#' @noRd
-has_support <- function(prior, theta) {
-  Reduce(`&`, map_blocks(prior, theta, block_contains))
-}
-
-#' Draw from one block
-#' @param block A block.
-#' @param n Integer.
-#' @noRd
-draw_block <- function(block, n) {
-  if (!is.null(block$log_mass)) {
-    return(draw_truncated(block, n))
-  }
-  do.call(prior_family(block$family)$draw, c(list(n), block$args))
-}
-
-#' Which rows lie within one block's support
-#' @param block A block.
-#' @param theta Matrix of the block's columns.
-#' @noRd
-block_contains <- function(block, theta) {
-  inside <- within_bounds(theta, block$lower, block$upper)
-  contains <- prior_family(block$family)$contains
-  if (!is.null(contains) && any(inside)) {
-    inside[inside] <- do.call(contains, c(list(theta[inside, , drop = FALSE]), block$args))
-  }
-  inside
-}
-
-#' Which rows are finite and within inclusive bounds
-#' @param theta Matrix.
-#' @param lower,upper Numeric vectors with a bound for each column.
-#' @noRd
-within_bounds <- function(theta, lower, upper) {
-  inside <- finite_rows(theta)
-  for (j in which(is.finite(lower) | is.finite(upper))) {
-    values <- theta[, j]
-    inside <- inside & values >= lower[j] & values <= upper[j]
-  }
-  unname(inside)
-}
-
-#' One block's log-density
-#' @param block A block.
-#' @param theta Matrix of the block's columns.
-#' @noRd
-block_log_density <- function(block, theta) {
-  inside <- block_contains(block, theta)
-  density <- rep(-Inf, nrow(theta))
-  if (any(inside)) {
-    arguments <- c(list(theta[inside, , drop = FALSE]), block$args)
-    density[inside] <- do.call(prior_family(block$family)$log_density, arguments)
-  }
-  density - (block$log_mass %||% 0)
 }
 
 #' Parameter names for display

@@ -51,6 +51,12 @@
 simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL,
                              verbose = FALSE, on_error = c("stop", "drop"), checkpoint = NULL,
                              covariates = NULL) {
+  if (!missing(simulator) && inherits(simulator, "nsbi_prior")) {
+    abort(c(
+      "{.arg simulator} must be a function of the parameters, not a prior.",
+      i = "Here the simulator comes first, and {.arg prior} second."
+    ))
+  }
   check_simulator(simulator, sim_args)
   check_prior(prior)
   if (missing(n)) abort("{.arg n} is missing. Give the number of runs.")
@@ -104,14 +110,13 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
   run <- new_run(if (is.null(covariates)) theta else cbind(theta, covariates), job)
   if (!is.null(journal)) resume_run(run, journal, job$drop)
 
+  work <- function(report) {
+    if (has_workers()) run_on_workers(run, job, report) else run_here(run, job, report)
+  }
   on.exit(if (is.null(run$is_rescued)) inform(rescue_run(run) %||% c(i = "Stopped.")))
   if (length(run$queue) > 0) {
     # Neither future nor a progress handler may move the caller's stream.
-    with_random_state(random_state(), with_progress_bar(nrow(
-      theta
-    ), "Simulating", function(report) {
-      if (has_workers()) run_on_workers(run, job, report) else run_here(run, job, report)
-    }))
+    with_random_state(random_state(), with_progress_bar(nrow(theta), "Simulating", work))
   }
   if (!is.null(run$failure)) abort_simulation(run)
   simulations <- run_result(run)

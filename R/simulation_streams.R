@@ -15,36 +15,11 @@ draw_design <- function(prior, n) {
   while (drawn < n) {
     block <- sample_prior(prior, min(max(unit, drawn), 64 * unit))
     if (drawn == 0) key <- draw_key()
-    rows <- seq_len(min(nrow(block), n - drawn))
-    theta[drawn + rows, ] <- block[rows, ]
-    drawn <- drawn + length(rows)
+    block <- head_rows(block, min(nrow(block), n - drawn))
+    theta[(drawn + 1):(drawn + nrow(block)), ] <- block
+    drawn <- drawn + nrow(block)
   }
   list(theta = theta, key = key)
-}
-
-#' A seed for other streams, from the current generator
-#' @noRd
-draw_key <- function() {
-  sample.int(.Machine$integer.max, 1)
-}
-
-#' The state of R's generator
-#' @noRd
-random_state <- function() {
-  if (is.null(globalenv()$.Random.seed)) stats::runif(1)
-  globalenv()$.Random.seed
-}
-
-#' Evaluate code from a state of the generator, and then put the caller's back
-#' @param state Integer vector from `random_state()`.
-#' @param code An expression.
-#' @noRd
-with_random_state <- function(state, code) {
-  with_seed(0, {
-    global <- globalenv()
-    global[[".Random.seed"]] <- state
-    code
-  })
 }
 
 #' The stream that precedes those of a key's calls

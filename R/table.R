@@ -1,8 +1,8 @@
 # The one reader of numbers from users: observations, parameters, draws and simulator output.
 
 #' Read data as a double matrix with one case a row
-#' @param value A numeric or logical vector, matrix, table, time series or data frame, or a named
-#'   list of scalars.
+#' @param value A numeric or logical vector, matrix, table, time series or data frame, a named
+#'   list of scalars, or draws of the posterior package.
 #' @param arg String: how messages name it.
 #' @param width Integer: the number of columns expected. With `NULL`, a vector is one column.
 #' @param names Character vector of the column names expected, or `NULL`.
@@ -35,6 +35,12 @@ as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE) {
 #' @inheritParams as_table
 #' @noRd
 as_rectangle <- function(value, arg, width, names) {
+  if (inherits(value, "draws")) {
+    # Without the columns in which the posterior package numbers the chains and weighs the draws.
+    value <- posterior::as_draws_matrix(value)
+    variables <- posterior::variables(value)
+    return(name_columns(unclass(value)[, variables, drop = FALSE], variables))
+  }
   if (is.data.frame(value)) {
     return(as.data.frame(value))
   }
@@ -48,6 +54,8 @@ as_rectangle <- function(value, arg, width, names) {
   if (length(dim(value)) == 2) {
     return(value)
   }
+  # A sequence such as 1:2e9 takes no memory until it is converted.
+  check_size(length(value), 1, arg)
   labels <- base::names(value)
   picks_by_name <- length(names) > 0 && sum(labels %in% names) == 1
   if (is.null(width) || (width == 1 && !picks_by_name)) {
@@ -151,30 +159,6 @@ check_finite <- function(table, arg, hint = NULL) {
   ), row = row, column = column)
 }
 
-#' Which rows are wholly finite, with no temporary as large as the table
-#' @param table Double matrix, or sequences.
-#' @noRd
-finite_rows <- function(table) {
-  if (is.list(table)) {
-    is_finite <- function(values) length(values) > 0 && all(is.finite(values))
-    return(vapply(table, is_finite, logical(1), USE.NAMES = FALSE))
-  }
-  if (ncol(table) == 1) {
-    return(as.vector(is.finite(table)))
-  }
-  finite <- is.finite(rowSums(table))
-  suspect <- which(!finite) # a sum can overflow
-  finite[suspect] <- rowSums(!is.finite(table[suspect, , drop = FALSE])) == 0
-  finite
-}
-
-#' Names, if every element has one
-#' @param names Character vector or `NULL`.
-#' @noRd
-complete_names <- function(names) {
-  if (!anyNA(names) && all(nzchar(names))) names
-}
-
 #' A table's row names, unless they are only numbers
 #' @param table Any object.
 #' @noRd
@@ -184,30 +168,4 @@ row_labels <- function(table) {
   }
   labels <- if (is.data.frame(table)) attr(table, "row.names") else rownames(table)
   if (is.character(labels)) labels
-}
-
-#' Set column names, leaving no empty dimnames behind
-#' @param table Matrix.
-#' @param names Character vector or `NULL`.
-#' @noRd
-name_columns <- function(table, names) {
-  dimnames <- if (!is.null(names)) list(NULL, names)
-  if (!identical(dimnames(table), dimnames)) dimnames(table) <- dimnames
-  table
-}
-
-#' The first rows of a table, with no copy if they are all of it
-#' @param table Matrix.
-#' @param n Number, at most its height.
-#' @noRd
-head_rows <- function(table, n) {
-  if (n == nrow(table)) table else table[seq_len(n), , drop = FALSE]
-}
-
-#' Some rows of a table, with no copy if they are all of it
-#' @param table Matrix.
-#' @param kept Logical vector with an element for each row.
-#' @noRd
-keep_rows <- function(table, kept) {
-  if (all(kept)) table else table[kept, , drop = FALSE]
 }

@@ -13,8 +13,8 @@
 #' @param arg String: the name of the argument that gave `n`.
 #' @param prior A prior.
 #' @param figures Number: about how many values the check keeps for each trial.
-#' @return A function of no arguments that gives the trials.
 #' @param observation Matrix or `NULL`: data whose covariates and gaps the trials are to share.
+#' @return A function of no arguments that gives the trials.
 #' @noRd
 trial_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least, arg,
                          prior = fit$prior, figures = 10 * fit$dim_theta, observation = NULL) {
@@ -96,31 +96,6 @@ share_gaps <- function(trials, observation) {
   trials
 }
 
-#' Read simulated data as a fit's outputs
-#' @param x Matrix.
-#' @param arg String: where they came from.
-#' @inheritParams trial_source
-#' @noRd
-as_outputs <- function(x, fit, arg) {
-  if (is.list(x) != reads_sequences(fit)) {
-    model <- list(summary = if (reads_sequences(fit)) TRUE)
-    given <- structure(list(x = x), covariates = colnames(fit[["covariates"]]))
-    x <- match_embedding(given, model)$x
-  }
-  if (is.list(x)) {
-    example <- data_example(x)
-    is_alike <- ncol(example) == fit$dim_x && identical(colnames(example), fit$x_names)
-    return(if (is_alike) x else read_sequences(x, arg, fit$dim_x, fit$x_names, finite = FALSE))
-  }
-  if (ncol(x) != fit$dim_x && !(length(fit$x_names) > 0 && all(fit$x_names %in% colnames(x)))) {
-    abort(c(
-      "{.arg {arg}} gives {ncol(x)} output{?s}, but the fit was trained on {fit$dim_x}.",
-      i = "Use the simulator that made the fit, with the same {.arg sim_args}."
-    ))
-  }
-  name_columns(as_table(x, arg, fit$dim_x, fit$x_names), fit$x_names)
-}
-
 #' Give each run its output, and `NA` if it failed
 #'
 #' Runs with equal parameters are exchangeable, so their successes are dealt out at random.
@@ -141,18 +116,6 @@ spread_outputs <- function(x, succeeded, runs) {
   )
   spread[slots[is_filled], ] <- x[order(ids[-own]), ]
   spread
-}
-
-#' For each row, the number of the first that equals it
-#' @param table Matrix.
-#' @noRd
-row_ids <- function(table) {
-  ids <- 0
-  for (j in seq_len(ncol(table))) {
-    pairs <- complex(real = ids, imaginary = table[, j])
-    ids <- match(pairs, pairs)
-  }
-  ids
 }
 
 #' Some of the trials
