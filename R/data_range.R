@@ -9,7 +9,7 @@ data_range <- function(x, more = NULL) {
   thinned <- rbind(
     thin_rows(x, max(2000, 2e5 / ncol(x))), if (!is.null(more)) keep_rows(more, finite_rows(more))
   )
-  warps <- engine_choose_warps(thinned, engine_options(1))
+  warps <- engine_choose_warps(thinned, engine_options(1, "native", "cpu"))
   warped <- engine_warp(warps, thinned)
   range <- list(warps = warps, margins = plausible_limits(warped))
   varying <- which(is.finite(warps[, "scale"]))

@@ -88,7 +88,7 @@ stack_members <- function(de, held, options) {
     summaries <- if (!is.null(held$sequences)) engine_summarise(alone, held$sequences, options)
     pmax(engine_log_density(alone, held$targets, cbind(held$context, summaries), options), -1e10)
   }, numeric(nrow(held$targets)))
-  density <- exp(log_density - apply(log_density, 1, max))
+  density <- exp(log_density - row_maxima(log_density))
   shares <- rep(1 / ncol(density), ncol(density))
   for (step in 1:200) {
     shares <- shares * colSums(density / drop(density %*% shares)) + 1

@@ -96,14 +96,7 @@ simulation_source <- function(arguments, plan) {
 #' @return An environment.
 #' @noRd
 arguments_of <- function(f, prior, given, allowed) {
-  allowed <- intersect(allowed, formal_names(f))
-  unknown <- setdiff(rlang::names2(given), allowed)
-  if (length(unknown) > 0) {
-    abort(c(
-      "Unknown argument{?s} {.arg {replace(unknown, unknown == '', '(unnamed)')}}.",
-      i = paste0("The further arguments are ", toString(paste0("`", allowed, "`")), ".")
-    ))
-  }
+  check_argument_names(given, intersect(allowed, formal_names(f)))
   check_prior(prior)
   list2env(given, rlang::new_function(formals(f), quote(environment()), topenv())(prior))
 }

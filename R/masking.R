@@ -30,10 +30,3 @@ register_with_rstan <- function(...) {
     methods::setMethod(rstan::log_prob, class, function(object, ...) log_prob(object, ...), home)
   }
 }
-
-#' Watch for rstan being attached
-#' @param libname,pkgname Strings.
-#' @noRd
-.onLoad <- function(libname, pkgname) {
-  setHook(packageEvent("rstan", "attach"), register_with_rstan)
-}

@@ -25,7 +25,7 @@ plan_gaps <- function(x, share) {
     return(if (!is.null(share)) list(share = share))
   }
   x <- thin_rows(x, 20000)
-  warps <- engine_choose_warps(x, engine_options(1))
+  warps <- engine_choose_warps(x, engine_options(1, "native", "cpu"))
   precision <- if (ncol(x) <= max_parameters) {
     ridge <- diag(1e-3 + ncol(x) / nrow(x), ncol(x))
     solve(crossprod(engine_warp(warps, x)) / nrow(x) + ridge)

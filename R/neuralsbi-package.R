@@ -3,7 +3,8 @@
 #' Give [npe()] a [prior][priors] and a simulator. [posterior()] conditions the fit on an
 #' observation, and [sample()] draws from it. For many independent trials, use [nle()] or [nre()].
 #' [diagnose()] says whether to trust a fit. For costly simulators, see [npe_sequential()] and
-#' [large-simulations]. For sets, series, gaps and covariates, see [data-forms].
+#' [large-simulations]. For sets, series, gaps and covariates, see [data-forms]. For GPUs see
+#' [backends], and for the largest inputs [size-limits].
 #'
 #' @section Options:
 #' * `neuralsbi.threads`: the default number of threads, 2. Results do not depend on it.
@@ -38,9 +39,10 @@
 # State of the R session. Nothing here affects a result.
 the <- new.env(parent = emptyenv())
 
-#' Note the process, so that a fork of it can be told
+#' Note the process, so that a fork of it can be told, and watch for rstan being attached
 #' @param libname,pkgname Strings.
 #' @noRd
 .onLoad <- function(libname, pkgname) {
   the$process <- Sys.getpid()
+  setHook(packageEvent("rstan", "attach"), register_with_rstan)
 }

@@ -47,6 +47,9 @@
 #' fit <- nle(prior_normal(c(drift = 0)), simulator, n_simulations = 2000, seed = 1)
 #' trials <- t(replicate(50, simulator(0.7)))
 #' summary(posterior(fit, trials))
+#'
+#' joint <- nje(prior_normal(c(drift = 0)), simulator, max_epochs = 50, seed = 1)
+#' summary(posterior(joint, trials[1:3, ]))
 #' @export
 nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
                 x = NULL, density_estimator = c(

@@ -70,9 +70,9 @@ check_posterior <- function(post) {
 #'
 #' @section Forms:
 #' Numbers and logicals may come as a vector, a matrix, a data frame or tibble, a named list of
-#' single values, a one-way [table()] or a time series. A table has one case a row. A vector, or a
-#' single column, of the expected length is one case. Where a case has one value, a vector holds
-#' one case for each element.
+#' single values, a one-way [table()], a time series, or draws from the posterior package. A table
+#' has one case a row. A vector, or a single column, of the expected length is one case. Where a
+#' case has one value, a vector holds one case for each element.
 #'
 #' @section Names:
 #' Columns are matched by name, whatever their order, case or the changes that [read.csv()] makes

@@ -9,9 +9,9 @@ Observations, parameter values, draws and a simulator's output are all read the 
 \section{Forms}{
 
 Numbers and logicals may come as a vector, a matrix, a data frame or tibble, a named list of
-single values, a one-way \code{\link[=table]{table()}} or a time series. A table has one case a row. A vector, or a
-single column, of the expected length is one case. Where a case has one value, a vector holds
-one case for each element.
+single values, a one-way \code{\link[=table]{table()}}, a time series, or draws from the posterior package. A table
+has one case a row. A vector, or a single column, of the expected length is one case. Where a
+case has one value, a vector holds one case for each element.
 }
 
 \section{Names}{

@@ -248,6 +248,9 @@ simulator <- function(drift) c(choice = rnorm(1, drift) > 0, time = rlnorm(1, -a
 fit <- nle(prior_normal(c(drift = 0)), simulator, n_simulations = 2000, seed = 1)
 trials <- t(replicate(50, simulator(0.7)))
 summary(posterior(fit, trials))
+
+joint <- nje(prior_normal(c(drift = 0)), simulator, max_epochs = 50, seed = 1)
+summary(posterior(joint, trials[1:3, ]))
 }
 \references{
 Papamakarios, G., Sterratt, D. and Murray, I. (2019). Sequential neural likelihood.

@@ -79,6 +79,13 @@ EncodedTargets Likelihood::encode(const MatrixView& theta, const MatrixView& x,
 }
 
 Matrix Likelihood::features(const MatrixView& theta) const {
+  const Encoder& encoder = estimator_.encoder;
+  if (role_ == Role::kRatio && encoder.context_dim() == theta.cols()) {
+    // The parameters neither shift a ratio's data nor change its Jacobian.
+    Matrix features = Matrix::Zero(theta.rows(), encoder.input_width() + reals_.cols() + 1);
+    features.leftCols(encoder.input_width()) = encoder.encode_context(theta).inputs;
+    return features;
+  }
   Matrix context;
   const EncodedTargets encoded = encode(theta, anchor_.replicate(theta.rows(), 1), &context);
   Matrix features(theta.rows(), context.cols() + reals_.cols() + 1);
