@@ -46,8 +46,8 @@
 #' @param embedding_net `NULL`, or a network that summarises the data: [embedding_mlp()], or for
 #'   [npe()] one of [sets or series][embedding_deepset].
 #' @param max_epochs Whole number: the most passes over the data. The learning rate falls to zero
-#'   over them. `NULL` allows about `60 * sqrt(n)` batches for `n` simulations, and three times
-#'   that for a field or with `missing`.
+#'   over them. `NULL` allows about `60 * sqrt(n)` batches for `n` simulations up to 10,000,
+#'   rising to `150 * sqrt(n)` from 62,500, and three times that for a field or with `missing`.
 #' @param batch_size Whole number: the most simulations in a batch.
 #' @param lr Positive number: the highest learning rate.
 #' @param validation_fraction Number between 0 and 1: the share of simulations held out.

@@ -113,7 +113,8 @@ training_settings <- function(max_epochs, batch_size, lr, validation_fraction, p
 #' @noRd
 plan_training <- function(training, n, effort = 1) {
   batches <- ceiling((n - validation_size(training, n)) / training$batch_size)
-  steps <- 60 * sqrt(n) * effort
+  # Many simulations are far from being memorised, and go on repaying more steps.
+  steps <- 60 * sqrt(n) * min(max(1, sqrt(n / 1e4)), 2.5) * effort
   training$max_epochs <- training$max_epochs %||% max(10, ceiling(steps / batches))
   training$patience <- training$patience %||% max(3, ceiling(steps / 8 / batches))
   training

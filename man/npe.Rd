@@ -87,8 +87,8 @@ units, or of 3 for each continuous column modelled if that is more.}
 \code{\link[=npe]{npe()}} one of \link[=embedding_deepset]{sets or series}.}
 
 \item{max_epochs}{Whole number: the most passes over the data. The learning rate falls to zero
-over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations, and three times
-that for a field or with \code{missing}.}
+over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations up to 10,000,
+rising to \code{150 * sqrt(n)} from 62,500, and three times that for a field or with \code{missing}.}
 
 \item{batch_size}{Whole number: the most simulations in a batch.}
 
