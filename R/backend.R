@@ -31,7 +31,8 @@
 #'    `lib`. It may be a download from pytorch.org, a conda environment, or the `torch` folder of
 #'    PyTorch. No other place is then tried, and `LIBTORCH_HOME=none` builds without LibTorch.
 #' 2. The R package torch, after `torch::install_torch()`.
-#' 3. The system, as after `apt install libtorch-dev`.
+#' 3. The system, as after `apt install libtorch-dev libopenblas0`. Without OpenBLAS, Debian's
+#'    LibTorch is several times as slow.
 #'
 #' Versions 1.13 and 2.5 have been run. For CUDA graphs, which save the cost of launching each
 #' kernel, `CUDA_HOME` must hold CUDA's headers. [engine_info()] tells what was found, or why not.

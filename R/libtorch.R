@@ -60,7 +60,7 @@ torch_absent <- function() {
   reason <- if (nzchar(log)) paste0(" (", paste(readLines(log, 3), collapse = " "), ")")
   list(
     problem = paste0("neuralsbi was installed without LibTorch", reason),
-    remedy = "On Linux or macOS, get it with {.code apt install libtorch-dev} or
+    remedy = "On Linux or macOS, get it with {.code apt install libtorch-dev libopenblas0} or
               {.code torch::install_torch()}, or set {.envvar LIBTORCH_HOME} to its folder. Then
               install neuralsbi again. See {.help neuralsbi::backends}."
   )

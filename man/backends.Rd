@@ -39,7 +39,8 @@ then install neuralsbi again. These places are tried in turn:
 \code{lib}. It may be a download from pytorch.org, a conda environment, or the \code{torch} folder of
 PyTorch. No other place is then tried, and \code{LIBTORCH_HOME=none} builds without LibTorch.
 \item The R package torch, after \code{torch::install_torch()}.
-\item The system, as after \verb{apt install libtorch-dev}.
+\item The system, as after \verb{apt install libtorch-dev libopenblas0}. Without OpenBLAS, Debian's
+LibTorch is several times as slow.
 }
 
 Versions 1.13 and 2.5 have been run. For CUDA graphs, which save the cost of launching each

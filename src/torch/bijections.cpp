@@ -11,6 +11,8 @@
 #include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 
+#include "torch/product.h"
+
 namespace nsbi::torch {
 namespace {
 
@@ -39,7 +41,7 @@ struct Bin {
     const std::int64_t rows = value.size(1);
     const Tensor raw = p.view({dim, 3 * bins - 1, rows});
     shares = by_bin(raw).contiguous().view({bins, -1}).softmax(0);
-    const Tensor all = matrix.mm(shares).view({2, bins, 2, dim, rows});
+    const Tensor all = product(matrix, shares).view({2, bins, 2, dim, rows});
     const Tensor number = (clamped >= all[0].select(1, axis).slice(0, 1)).sum(0);
     chosen = number.expand({2, 1, 2, dim, rows});
     const std::vector<Tensor> own = all.gather(1, chosen).view({4, dim, rows}).unbind();
@@ -67,7 +69,7 @@ struct Bin {
     const std::int64_t rows = left.size(1);
     const Tensor dall =
         down.new_zeros({2, bins, 2, dim, rows}).scatter_(1, chosen, down.view(chosen.sizes()));
-    const Tensor dshares = matrix.t().mm(dall.view({2 * bins, -1}));
+    const Tensor dshares = product(matrix.t(), dall.view({2 * bins, -1}));
     const Tensor draw = down.new_empty({dim, 3 * bins - 1, rows});
     by_bin(draw).copy_(
         at::_softmax_backward_data(dshares, shares, 0, at::kFloat).view({bins, 2, dim, rows}));

@@ -21,7 +21,7 @@ fi
 # A prefix such as /usr or a conda environment has other headers too, which must not be found first.
 mkdir "$work/include"
 for folder in ATen c10 torch; do ln -s "$home/include/$folder" "$work/include"; done
-links="-ltorch_cpu -lc10"
+links="-ltorch_cpu -lc10 -ldl"
 cuda=
 if [ -e "$libraries/libtorch_cuda.so" ]; then
   # Nothing names a symbol of this library, which registers its kernels as it loads.

@@ -1,6 +1,5 @@
 #include "torch/ops.h"
 
-#include <ATen/ops/addmm.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/sigmoid_backward.h>
 #include <ATen/ops/silu.h>
@@ -10,6 +9,7 @@
 
 #include "torch/bijections.h"
 #include "torch/densities.h"
+#include "torch/product.h"
 
 namespace nsbi::torch {
 namespace {
@@ -36,7 +36,9 @@ Result lag(const Tensor& x, std::int64_t count) {
 Result linear(Activation activation, const Tensor& matrix, const Tensor& bias_column,
               const Tensor& x, const Tensor& p) {
   const Tensor sum =
-      p.defined() ? (p + bias_column).addmm_(matrix, x) : at::addmm(bias_column, matrix, x);
+      add_product(p.defined() ? (p + bias_column).contiguous()
+                              : x.new_empty({matrix.size(0), x.size(1)}).copy_(bias_column),
+                  matrix, x);
   if (activation == Activation::kRelu) sum.relu_();
   if (activation == Activation::kSigmoid) sum.sigmoid_();
   if (activation == Activation::kTanh) sum.tanh_();

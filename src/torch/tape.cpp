@@ -2,6 +2,8 @@
 
 #include <ATen/ops/zeros_like.h>
 
+#include "torch/product.h"
+
 namespace nsbi::torch {
 namespace {
 
@@ -51,15 +53,12 @@ void Tape::pull_back(Workspace& workspace) const {
     }
     const Tensor& dsum = slopes.x;
     values[node->p].add_gradient(dsum);
-    if (x.varies) {
-      const Tensor& transposed = workspace.weights->layer(*node).transposed;
-      x.gradient = x.gradient.defined() ? x.gradient.addmm(transposed, dsum) : transposed.mm(dsum);
-    }
+    if (x.varies) x.add_gradient(product(workspace.weights->layer(*node).transposed, dsum));
     if (workspace.gradient != nullptr) {
-      if (!ones.defined()) ones = dsum.new_ones({dsum.size(1)});
+      if (!ones.defined()) ones = dsum.new_ones({dsum.size(1), 1});
       const Layer& gradient = workspace.gradient->layer(*node);
-      gradient.matrix.addmm_(dsum, input.t());
-      gradient.biases.addmv_(dsum, ones);
+      add_product(gradient.matrix, dsum, input.t());
+      add_product(gradient.bias_column, dsum, ones);
     }
   }
 }

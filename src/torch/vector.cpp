@@ -15,8 +15,7 @@ const Layer& Vector::layer(const Operation& linear) const {
     const std::int64_t size = std::int64_t{linear.x_width} * linear.y_width;
     layer.matrix = data_.narrow(0, offset, size).view({linear.y_width, linear.x_width});
     layer.transposed = layer.matrix.t();
-    layer.biases = data_.narrow(0, offset + size, linear.y_width);
-    layer.bias_column = layer.biases.unsqueeze(1);
+    layer.bias_column = data_.narrow(0, offset + size, linear.y_width).unsqueeze(1);
   }
   return layer;
 }

@@ -10,7 +10,6 @@ namespace nsbi::torch {
 struct Layer {
   Tensor matrix;  // outputs by inputs
   Tensor transposed;
-  Tensor biases;
   Tensor bias_column;
 };
 

@@ -30,6 +30,7 @@ from threadpoolctl import threadpool_limits
 
 Figures = dict[str, float]
 TIMED_EPOCHS = 8
+REPEATS = 3  # the median leaves out the first run, which warms PyTorch up
 # A check costs no less on a network that has converged, so its network trains briefly.
 CHECKED_EPOCHS = 20
 
@@ -56,16 +57,17 @@ def count_weights(network: torch.nn.Module) -> int:
 
 
 def time_epochs(new_trainer: Callable[[], NPE | NLE | NRE], timed: int) -> Figures:
-    """Seconds an epoch, as the difference of two runs, which leaves out the set-up."""
-    seconds, epochs = [], []
-    for limit in (1, 1, 1 + timed):  # the first run warms PyTorch up
+    """Seconds an epoch, as the difference of two lengths of run, which leaves out the set-up."""
+    seconds: dict[int, list[float]] = {}
+    for limit in (1, 1 + timed) * REPEATS:
         inference = new_trainer()
         start = time.perf_counter()
         network = inference.train(max_num_epochs=limit, training_batch_size=200)
-        seconds.append(time.perf_counter() - start)
-        epochs.append(inference.summary["epochs_trained"][-1])
+        taken = time.perf_counter() - start
+        seconds.setdefault(inference.summary["epochs_trained"][-1], []).append(taken)
+    short, long = sorted(seconds)
     return {
-        "seconds": (seconds[2] - seconds[1]) / (epochs[2] - epochs[1]),
+        "seconds": float(np.median(seconds[long]) - np.median(seconds[short])) / (long - short),
         "weights": count_weights(network),
     }
 
