@@ -87,7 +87,7 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
 #' @noRd
 check_continued <- function(fit) {
   check_fit(fit)
-  if (is.null(fit$de$model$hidden)) {
+  if (is_closed_form(fit$de$model)) {
     abort(
       "{.arg fit} is {.val {fit$de$model$type}}, which has no training to go on with. Fit it again."
     )

@@ -14,6 +14,13 @@ hold_out <- function(training, n) {
   seq_len(n) %in% sample.int(n, max(0, validation_size(training, n)))
 }
 
+#' Whether an estimator is fitted in closed form, with no network to train
+#' @param model List from `model_settings()`.
+#' @noRd
+is_closed_form <- function(model) {
+  is.null(model$hidden)
+}
+
 #' Fit any estimator of targets given a context
 #' @inheritParams fit_network
 #' @param training List from `training_settings()`.

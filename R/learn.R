@@ -15,7 +15,7 @@
 #' @noRd
 fit_simulations <- function(domain, simulations, as_cases, model, training, session, extras) {
   cases <- as_cases(simulations)
-  if (is.null(model$hidden)) {
+  if (is_closed_form(model)) {
     return(c(fit_density(domain, cases, model, training, session), list(n_emulated = 0L)))
   }
   n <- nrow(cases$targets)

@@ -136,8 +136,8 @@ posterior_learner <- function(arguments) {
   emulate <- check_emulate(arguments$emulate)
   missing <- check_missing(arguments$missing)
   consistency <- check_consistency(arguments$consistency, prior, model)
-  check_domain(prior_domain(prior), model)
-  if (!is.null(missing) && is.null(model$hidden)) {
+  support <- check_domain(prior_domain(prior), model)
+  if (!is.null(missing) && is_closed_form(model)) {
     abort("{.arg missing} needs a network, which {.val {model$type}} lacks. Use another estimator.")
   }
 
@@ -149,8 +149,7 @@ posterior_learner <- function(arguments) {
     }
     # Each pattern of gaps has a posterior of its own to learn.
     if (!is.null(shape$missing)) training$effort <- 3
-    domain <- extras$start$de$transforms$domain %||%
-      cover_parameters(prior_domain(prior), simulations$theta)
+    domain <- extras$start$de$transforms$domain %||% cover_parameters(support, simulations$theta)
     extras$varies <- !is.null(shape$missing)
     extras$propose <- if (should_emulate(emulate, simulations, model, training)) {
       extras$propose %||% prior$sample

@@ -10,7 +10,7 @@ check_online <- function(arguments, model) {
   }
   obstacle <- if (is.null(arguments$simulator)) {
     "there is no {.arg simulator}. Give one."
-  } else if (is.null(model$hidden)) {
+  } else if (is_closed_form(model)) {
     "{.val {model$type}} has no training. Use another estimator."
   } else if (!is.null(arguments$checkpoint)) {
     "its simulations are not kept, so it takes no {.arg checkpoint}. Use {.fn continue_training} to

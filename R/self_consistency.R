@@ -76,7 +76,7 @@ check_consistency <- function(consistency, prior, model) {
     return(NULL)
   }
   check_class(consistency, "nsbi_consistency", "NULL or the result of `self_consistency()`")
-  if (is.null(model$hidden) || model$type %in% ode_estimators) {
+  if (is_closed_form(model) || model$type %in% ode_estimators) {
     abort("{.arg consistency} cannot train {.val {model$type}}. Use a flow or {.val mdn}.")
   }
   log_lik <- consistency$log_lik
