@@ -45,7 +45,8 @@
 #'   * `contraction`: the share of the prior's variance that the data remove.
 #'   * `recovery`: the rank correlation of the posterior median with the truth.
 #' * `checks`: a data frame with each `check`'s `p_value`, its `level` and whether it `passed`.
-#' * `advice`: a character vector of what to try.
+#' * `advice`: a character vector of what to try. If joint coverage or TARP fails, it also says how
+#'   often the regions hold the truth.
 #' * `sbc`, `tarp`, `lc2st`, `misspecification`, `predictive`: the results behind the checks, or
 #'   `NULL` for those not run. The last is like that of [misspecification_test()].
 #' @examples

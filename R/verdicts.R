@@ -110,6 +110,8 @@ advise <- function(faults, calibration, results) {
       "A parameter that learns nothing keeps its prior. The simulator's outputs may say nothing
        about it: add summaries that do, or fix it."
     },
+    if (failed("joint coverage")) describe_joint_coverage(results$sbc),
+    if (failed("TARP")) describe_tarp_gap(results$tarp),
     if (said("too narrow|biased|misreads")) {
       "Intervals will miss the truth too often. Check that the simulator and the prior are those of
        the training, and train on more simulations."
@@ -134,6 +136,38 @@ advise <- function(faults, calibration, results) {
     }
   )
   gsub("\\s+", " ", advice)
+}
+
+#' The size and direction of an error in joint coverage, in words
+#' @param sbc The result of `sbc()`, with joint ranks.
+#' @noRd
+describe_joint_coverage <- function(sbc) {
+  coverage <- expected_coverage(sbc, c(0.5, 0.9), "joint")
+  is_short <- coverage$joint < coverage$nominal
+  direction <- if (all(is_short)) {
+    "too narrow, or off centre"
+  } else if (!any(is_short)) {
+    "too wide"
+  } else if (is_short[2]) {
+    "too wide in the middle and too narrow in the tails"
+  } else {
+    "too narrow in the middle and too wide in the tails"
+  }
+  sprintf(
+    "The joint 50%% and 90%% regions hold the truth in %.0f%% and %.0f%% of trials: they are %s.",
+    100 * coverage$joint[1], 100 * coverage$joint[2], direction
+  )
+}
+
+#' Where a TARP curve is furthest from the diagonal, in words
+#' @param tarp The result of `tarp()`.
+#' @noRd
+describe_tarp_gap <- function(tarp) {
+  worst <- which.max(abs(tarp$ecp - tarp$levels))
+  sprintf(
+    "TARP is furthest off at its %.0f%% regions, which hold the truth in %.0f%% of trials.",
+    100 * tarp$levels[worst], 100 * tarp$ecp[worst]
+  )
 }
 
 #' @export

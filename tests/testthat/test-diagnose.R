@@ -85,3 +85,17 @@ test_that("a sequential fit gets only the checks that hold for it", {
   expect_s3_class(post, "nsbi_nle_posterior")
   expect_equal(c(post$x_obs), c(1, 0))
 })
+
+test_that("a failure of joint coverage has a size and a direction", {
+  advice <- function(noise) {
+    simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = noise))
+    result <- diagnose(named_fit, simulator, seed = 1)
+    covered <- round(100 * expected_coverage(result, 0.9, "joint")$joint)
+    expect_match(result$advice, paste0(" and ", covered, "% of trials"), all = FALSE)
+    result$advice
+  }
+  narrow <- advice(2.5)
+  expect_match(narrow, "90% regions .* they are too narrow, or off centre", all = FALSE)
+  expect_match(narrow, "TARP is furthest off at its [0-9]+% regions", all = FALSE)
+  expect_match(advice(0.2), "90% regions .* they are too wide[.]", all = FALSE)
+})
