@@ -22,6 +22,13 @@ reads_sequences <- function(shape) {
   !is.null(shape[["x_lengths"]])
 }
 
+#' Whether a fit reads the rows of a data set in order
+#' @param fit A fit.
+#' @noRd
+reads_series <- function(fit) {
+  isTRUE(fit$de$transforms$elements$is_ordered)
+}
+
 #' Read rows of data, or one sequence
 #' @param value Anything that `as_table()` reads.
 #' @param shape List from `data_shape()`, or a fit.

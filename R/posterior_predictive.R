@@ -10,7 +10,8 @@
 #' @inheritParams log_prob
 #' @inheritParams simulate_for_sbi
 #' @return A matrix with a column for each output, and a row for each run that did not fail. Sets
-#'   and series come as a list of matrices. Covariates are those of the observation.
+#'   and series come as a list of matrices, which for series has the attribute `series`.
+#'   Covariates are those of the observation.
 #' @examples
 #' simulator <- function(theta) c(y = rnorm(1, theta))
 #' fit <- npe(prior_normal(0), simulator, max_epochs = 20)
@@ -29,7 +30,9 @@ posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args 
   with_seed(seed, {
     theta <- plain_draws(post, observation, n, options)
     covariates <- draw_covariates(observed_covariates(fit, observation), n)
-    plain_data(resimulate(fit, simulator, theta, sim_args, covariates)$x)
+    data <- plain_data(resimulate(fit, simulator, theta, sim_args, covariates)$x)
+    if (reads_series(fit)) attr(data, "series") <- TRUE
+    data
   })
 }
 

@@ -46,10 +46,9 @@ own_observation <- function(fit) {
 #' @noRd
 check_own_observation <- function(x, fit, arg) {
   # The order of trials does not matter, and nor does the rounding of a file.
-  is_series <- isTRUE(fit$de$transforms$elements$is_ordered)
   values <- function(data) {
     table <- if (is.list(data)) do.call(rbind, data) else data
-    if (is_series) table else table[do.call(order, asplit(table, 2)), ]
+    if (reads_series(fit)) table else table[do.call(order, asplit(table, 2)), ]
   }
   is_close <- function(a, b) length(a) == length(b) && all(abs(a - b) <= 1e-6 * abs(b))
   if (!is_sequential(fit) || is_close(values(x), values(own_observation(fit)))) {

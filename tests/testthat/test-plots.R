@@ -87,3 +87,40 @@ test_that("plot() and autoplot() give a ggplot for every result", {
     expect_s3_class(ggplot2::ggplot_build(ggplot2::autoplot(result, type))$plot, "ggplot")
   }
 })
+
+test_that("bands show the quantiles at each step, under the observation", {
+  local_null_device()
+  pred <- outer(0:100, 1:150)
+  x_obs <- replace(10 * (1:150), 3, NA)
+  below <- plot_posterior_predictive(pred, x_obs, view = "bands")
+  expect_equal(unname(below), rep(10 / 101, 149))
+  expect_equal(ggplot2::layer_data(i = 1)$ymax, 95 * (1:150))
+  expect_equal(ggplot2::layer_data(i = 5)$y, x_obs)
+
+  uneven <- list(cbind(u = 1:2, v = 0), cbind(u = 3:5, v = 1))
+  plot_posterior_predictive(uneven, cbind(v = 1:4, u = 0), c("stop('run')", "v"), view = "bands")
+  expect_equal(ggplot2::last_plot()$data$q50, c(2, 3, 5, NA, 0.5, 0.5, 1, NA))
+  expect_input_error(plot_posterior_predictive(1:9, 1, view = "bands"), "`view`.*one step")
+  expect_input_error(plot_posterior_predictive(pred, x_obs, view = "lines"), "`view`")
+})
+
+test_that("bands are the default for series of one length only", {
+  local_null_device()
+  walk <- function(a, b) cumsum(rnorm(12, a))
+  predict <- function(embedding) {
+    fit <- quick_fit(simulator = walk, n = 100, embedding_net = embedding)
+    posterior_predictive(posterior(fit, sin(1:12)), walk, 30, seed = 1)
+  }
+  has_bands <- function(pred, x_obs = sin(1:12), ...) {
+    expect_length(plot_posterior_predictive(pred, x_obs, ...), 2)
+    "step" %in% names(ggplot2::last_plot()$data)
+  }
+  series <- predict(embedding_cnn())
+  expect_true(has_bands(series))
+  expect_true(has_bands(series, labels = "count"))
+  expect_false(has_bands(series, labels = c("level", "spread")))
+  expect_false(has_bands(series, bins = 10))
+  expect_false(has_bands(series, view = "histograms"))
+  expect_false(has_bands(series, sin(1:11)))
+  expect_false(has_bands(predict(embedding_deepset())))
+})
