@@ -22,9 +22,10 @@ warn <- function(message, class, ..., env = parent.frame()) {
 #' Signal a classed message
 #' @param message Character vector: a cli template.
 #' @param env Environment in which the template is evaluated.
+#' @param class String or `NULL`: the class to put before `nsbi_message`.
 #' @noRd
-inform <- function(message, env = parent.frame()) {
-  cli::cli_inform(message, class = "nsbi_message", .envir = env)
+inform <- function(message, env = parent.frame(), class = NULL) {
+  cli::cli_inform(message, class = c(class, "nsbi_message"), .envir = env)
 }
 
 #' The outermost call into the package among the callers of the current function

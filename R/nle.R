@@ -3,7 +3,8 @@
 #' `nle()` learns the likelihood of one trial (Papamakarios et al., 2019). One fit then serves any
 #' number of independent trials: [posterior()] samples by MCMC, [log_lik()] evaluates it, and
 #' [stan_code()] carries it into a Stan model. The fit's errors add up over trials, so many trials
-#' need many simulations.
+#' need many simulations. Have the simulator return one trial: if it returns 20 or more values that
+#' look like repeated trials, a message of class `nsbi_exchangeable_outputs` says so.
 #'
 #' `nje()` learns the joint density of parameters and data instead, and conditions on the data by
 #' MCMC. It takes no discrete parameter, and its posterior ends where the simulated parameters do.
@@ -116,6 +117,10 @@ learn_data_density <- function(arguments, simulations, training, session, joint,
   if (ncol(x) > max_parameters) {
     abort("A density of the data takes up to {max_parameters} outputs, not {ncol(x)}. Use
            {.fn nre} or {.fn npe}.")
+  }
+  # Further training and later rounds would only repeat it.
+  if (is.null(start) && !isTRUE(attr(simulations, "off_prior"))) {
+    hint_at_trials(simulations$theta, x)
   }
   is_linear <- check_choice(arguments$density_estimator, estimator_names) == "linear_gaussian"
   types <- start$x_types %||% resolve_x_types(x, arguments$x_types, is_linear)

@@ -137,3 +137,25 @@ test_that("a rough joint density still gives a proper posterior", {
   expect_true(all(engine_within(draws, fit$theta_range[1, ], fit$theta_range[2, ])))
   expect_identical(log_prob(posterior(fit, c(0, 0)), c(50, 0.5)), -Inf)
 })
+
+test_that("outputs that look like repeated trials get a hint", {
+  sample_of <- function(a, b) rnorm(30, a, exp(b / 4))
+  for (method in list(nle, nje)) {
+    expect_message(
+      method(named_prior, sample_of, 200, density_estimator = "linear_gaussian", seed = 1),
+      "simulate one trial", class = "nsbi_exchangeable_outputs"
+    )
+  }
+  looks_so <- function(simulator, prior = named_prior) {
+    runs <- simulate_for_sbi(simulator, prior, 300, seed = 1)
+    looks_exchangeable(runs$theta, runs$x)
+  }
+  expect_true(looks_so(function(a, b) rpois(50, exp(a))))
+  expect_true(looks_so(function(a, b) rbinom(50, 1, plogis(a))))
+  expect_false(looks_so(function(a, b) cumsum(rnorm(50, a))))
+  expect_false(looks_so(function(a, b) sort(rnorm(50, a))))
+  expect_false(looks_so(function(a, b) rnorm(50, a, 1:50)))
+  expect_false(looks_so(function(a, b) c(stats::filter(rnorm(50), tanh(a) / 2, "recursive"))))
+  expect_false(looks_so(add_noise, prior_normal(numeric(30))))
+  expect_false(looks_so(function(a, b) rep(a, 50)))
+})
