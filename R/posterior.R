@@ -61,7 +61,15 @@ print.nsbi_posterior <- function(x, ...) {
 #' @param post The argument's value, of any type.
 #' @noRd
 check_posterior <- function(post) {
-  check_class(post, "nsbi_posterior", "the result of `posterior(fit, x_obs)`")
+  check_class(post, "nsbi_posterior", paste0("the result of `", posterior_code(post), "`"))
+}
+
+#' The call that gives a fit's posterior, for a message
+#' @param fit Any object.
+#' @noRd
+posterior_code <- function(fit) {
+  knows_data <- !missing(fit) && inherits(fit, fit_classes) && is_sequential(fit)
+  if (knows_data) "posterior(fit)" else "posterior(fit, x_obs)"
 }
 
 #' How data are read

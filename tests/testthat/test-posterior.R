@@ -128,3 +128,12 @@ test_that("using a fit changes neither it nor the caller's data, in any order", 
   expect_identical(serialize(fit$de, NULL), estimator)
   expect_identical(serialize(list(theta, x), NULL), data)
 })
+
+test_that("a sequential fit needs no observation to be drawn from", {
+  fit <- npe_sequential(
+    named_prior, named_simulator, c(1, 1), 1, 100, density_estimator = "linear_gaussian", seed = 1
+  )
+  expect_identical(sample(fit, 10, seed = 1), sample(posterior(fit), 10, seed = 1))
+  expect_input_error(map_estimate(fit), "`posterior\\(fit\\)`")
+  expect_input_error(map_estimate(), "`post` is missing")
+})
