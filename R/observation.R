@@ -38,7 +38,7 @@ read_data <- function(value, shape, arg) {
   if (missing(value)) as_table(value, arg)
   if (is_series_by_row(value, shape) && nrow(value) == 1) value <- c(value)
   value <- name_outputs(value, shape, arg)
-  x <- as_table(value, arg, shape$dim_x, shape$x_names, finite = FALSE)
+  x <- as_table(value, arg, shape$dim_x, shape$x_names, FALSE, "the fit was trained on")
   check_gaps(x, shape, arg)
   x <- name_columns(x, shape$x_names)
   if (reads_sequences(shape)) {

@@ -7,9 +7,11 @@
 #' @param width Integer: the number of columns expected. With `NULL`, a vector is one column.
 #' @param names Character vector of the column names expected, or `NULL`.
 #' @param finite Flag: refuse `NA` and infinite values?
+#' @param wanted String that completes "Keep only the columns that".
 #' @return A matrix with no row names, and with the column names that `value` had.
 #' @noRd
-as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE) {
+as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE,
+                     wanted = "you mean to give") {
   if (missing(value)) abort("{.arg {arg}} is missing. Give it as a vector, matrix or data frame.")
   table <- as_rectangle(value, arg, width, names)
   if (is.data.frame(table)) {
@@ -23,7 +25,9 @@ as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE) {
   }
   table <- as_double_matrix(table, arg)
   if (!is.null(width) && ncol(table) != width) {
-    if (!identical(dim(table), as.integer(c(width, 1)))) abort_width(table, arg, width, names)
+    if (!identical(dim(table), as.integer(c(width, 1)))) {
+      abort_width(table, arg, width, names, wanted)
+    }
     return(as_table(t(table), arg, width, names, finite))
   }
   if (finite) check_finite(table, arg)
@@ -126,11 +130,21 @@ as_double_matrix <- function(table, arg) {
 #' @param table Matrix.
 #' @inheritParams as_table
 #' @noRd
-abort_width <- function(table, arg, width, names) {
+abort_width <- function(table, arg, width, names, wanted) {
+  is_table <- nrow(table) > 1 || !is.null(colnames(table))
+  # One column as long as a case is read as that case.
+  kept <- if (is_table && ncol(table) > width) width else if (nrow(table) == width && width > 1) 1
   abort(c(
     "{.arg {arg}} must have {width} value{?s} in a row, not {ncol(table)}.",
     i = if (!is.null(names)) "The columns are {.code {names}}.",
-    i = "Give one case as a vector, or several as the rows of a matrix or data frame."
+    i = if (is.null(kept)) {
+      "Give one case as a vector, or several as the rows of a matrix or data frame."
+    } else {
+      paste0(
+        if (!is.null(colnames(table))) "It has {.code {colnames(table)}}. ",
+        "Keep only the {kept} column{?s} that {wanted}."
+      )
+    }
   ))
 }
 

@@ -80,3 +80,13 @@ test_that("an error is reported from the user's call, and keeps braces as text",
   error <- expect_error(posterior(named_fit, data.frame(u = "{stop('run')}", v = 1)), "stop")
   expect_match(deparse(conditionCall(error))[1], "^posterior")
 })
+
+test_that("a table with columns to spare is told which to keep", {
+  fit <- quick_fit(simulator = function(a, b) rnorm(9, a), n = 50, embedding_net = embedding_cnn())
+  data <- data.frame(year = 2001:2009, count = sin(1:9))
+  remedy <- "`year` and `count`. Keep only the 1 column that the fit was trained on"
+  expect_input_error(posterior(fit, data), remedy)
+  expect_input_error(posterior(quick_fit(simulator = function(a, b) rnorm(9, a)), data), remedy)
+  expect_input_error(posterior(named_fit, matrix(0, 3, 4)), "Keep only the 2 columns")
+  expect_input_error(posterior(named_fit, 1:4), "Give one case as a vector")
+})
