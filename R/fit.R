@@ -46,7 +46,7 @@ new_fit <- function(class, prior, simulations, de, ..., shape = data_shape(simul
     de = de[names(de) != "device"], x_range = x_range,
     theta_reference = unname(simulations$theta[1, , drop = FALSE]),
     theta_range = vapply(seq_len(prior$dim), function(j) range(simulations$theta[, j]), c(0, 0)),
-    simulations = if (is_kept) plain_simulations(simulations),
+    simulations = if (is_kept) unclass(plain_simulations(simulations)),
     format_version = format_version
   )
   structure(c(fields, shape), class = class)
@@ -109,14 +109,15 @@ print.nsbi_npe <- function(x, ...) {
       if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
     ),
     parameters = format_columns(x$dim_theta, x$param_names),
-    outputs = format_columns(x$dim_x, x$x_names),
-    lengths = if (reads_sequences(x)) paste(big(unique(x$x_lengths)), collapse = " to "),
-    covariates = if (!is.null(x[["covariates"]])) toString(colnames(x$covariates), width = 60),
-    missing = if (!is.null(x[["missing"]])) sprintf("up to %.0f%%", 100 * x$missing$share),
-    types = if (!is.null(x[["x_types"]])) toString(x$x_types, width = 60),
-    simulations = paste0(
-      big(x$n_simulations), if (x$n_dropped > 0) paste0(", and ", big(x$n_dropped), " dropped")
+    outputs = paste0(
+      format_columns(x$dim_x, x$x_names),
+      if (reads_series(x)) " for each step" else if (reads_sequences(x)) " for each row"
     ),
+    lengths = if (reads_sequences(x)) format_range(x$x_lengths),
+    covariates = if (!is.null(x[["covariates"]])) format_items(colnames(x$covariates)),
+    missing = if (!is.null(x[["missing"]])) sprintf("up to %.0f%%", 100 * x$missing$share),
+    types = if (!is.null(x[["x_types"]])) format_items(x$x_types),
+    simulations = format_trials(x$n_simulations, x$n_dropped, 1),
     rounds = if (is_sequential(x)) paste(length(x$rounds), "of", x$method, "at one observation"),
     emulated = if (isTRUE(x$de$n_emulated > 0)) big(x$de$n_emulated),
     training = if (!is.na(about$epochs_trained)) {

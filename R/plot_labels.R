@@ -99,7 +99,7 @@ pick_columns <- function(param, table, arg = "param") {
     match(param, c(names, filled_names(table, "param")))
   }
   if (length(columns) == 0 || anyNA(columns)) {
-    known <- toString(dQuote(names, FALSE), width = 80)
+    known <- format_items(dQuote(names, FALSE), 80)
     abort_argument(param, paste0("from 1 to ", length(names), ", or among ", known), arg)
   }
   (columns - 1L) %% length(names) + 1L

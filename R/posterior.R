@@ -51,7 +51,7 @@ print.nsbi_posterior <- function(x, ...) {
     } else if (nrow(x$x_obs) > 1) {
       paste(big(nrow(x$x_obs)), if (reads_sequences(x$fit)) "rows" else "trials")
     } else {
-      toString(signif(x$x_obs, 4), width = 60)
+      format_items(signif(x$x_obs, 4))
     }
   ))
   invisible(x)

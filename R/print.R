@@ -6,19 +6,34 @@ print_fields <- function(heading, fields) {
   cat(heading, paste0("  ", format(paste0(names(fields), ":")), " ", fields), sep = "\n")
 }
 
+#' A list in a line, cut between its items if it is too long
+#' @param items Vector.
+#' @param width Number of characters. The first item is shown whatever its length.
+#' @noRd
+format_items <- function(items, width = 60) {
+  items <- paste(items)
+  ends <- cumsum(nchar(encodeString(items), "width") + 2)
+  if (length(items) < 2 || ends[length(ends)] - 2 <= width) {
+    return(toString(items))
+  }
+  rest <- function(n) paste("and", big(n), "more")
+  shown <- max(1, sum(ends + nchar(rest(length(items))) <= width))
+  toString(c(items[seq_len(shown)], rest(length(items) - shown)))
+}
+
 #' A number of columns, with their names if they have any
 #' @param n Integer.
 #' @param names Character vector or `NULL`.
 #' @noRd
 format_columns <- function(n, names) {
-  paste0(n, if (!is.null(names)) paste0(" (", toString(names, width = 60), ")"))
+  paste0(n, if (!is.null(names)) paste0(" (", format_items(names), ")"))
 }
 
 #' One set of parameters in a line
 #' @param theta Numeric vector, which may have names.
 #' @noRd
 format_parameters <- function(theta) {
-  toString(paste(parameter_labels(names(theta), length(theta)), "=", signif(theta, 6)), width = 200)
+  format_items(paste(parameter_labels(names(theta), length(theta)), "=", signif(theta, 6)), 200)
 }
 
 #' The size of a check, in a line
@@ -36,4 +51,11 @@ format_trials <- function(n, n_dropped, n_obs) {
 #' @noRd
 format_p <- function(p) {
   ifelse(p < 1e-3, "<0.001", sprintf("%.3f", p))
+}
+
+#' The range of some counts
+#' @param counts Numeric vector.
+#' @noRd
+format_range <- function(counts) {
+  paste(big(unique(range(counts))), collapse = " to ")
 }

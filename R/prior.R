@@ -119,7 +119,7 @@ parameter_labels <- function(names, dim) {
 print.nsbi_prior <- function(x, ...) {
   labels <- parameter_labels(x$param_names, x$dim)
   cat(sprintf("<nsbi_prior> %s, %d parameter%s\n", x$type, x$dim, if (x$dim > 1) "s" else ""))
-  left <- vapply(block_columns(x), function(j) toString(labels[j], width = 40), character(1))
+  left <- vapply(block_columns(x), function(j) format_items(labels[j], 40), character(1))
   cat(paste0("  ", format(left), " ~ ", vapply(x$blocks, format_block, character(1))), sep = "\n")
   invisible(x)
 }
@@ -128,7 +128,7 @@ print.nsbi_prior <- function(x, ...) {
 #' @param block A block.
 #' @noRd
 format_block <- function(block) {
-  numbers <- function(values) toString(signif(values, 4), width = 40)
+  numbers <- function(values) format_items(signif(values, 4), 40)
   shown <- Filter(function(arg) is.numeric(arg) && !is.matrix(arg), block$args)
   arguments <- paste(names(shown), "=", vapply(shown, numbers, character(1)), collapse = "; ")
   paste0(

@@ -37,7 +37,8 @@
 #' @param covariates Known quantities that the simulator takes by name, and a fit conditions on: a
 #'   [prior][priors] to draw them from, a data frame whose rows are drawn, or a list of the values
 #'   of each. See [data-forms].
-#' @return A list, which fitting functions take as `simulations`:
+#' @return A list, which fitting functions take as `simulations`. Its class `nsbi_simulations` only
+#'   makes it print in brief.
 #' * `theta`: a matrix of the parameters of the runs that succeeded.
 #' * `x`: a matrix of their outputs, or a list of matrices. Covariates are its last columns.
 #' * `n_dropped`: the number of runs that failed.

@@ -28,11 +28,24 @@ new_simulations <- function(theta, x, sim_args = list(), covariates = NULL) {
 }
 
 #' Simulations as users get them
-#' @param simulations List like that of `simulate_for_sbi()`, or `NULL`.
+#' @param simulations List like that of `simulate_for_sbi()`.
 #' @noRd
 plain_simulations <- function(simulations) {
   if (is.list(simulations$x)) simulations$x <- plain_data(simulations$x)
-  simulations
+  structure(simulations, class = c("nsbi_simulations", "list"))
+}
+
+#' @export
+print.nsbi_simulations <- function(x, ...) {
+  is_list <- is_list_of_tables(x[["x"]])
+  columns <- function(table) format_columns(NCOL(table), complete_names(colnames(table)))
+  print_fields(paste("<nsbi_simulations> A list of", format_items(names(x), 70)), c(
+    runs = format_trials(NROW(x[["theta"]]), x[["n_dropped"]] %||% 0, 1),
+    parameters = columns(x[["theta"]]),
+    outputs = if (is_list) paste(columns(x$x[[1]]), "for each row") else columns(x[["x"]]),
+    lengths = if (is_list) format_range(vapply(x$x, NROW, numeric(1)))
+  ))
+  invisible(x)
 }
 
 #' The reverse

@@ -75,7 +75,7 @@ parameter_verdicts <- function(calibration, fails, names) {
     partners <- names[c(pairs[pairs[, 2] == j, 1], pairs[pairs[, 1] == j, 2])]
     found <- c(
       colnames(words)[words[j, ]],
-      if (length(partners) > 0) paste("wrong correlation with", toString(partners, width = 40))
+      if (length(partners) > 0) paste("wrong correlation with", format_items(partners, 40))
     )
     if (length(found) > 0) toString(found) else "ok"
   }, character(1))

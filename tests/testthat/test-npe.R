@@ -175,3 +175,12 @@ test_that("the smallest shapes hold", {
   tiny <- quick_fit(n = 10, batch_size = 1, hidden = 1, standardize = FALSE, clip_grad_norm = Inf)
   expect_true(all(is.finite(draws_at(tiny, c(0, 0), 50))))
 })
+
+test_that("a fit prints whole names, and says that a series has outputs at each step", {
+  expect_identical(format_items(c("alpha", "beta"), 11), "alpha, beta")
+  expect_identical(format_items(paste0("zeta", 1:30), 30), "zeta1, zeta2, and 28 more")
+  outputs <- function(a, b) stats::setNames(rnorm(30, a), paste0("zeta", 1:30))
+  expect_output(print(quick_fit(simulator = outputs, n = 50)), "zeta7, and 23 more\\)")
+  fit <- quick_fit(simulator = function(a, b) rnorm(9, a), n = 50, embedding_net = embedding_cnn())
+  expect_output(print(fit), "outputs: +1 for each step")
+})

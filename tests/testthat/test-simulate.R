@@ -234,3 +234,15 @@ test_that("a long run hints at workers once, unless that is turned off", {
 test_that("a prior in the simulator's place gets a hint", {
   expect_input_error(simulate_for_sbi(named_prior, never_called, 10), "simulator comes first")
 })
+
+test_that("simulations print in brief, and are still a list", {
+  runs <- simulate_for_sbi(named_simulator, named_prior, 2000, seed = 1)
+  expect_length(capture.output(print(runs)), 4)
+  expect_output(print(runs), "runs: +2,000\n.*2 \\(a, b\\)\n.*2 \\(u, v\\)")
+  expect_identical(runs[c("theta", "x")], list(theta = runs$theta, x = runs$x))
+  expect_named(as.data.frame(runs[1:2]), c("theta.a", "theta.b", "x.u", "x.v"))
+  fit <- function(runs) npe(named_prior, simulations = runs, max_epochs = 1, seed = 1)$de
+  expect_identical(fit(runs), fit(unclass(runs)))
+  sets <- simulate_for_sbi(function(a, b) matrix(a, 2 + (b > 0), 2), named_prior, 50, seed = 1)
+  expect_output(print(sets), "2 for each row\n +lengths: +2 to 3")
+})
