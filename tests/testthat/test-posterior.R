@@ -137,3 +137,18 @@ test_that("a sequential fit needs no observation to be drawn from", {
   expect_input_error(map_estimate(fit), "`posterior\\(fit\\)`")
   expect_input_error(map_estimate(), "`post` is missing")
 })
+
+test_that("coef(), confint() and vcov() describe draws, and send a fit to them", {
+  draws <- draws_at(named_fit, c(2, 0))
+  expect_named(coef(draws), c("a", "b"))
+  expect_near(coef(draws), c(1, 0), 0.06)
+  expect_near(vcov(draws), diag(0.5, 2), 0.05)
+  expect_identical(dimnames(confint(draws)), list(c("a", "b"), c("2.5 %", "97.5 %")))
+  expect_near(confint(draws, "b", 0.9), qnorm(c(0.05, 0.95), sd = sqrt(0.5)), 0.08)
+  expect_input_error(confint(draws, "c"), "`parm`")
+  expect_input_error(confint(draws, level = 95), "`level`")
+  for (generic in list(coef, confint, vcov)) {
+    expect_input_error(generic(named_fit), "is a fit.*sample\\(posterior\\(fit, x_obs\\), 1000")
+    expect_input_error(generic(posterior(named_fit)), "is a posterior.*sample\\(post, 1000")
+  }
+})
