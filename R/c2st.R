@@ -46,6 +46,7 @@ c2st <- function(x, y, n_folds = 5L, seed = NULL, classifier = c("mlp", "logisti
   hidden <- if (classifier == "mlp") {
     check_count(hidden %||% rep(10 * ncol(x), 2), max = max_units, lengths = 1:16, arg = "hidden")
   }
+  check_classifier_size(ncol(x), hidden)
   max_epochs <- check_count(max_epochs)
   options <- engine_options(threads, backend, device)
 
@@ -66,6 +67,18 @@ c2st <- function(x, y, n_folds = 5L, seed = NULL, classifier = c("mlp", "logisti
     fold_accuracy = folds$accuracy, fold_auc = folds$auc, n = n, classifier = classifier,
     interpretation = interpret_accuracy(accuracy, n)
   )
+}
+
+#' Refuse a perceptron too large to train, before it is allocated
+#' @param inputs Number of columns that it reads.
+#' @param hidden Integer vector or `NULL`: the widths of its hidden layers.
+#' @noRd
+check_classifier_size <- function(inputs, hidden) {
+  weights <- sum((c(inputs, hidden) + 1) * c(hidden, 1))
+  if (weights > max_weights) {
+    abort("{.arg hidden} gives the classifier {big(weights)} weights, over the limit of
+           {big(max_weights)}. Use fewer or narrower layers.")
+  }
 }
 
 #' The reference's means and standard deviations

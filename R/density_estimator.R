@@ -123,6 +123,14 @@ check_data_size <- function(model, n, dim_target, dim_context) {
     abort("{.val {model$type}} needs at least {least} simulations here, not {n}. Raise
            {.arg n_simulations}, or give more rows of {.arg theta} and {.arg x}.")
   }
+  check_data_width(model, dim_target, dim_context)
+  if (model$type == "logistic") check_size(4 * n, (dim_target + dim_context + 2)^2, "classifier")
+}
+
+#' Refuse data that are too wide for an estimator
+#' @inheritParams check_data_size
+#' @noRd
+check_data_width <- function(model, dim_target, dim_context) {
   most <- switch(
     model$type, linear_gaussian = max_linear_outputs, logistic = 30, linear = 1000, max_outputs
   )
@@ -131,7 +139,6 @@ check_data_size <- function(model, n, dim_target, dim_context) {
     abort("The simulations have {big(width)} columns, over the limit of {big(most)} for
            {.val {model$type}}. Summarise the data.")
   }
-  if (model$type == "logistic") check_size(4 * n, (width + 2)^2, "classifier")
 }
 
 #' Refuse a domain that an estimator cannot model

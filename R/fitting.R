@@ -15,7 +15,8 @@ call_with <- function(f, env, ...) {
 #' Check a fitting function's arguments, apart from those that give the simulations
 #' @param arguments Environment.
 #' @param learner Function of the arguments that checks those of one method. It returns the `model`
-#'   and `learn(simulations, training, session, extras)`, which gives a fit.
+#'   and `learn(simulations, training, session, extras)`, which gives a fit. It may add its own
+#'   `check_width(width)`, which refuses too many outputs.
 #' @return That list, with the `prior`, the `training`, the `session` and `on_error`.
 #' @noRd
 plan_fit <- function(arguments, learner) {
@@ -25,6 +26,8 @@ plan_fit <- function(arguments, learner) {
            ones that you do not need inside the simulator.")
   }
   plan <- learner(arguments)
+  plan$check_width <- plan$check_width %||%
+    function(width) check_data_width(plan$model, prior$dim, width)
   c(plan, list(
     prior = prior, training = call_with(training_settings, arguments),
     session = call_with(fit_session, arguments), on_error = call_with(check_on_error, arguments)
@@ -74,7 +77,8 @@ simulation_source <- function(arguments, plan) {
   simulator <- expect_sequences(arguments$simulator, !is.null(plan$model[["summary"]]))
   simulate <- function(n, checkpoint = NULL) {
     simulations <- simulate_prior(
-      simulator, prior, n, arguments$sim_args, plan$on_error, checkpoint, covariates
+      simulator, prior, n, arguments$sim_args, plan$on_error, checkpoint, covariates,
+      plan$check_width
     )
     # A checkpoint may hold them in the form that another model read.
     keeping(simulations, match_embedding(simulations, plan$model))

@@ -1,8 +1,9 @@
 #' Size limits
 #'
 #' A request past a limit gives an error of class `nsbi_input_error`, before its memory is
-#' allocated. The width of a simulator's output is known only once it has run, and a fit checks it
-#' after simulating: [last_simulations()] then holds the runs.
+#' allocated. The width of a simulator's output is known only once it has run, so a fit checks it
+#' as soon as the first runs are in, and starts no more. [last_simulations()] and any checkpoint
+#' then hold those runs.
 #'
 #' @section Limits:
 #' | What | At most |
@@ -14,7 +15,7 @@
 #' | Outputs for [nle()] and [nje()] | 200 |
 #' | Rows of a set or a series | 100,000 |
 #' | Values of a discrete parameter or a choice | 256 |
-#' | Weights of a density estimator | 50 million, and 4,096 units in a layer |
+#' | Weights of an estimator, or of a test's classifier | 50 million, and 4,096 units in a layer |
 #' | Chains of MCMC | 10,000 |
 #' | `warmup`, `thin` and `n_pool` of MCMC | a million each |
 #' | Data sets that a check simulates | a million |

@@ -100,9 +100,20 @@ likelihood_learner <- function(arguments, joint = FALSE) {
   if (joint && any(level_counts(prior_domain(arguments$prior)) > 0)) {
     abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
   }
-  list(model = model, learn = function(simulations, training, session, extras = list()) {
+  learn <- function(simulations, training, session, extras = list()) {
     learn_data_density(arguments, simulations, training, session, joint, extras)
-  })
+  }
+  list(model = model, learn = learn, check_width = check_density_width)
+}
+
+#' Refuse more outputs than a density of the data takes
+#' @param width Number of outputs.
+#' @noRd
+check_density_width <- function(width) {
+  if (width > max_parameters) {
+    abort("A density of the data takes up to {max_parameters} outputs, not {width}. If they are
+           repeated trials, simulate one. Otherwise use {.fn nre} or {.fn npe}.")
+  }
 }
 
 #' Fit a density of the data, given the parameters or together with them
@@ -114,10 +125,7 @@ learn_data_density <- function(arguments, simulations, training, session, joint,
   # A joint density is divided by the prior alone, so it may as well model the covariates too.
   given <- if (!joint) attr(simulations, "covariates")
   x <- drop_covariates(simulations$x, given)
-  if (ncol(x) > max_parameters) {
-    abort("A density of the data takes up to {max_parameters} outputs, not {ncol(x)}. Use
-           {.fn nre} or {.fn npe}.")
-  }
+  check_density_width(ncol(x))
   # Further training and later rounds would only repeat it.
   if (is.null(start) && !isTRUE(attr(simulations, "off_prior"))) {
     hint_at_trials(simulations$theta, x)

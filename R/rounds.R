@@ -30,7 +30,7 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
       proposal <- if (round == 1) list(draw = plan$prior$sample) else strategy$focus(fit)
       rounds[[round]] <- suppressWarnings(classes = "nsbi_dropped_simulations", simulate_round(
         simulator, plan$prior, proposal$draw, budget[round], call$sim_args, plan$on_error,
-        arguments$checkpoint, round
+        arguments$checkpoint, round, plan$check_width
       ))
       earlier <- last_simulations()
       if (round == 1) {

@@ -77,14 +77,16 @@ simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL
 
 #' Simulate from a prior, within `with_checkpoint()`
 #' @param covariates A prior, a matrix of the rows to choose from, or `NULL`.
+#' @param check_width Function or `NULL`, as for `run_simulator()`.
 #' @inheritParams simulate_for_sbi
 #' @noRd
-simulate_prior <- function(simulator, prior, n, sim_args, on_error, checkpoint, covariates) {
+simulate_prior <- function(simulator, prior, n, sim_args, on_error, checkpoint, covariates,
+                           check_width = NULL) {
   design <- draw_design(prior, n)
   # From a seed of their own, because the parameters take more numbers for a larger `n`.
   known <- if (!is.null(covariates)) with_seed(design$key, draw_covariates(covariates, n))
   journal <- new_journal(checkpoint, 1L, simulator)
-  run_simulator(simulator, design$theta, sim_args, on_error, design$key, journal, known)
+  run_simulator(simulator, design$theta, sim_args, on_error, design$key, journal, known, check_width)
 }
 
 #' Say how many runs were kept
@@ -103,13 +105,16 @@ report_kept <- function(n, simulations) {
 #' @param key Integer: the seed of the calls' random streams.
 #' @param journal Environment from `new_journal()`, or `NULL`.
 #' @param covariates Matrix with a row for each, or `NULL`.
+#' @param check_width Function of the number of outputs, whose error ends the run early, or `NULL`.
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = draw_key(),
-                          journal = NULL, covariates = NULL) {
+                          journal = NULL, covariates = NULL, check_width = NULL) {
   job <- new_job(simulator, theta, colnames(covariates), sim_args, on_error, force(key))
   run <- new_run(if (is.null(covariates)) theta else cbind(theta, covariates), job)
+  run$check_width <- check_width
   if (!is.null(journal)) resume_run(run, journal, job$drop)
+  stop_if_too_wide(run)
 
   work <- function(report) {
     if (has_workers()) run_on_workers(run, job, report) else run_here(run, job, report)
@@ -123,6 +128,7 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
   simulations <- run_result(run)
   on.exit()
 
+  if (!is.null(run$refusal)) keeping(simulations, stop(run$refusal))
   if (nrow(simulations$x) == 0) abort_all_failed(run)
   keeping(simulations, report_run(run, simulations))
   simulations

@@ -11,10 +11,11 @@
 #' @param on_error String: `"stop"` or `"drop"`.
 #' @param checkpoint String or `NULL`.
 #' @param round Integer.
+#' @param check_width Function or `NULL`, as for `run_simulator()`.
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_error = "stop",
-                           checkpoint = NULL, round = 1L) {
+                           checkpoint = NULL, round = 1L, check_width = NULL) {
   key <- draw_key()
   parts <- list()
   proposed <- 0
@@ -27,7 +28,7 @@ simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_e
   theta <- head_rows(do.call(rbind, lapply(parts, `[[`, "theta")), n)
   run_simulator(
     simulator, name_columns(theta, prior$param_names), sim_args, on_error, key,
-    new_journal(checkpoint, round, simulator)
+    new_journal(checkpoint, round, simulator), check_width = check_width
   )
 }
 

@@ -144,6 +144,22 @@ finish_task <- function(run, task, chunk) {
   }
   if (done > 0 && admit_chunk(run, chunk) && !is.null(run$journal)) write_chunk(run$journal, chunk)
   fail_run(run, chunk$failure)
+  stop_if_too_wide(run)
+}
+
+#' Start no more rows if the run's `check_width()` refuses its outputs, and note that `refusal`
+#'
+#' The rows that showed the width are already in the run and its checkpoint, so none is lost.
+#' @param run Environment from `new_run()`.
+#' @noRd
+stop_if_too_wide <- function(run) {
+  # Columns of one length may yet become rows, so the width of sequences is not settled.
+  if (is.null(run$check_width) || is.null(run$layout) || is.list(run$x)) {
+    return()
+  }
+  width <- run$layout$width - sum(run$layout$labels %in% run$job$covariates)
+  run$refusal <- run$refusal %||% rlang::catch_cnd(run$check_width(width), "nsbi_error")
+  if (!is.null(run$refusal)) run$queue <- list()
 }
 
 #' Add a chunk to a run. If their outputs disagree, the later rows fail, whichever came first.

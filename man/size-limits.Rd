@@ -5,8 +5,9 @@
 \title{Size limits}
 \description{
 A request past a limit gives an error of class \code{nsbi_input_error}, before its memory is
-allocated. The width of a simulator's output is known only once it has run, and a fit checks it
-after simulating: \code{\link[=last_simulations]{last_simulations()}} then holds the runs.
+allocated. The width of a simulator's output is known only once it has run, so a fit checks it
+as soon as the first runs are in, and starts no more. \code{\link[=last_simulations]{last_simulations()}} and any checkpoint
+then hold those runs.
 }
 \section{Limits}{
 \tabular{ll}{
@@ -18,7 +19,7 @@ after simulating: \code{\link[=last_simulations]{last_simulations()}} then holds
    Outputs for \code{\link[=nle]{nle()}} and \code{\link[=nje]{nje()}} \tab 200 \cr
    Rows of a set or a series \tab 100,000 \cr
    Values of a discrete parameter or a choice \tab 256 \cr
-   Weights of a density estimator \tab 50 million, and 4,096 units in a layer \cr
+   Weights of an estimator, or of a test's classifier \tab 50 million, and 4,096 units in a layer \cr
    Chains of MCMC \tab 10,000 \cr
    \code{warmup}, \code{thin} and \code{n_pool} of MCMC \tab a million each \cr
    Data sets that a check simulates \tab a million \cr

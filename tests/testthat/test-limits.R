@@ -69,3 +69,35 @@ test_that("plots refuse more than they can show", {
   expect_input_error(plot_failures(runs, "pairs", params = 1:31), "`params` has 31 columns")
   expect_input_error(plot_failures(runs, bins = 1e9), "`bins`")
 })
+
+test_that("a fit refuses too many outputs at the first runs, and keeps them", {
+  calls <- 0
+  refuses <- function(method, width, ...) {
+    calls <<- 0
+    simulator <- function(a, b) {
+      calls <<- calls + 1
+      rep(a, width)
+    }
+    expect_input_error(
+      suppressMessages(method(named_prior, simulator, n_simulations = 5000, seed = 1, ...)),
+      "takes up to 200 outputs|columns, over the limit"
+    )
+    expect_lte(calls, 1000)
+    if (calls > 0) expect_equal(dim(last_simulations()$x), c(calls, width))
+  }
+  refuses(nle, 201)
+  refuses(nje, 201)
+  refuses(npe, 4001, density_estimator = "linear_gaussian")
+  refuses(nre, 29, classifier = "logistic")
+  refuses(nle_sequential, 201, x_obs = numeric(201))
+
+  folder <- withr::local_tempfile()
+  refuses(nle, 201, checkpoint = folder)
+  expect_equal(nrow(read_checkpoint(folder)$x), calls)
+  refuses(nle, 201, checkpoint = folder)
+  expect_identical(calls, 0)
+})
+
+test_that("a test's classifier keeps to the limit on weights", {
+  expect_input_error(c2st(diag(9), diag(9), hidden = rep(4096, 16)), "`hidden`.*over the limit")
+})
