@@ -63,7 +63,7 @@ vcov.nsbi_samples <- function(object, ...) {
 refuse_estimates <- function(object, ...) {
   is_fit <- inherits(object, fit_classes)
   abort(c(
-    "{.arg object} is {if (is_fit) 'a fit' else 'a posterior'}, and estimates come from draws.",
-    i = "Give it {.code sample({if (is_fit) posterior_code(object) else 'post'}, 1000)}."
+    paste("{.arg object} is a", if (is_fit) "fit," else "posterior,", "and holds no draws."),
+    i = "Use the draws of {.code sample({if (is_fit) posterior_code(object) else 'post'}, 1000)}."
   ))
 }

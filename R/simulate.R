@@ -86,7 +86,9 @@ simulate_prior <- function(simulator, prior, n, sim_args, on_error, checkpoint, 
   # From a seed of their own, because the parameters take more numbers for a larger `n`.
   known <- if (!is.null(covariates)) with_seed(design$key, draw_covariates(covariates, n))
   journal <- new_journal(checkpoint, 1L, simulator)
-  run_simulator(simulator, design$theta, sim_args, on_error, design$key, journal, known, check_width)
+  run_simulator(
+    simulator, design$theta, sim_args, on_error, design$key, journal, known, check_width
+  )
 }
 
 #' Say how many runs were kept

@@ -142,7 +142,7 @@ abort_width <- function(table, arg, width, names, wanted) {
     } else {
       paste0(
         if (!is.null(colnames(table))) "It has {.code {colnames(table)}}. ",
-        "Keep only the {kept} column{?s} that {wanted}."
+        "Keep only the {if (kept > 1) paste(kept, 'columns') else 'column'} that {wanted}."
       )
     }
   ))

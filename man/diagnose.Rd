@@ -65,7 +65,8 @@ errors.
 \item \code{recovery}: the rank correlation of the posterior median with the truth.
 }
 \item \code{checks}: a data frame with each \code{check}'s \code{p_value}, its \code{level} and whether it \code{passed}.
-\item \code{advice}: a character vector of what to try.
+\item \code{advice}: a character vector of what to try. If joint coverage or TARP fails, it also says how
+often the regions hold the truth.
 \item \code{sbc}, \code{tarp}, \code{lc2st}, \code{misspecification}, \code{predictive}: the results behind the checks, or
 \code{NULL} for those not run. The last is like that of \code{\link[=misspecification_test]{misspecification_test()}}.
 }

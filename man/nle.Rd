@@ -190,7 +190,8 @@ are of the data, or of parameters and data. It also has:
 \code{nle()} learns the likelihood of one trial (Papamakarios et al., 2019). One fit then serves any
 number of independent trials: \code{\link[=posterior]{posterior()}} samples by MCMC, \code{\link[=log_lik]{log_lik()}} evaluates it, and
 \code{\link[=stan_code]{stan_code()}} carries it into a Stan model. The fit's errors add up over trials, so many trials
-need many simulations.
+need many simulations. Have the simulator return one trial: if it returns 20 or more values that
+look like repeated trials, a message of class \code{nsbi_exchangeable_outputs} says so.
 }
 \details{
 \code{nje()} learns the joint density of parameters and data instead, and conditions on the data by

@@ -4,25 +4,41 @@
 \alias{plot_posterior_predictive}
 \title{Plot simulated data against the observation}
 \usage{
-plot_posterior_predictive(pred, x_obs, labels = NULL, bins = 30L)
+plot_posterior_predictive(
+  pred,
+  x_obs,
+  labels = NULL,
+  bins = 30L,
+  view = c("auto", "histograms", "bands")
+)
 }
 \arguments{
 \item{pred}{A numeric matrix or \link[=data-input]{data frame} of simulated data, as
-\code{\link[=posterior_predictive]{posterior_predictive()}} gives.}
+\code{\link[=posterior_predictive]{posterior_predictive()}} gives, or its list of sets or series.}
 
 \item{x_obs}{The \link[=data-input]{observation}: a numeric vector, or a table of independent trials.}
 
 \item{labels}{Character vector with a label for each column. \code{NULL} means their names.}
 
 \item{bins}{Whole number: the most bins of a histogram.}
+
+\item{view}{String: \code{"histograms"}, \code{"bands"} or \code{"auto"}. That means bands if \code{pred} comes from
+a fit to \link[=embedding_cnn]{series} and all are as long as \code{x_obs}, unless you give the
+histograms' \code{bins} or \code{labels}. The bands of series take a label for each column.}
 }
 \value{
 Invisibly, a named vector: the share of each output's draws that are below the observed
-value, averaged over the observed rows. \code{\link[ggplot2:last_plot]{ggplot2::last_plot()}} gives the plot.
+value, averaged over the observed rows. It is the same for either view.
+\code{\link[ggplot2:last_plot]{ggplot2::last_plot()}} gives the plot.
 }
 \description{
 Draws a histogram of each output, with the observed value as a line. Several observed rows appear
-as a rug.
+as a rug. For sets and series, the histograms are of each column's mean and standard deviation.
+}
+\details{
+With \code{view = "bands"} it draws the median and the central 50\% and 90\% of the simulated values at
+each step, and the observation on top. The steps are the columns of a matrix, or the rows of a
+series, which has a panel for each column.
 }
 \section{Labels}{
 
@@ -35,4 +51,7 @@ simulator <- function(mu) c(first = rnorm(1, mu), second = rnorm(1, mu))
 fit <- npe(prior_normal(c(mu = 0)), simulator, density_estimator = "linear_gaussian", seed = 1)
 x_obs <- c(first = 0.5, second = 1.5)
 plot_posterior_predictive(posterior_predictive(posterior(fit, x_obs), simulator), x_obs)
+
+walks <- t(replicate(500, cumsum(rnorm(50))))
+plot_posterior_predictive(walks, cumsum(rnorm(50, 0.2)), view = "bands")
 }

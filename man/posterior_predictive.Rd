@@ -36,7 +36,8 @@ depend on it.}
 }
 \value{
 A matrix with a column for each output, and a row for each run that did not fail. Sets
-and series come as a list of matrices. Covariates are those of the observation.
+and series come as a list of matrices, which for series has the attribute \code{series}.
+Covariates are those of the observation.
 }
 \description{
 Runs the simulator once on each of \code{n} posterior draws. If the model suits the data, the

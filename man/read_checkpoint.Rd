@@ -13,7 +13,8 @@ read_checkpoint(checkpoint, round = 1L)
 parameters from the prior.}
 }
 \value{
-A list, which fitting functions take as \code{simulations}:
+A list, which fitting functions take as \code{simulations}. Its class \code{nsbi_simulations} only
+makes it print in brief.
 \itemize{
 \item \code{theta}: a matrix of the parameters of the runs that succeeded.
 \item \code{x}: a matrix of their outputs, or a list of matrices. Covariates are its last columns.

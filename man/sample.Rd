@@ -37,7 +37,8 @@ sample(x, ...)
 sample_posterior(post, n = 1000, obs = NULL, ...)
 }
 \arguments{
-\item{x, post}{A \code{\link[=posterior]{posterior()}}. For \code{sample()}, also anything that \code{\link[base:sample]{base::sample()}} takes.}
+\item{x, post}{A \code{\link[=posterior]{posterior()}}. For \code{sample()}, also a \link[=npe_sequential]{sequential fit}, which
+knows its observation, or anything that \code{\link[base:sample]{base::sample()}} takes.}
 
 \item{size, n}{Whole number of draws, under either name.}
 

@@ -42,7 +42,8 @@ The same call \link[=large-simulations]{resumes from it}, and one for more runs 
 of each. See \link{data-forms}.}
 }
 \value{
-A list, which fitting functions take as \code{simulations}:
+A list, which fitting functions take as \code{simulations}. Its class \code{nsbi_simulations} only
+makes it print in brief.
 \itemize{
 \item \code{theta}: a matrix of the parameters of the runs that succeeded.
 \item \code{x}: a matrix of their outputs, or a list of matrices. Covariates are its last columns.

@@ -32,7 +32,7 @@ failing_at <- function(last) {
 }
 
 first_runs <- function(simulations, n) {
-  new_simulations(head_rows(simulations$theta, n), head_rows(simulations$x, n))
+  plain_simulations(new_simulations(head_rows(simulations$theta, n), head_rows(simulations$x, n)))
 }
 
 resume <- function(...) suppressMessages(simulate(...))

@@ -94,8 +94,8 @@ test_that("bands show the quantiles at each step, under the observation", {
   x_obs <- replace(10 * (1:150), 3, NA)
   below <- plot_posterior_predictive(pred, x_obs, view = "bands")
   expect_equal(unname(below), rep(10 / 101, 149))
-  expect_equal(ggplot2::layer_data(i = 1)$ymax, 95 * (1:150))
-  expect_equal(ggplot2::layer_data(i = 5)$y, x_obs)
+  expect_equal(ggplot2::layer_data(ggplot2::last_plot(), 1)$ymax, 95 * (1:150))
+  expect_equal(ggplot2::layer_data(ggplot2::last_plot(), 5)$y, x_obs)
 
   uneven <- list(cbind(u = 1:2, v = 0), cbind(u = 3:5, v = 1))
   plot_posterior_predictive(uneven, cbind(v = 1:4, u = 0), c("stop('run')", "v"), view = "bands")

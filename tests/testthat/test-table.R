@@ -84,7 +84,7 @@ test_that("an error is reported from the user's call, and keeps braces as text",
 test_that("a table with columns to spare is told which to keep", {
   fit <- quick_fit(simulator = function(a, b) rnorm(9, a), n = 50, embedding_net = embedding_cnn())
   data <- data.frame(year = 2001:2009, count = sin(1:9))
-  remedy <- "`year` and `count`. Keep only the 1 column that the fit was trained on"
+  remedy <- "`year` and `count`. Keep only the column that the fit was trained on"
   expect_input_error(posterior(fit, data), remedy)
   expect_input_error(posterior(quick_fit(simulator = function(a, b) rnorm(9, a)), data), remedy)
   expect_input_error(posterior(named_fit, matrix(0, 3, 4)), "Keep only the 2 columns")
