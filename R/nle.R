@@ -3,7 +3,8 @@
 #' `nle()` learns the likelihood of one trial (Papamakarios et al., 2019). One fit then serves any
 #' number of independent trials: [posterior()] samples by MCMC, [log_lik()] evaluates it, and
 #' [stan_code()] carries it into a Stan model. The fit's errors add up over trials, so many trials
-#' need many simulations.
+#' need many simulations. Have the simulator return one trial: if it returns 20 or more values that
+#' look like repeated trials, a message of class `nsbi_exchangeable_outputs` says so.
 #'
 #' `nje()` learns the joint density of parameters and data instead, and conditions on the data by
 #' MCMC. It takes no discrete parameter, and its posterior ends where the simulated parameters do.
@@ -99,9 +100,20 @@ likelihood_learner <- function(arguments, joint = FALSE) {
   if (joint && any(level_counts(prior_domain(arguments$prior)) > 0)) {
     abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
   }
-  list(model = model, learn = function(simulations, training, session, extras = list()) {
+  learn <- function(simulations, training, session, extras = list()) {
     learn_data_density(arguments, simulations, training, session, joint, extras)
-  })
+  }
+  list(model = model, learn = learn, check_width = check_density_width)
+}
+
+#' Refuse more outputs than a density of the data takes
+#' @param width Number of outputs.
+#' @noRd
+check_density_width <- function(width) {
+  if (width > max_parameters) {
+    abort("A density of the data takes up to {max_parameters} outputs, not {width}. If they are
+           repeated trials, simulate one. Otherwise use {.fn nre} or {.fn npe}.")
+  }
 }
 
 #' Fit a density of the data, given the parameters or together with them
@@ -113,9 +125,10 @@ learn_data_density <- function(arguments, simulations, training, session, joint,
   # A joint density is divided by the prior alone, so it may as well model the covariates too.
   given <- if (!joint) attr(simulations, "covariates")
   x <- drop_covariates(simulations$x, given)
-  if (ncol(x) > max_parameters) {
-    abort("A density of the data takes up to {max_parameters} outputs, not {ncol(x)}. Use
-           {.fn nre} or {.fn npe}.")
+  check_density_width(ncol(x))
+  # Further training and later rounds would only repeat it.
+  if (is.null(start) && !isTRUE(attr(simulations, "off_prior"))) {
+    hint_at_trials(simulations$theta, x)
   }
   is_linear <- check_choice(arguments$density_estimator, estimator_names) == "linear_gaussian"
   types <- start$x_types %||% resolve_x_types(x, arguments$x_types, is_linear)

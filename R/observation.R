@@ -22,6 +22,13 @@ reads_sequences <- function(shape) {
   !is.null(shape[["x_lengths"]])
 }
 
+#' Whether a fit reads the rows of a data set in order
+#' @param fit A fit.
+#' @noRd
+reads_series <- function(fit) {
+  isTRUE(fit$de$transforms$elements$is_ordered)
+}
+
 #' Read rows of data, or one sequence
 #' @param value Anything that `as_table()` reads.
 #' @param shape List from `data_shape()`, or a fit.
@@ -31,7 +38,7 @@ read_data <- function(value, shape, arg) {
   if (missing(value)) as_table(value, arg)
   if (is_series_by_row(value, shape) && nrow(value) == 1) value <- c(value)
   value <- name_outputs(value, shape, arg)
-  x <- as_table(value, arg, shape$dim_x, shape$x_names, finite = FALSE)
+  x <- as_table(value, arg, shape$dim_x, shape$x_names, FALSE, "the fit was trained on")
   check_gaps(x, shape, arg)
   x <- name_columns(x, shape$x_names)
   if (reads_sequences(shape)) {
