@@ -62,6 +62,7 @@ reference:
       - sample
       - sample_batch
       - summary.nsbi_samples
+      - coef.nsbi_samples
       - log_prob
       - map_estimate
       - posterior_predictive

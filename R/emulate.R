@@ -16,7 +16,7 @@ check_emulate <- function(emulate) {
 #' @param training List from `training_settings()`.
 #' @noRd
 should_emulate <- function(emulate, simulations, model, training) {
-  if (is.null(model$hidden) || is.list(simulations$x)) {
+  if (is_closed_form(model) || is.list(simulations$x)) {
     return(FALSE)
   }
   x <- simulations$x
