@@ -58,11 +58,12 @@ nsbi::Recipe recipe_from_r(const Rcpp::List& model, const Rcpp::List& training) 
            training["is_online"]}};
 }
 
-nsbi::Cases cases_from_r(const Rcpp::List& cases) {
-  SEXP prior = field(cases, "prior");
-  return {nsbi::view_in_place(cases["targets"]), nsbi::view_in_place(cases["context"]),
-          nsbi::views_of(field(cases, "sequences")),
-          Rf_isNull(prior) ? nsbi::Matrix() : nsbi::view_in_place(prior)};
+nsbi::Cases cases_from_r(const Rcpp::List& list) {
+  nsbi::Cases cases{nsbi::view_in_place(list["targets"]), nsbi::view_in_place(list["context"]),
+                    nsbi::views_of(field(list, "sequences"))};
+  if (SEXP prior = field(list, "prior"); !Rf_isNull(prior))
+    cases.prior = nsbi::view_in_place(prior);
+  return cases;
 }
 
 nsbi::Split split_from_r(const Rcpp::LogicalVector& held_out) {

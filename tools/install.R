@@ -20,10 +20,20 @@ Sys.setenv(MAKEFLAGS = Sys.getenv("MAKEFLAGS", paste0("-j", min(4, parallel::det
 
 # Stan takes long to build, and only the tests that CMDSTAN turns on need it.
 if (!nzchar(Sys.getenv("CMDSTAN"))) needed <- setdiff(needed, c("BH", "rstan", "rstantools"))
-needed <- setdiff(needed, c("knitr", "rmarkdown")) # only `R CMD build` makes the vignette
+needed <- setdiff(needed, c("knitr", "rmarkdown")) # only the vignettes need them
 missing <- setdiff(needed, rownames(installed.packages()))
 if (length(missing) > 0) install.packages(missing)
+
+# Only `R CMD build` would make the vignettes, and it compiles the package a second time.
+if (requireNamespace("rmarkdown", quietly = TRUE) && rmarkdown::pandoc_available()) {
+  dir.create("inst/doc", showWarnings = FALSE)
+  for (source in Sys.glob("vignettes/*.Rmd")) {
+    page <- rmarkdown::render(source, quiet = TRUE, envir = new.env())
+    file.copy(c(source, page), "inst/doc")
+    unlink(page)
+  }
+}
 tryCatch(
   install.packages(".", repos = NULL, type = "source", INSTALL_opts = c("--preclean", "--clean")),
-  warning = stop
+  warning = stop, finally = unlink("inst/doc", recursive = TRUE)
 )

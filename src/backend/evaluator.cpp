@@ -103,7 +103,7 @@ int tile_rows(int cached, const Graph& graph, Backend backend, std::ptrdiff_t lo
   if (backend.device == nullptr) return cached;
   const std::ptrdiff_t budget = backend.device->is_cpu() ? 1 << 23 : 1 << 28;  // floats
   constexpr std::ptrdiff_t kMostRows = 1 << 14;
-  std::ptrdiff_t row = 0;
+  std::ptrdiff_t row = 1;  // its seed
   for (ValueId id = 0; id < graph.value_count(); ++id) {
     row += graph.width(id) * (graph.is_by_element(id) ? longest : 1);
   }

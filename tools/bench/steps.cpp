@@ -1,11 +1,11 @@
 // Milliseconds for a training step, on the native executor and on LibTorch. steps.py has the same
 // jobs in plain PyTorch.
 //
-//   step_bench [cpu, cuda or native] [threads] [pattern of jobs]
+//   step_bench [cpu, cuda or native] [threads] [prefix of jobs]
 
 #include <chrono>
 #include <cstdio>
-#include <regex>
+#include <string>
 
 #include "core/matrix.h"
 #include "models/density.h"
@@ -68,7 +68,7 @@ double step_milliseconds(const Job& job, const Network& network, Runtime runtime
 int main(int count, char** arguments) {
   const std::string name = count > 1 ? arguments[1] : "native";
   const int threads = count > 2 ? std::stoi(arguments[2]) : 1;
-  const std::regex pattern(count > 3 ? arguments[3] : "");
+  const std::string prefix = count > 3 ? arguments[3] : "";
   std::unique_ptr<Device> device;
 #ifdef NSBI_HAS_TORCH
   const Failure fail = [](const char* message) { throw std::runtime_error(message); };
@@ -82,7 +82,7 @@ int main(int count, char** arguments) {
   }
   const Kernels& kernels = *available_kernels().back();
   for (const Job& job : jobs) {
-    if (!std::regex_search(job.name, pattern)) continue;
+    if (job.name.rfind(prefix, 0) != 0) continue;
     const Network network = network_for(job);
     Team team(threads);
     std::printf("%-9s %9zu weights   native %9.3f ms", job.name.c_str(), network.weights.size(),

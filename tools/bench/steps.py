@@ -1,10 +1,9 @@
 """Milliseconds for a training step in plain PyTorch, on the networks and batches of steps.cpp.
 
-Usage: python steps.py [cpu or cuda] [threads] [pattern of jobs]
+Usage: python steps.py [cpu or cuda] [threads] [prefix of jobs]
 """
 
 import math
-import re
 import statistics
 import sys
 import time
@@ -144,13 +143,13 @@ def step_milliseconds(flow: Flow, batch: int, length: int, device: str) -> float
     return 1000 * statistics.median(times[5:])
 
 
-def main(device: str = "cpu", threads: str = "1", pattern: str = "") -> None:
+def main(device: str = "cpu", threads: str = "1", prefix: str = "") -> None:
     torch.manual_seed(1)
     torch.set_num_threads(int(threads))
     jobs = [("nsf-512", 512, 4096, 0), ("cnn-2000", 40, 200, 2000)]
     jobs += [(f"maf-{units}", units, 200, 0) for units in (40, 128, 256, 512, 1024)]
     for name, units, batch, length in jobs:
-        if re.search(pattern, name):
+        if name.startswith(prefix):
             flow = Flow(units, name.startswith("nsf"), length > 0)
             weights = sum(each.numel() for each in flow.parameters())
             taken = step_milliseconds(flow, batch, length, device)
