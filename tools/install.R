@@ -27,11 +27,11 @@ if (length(missing) > 0) install.packages(missing)
 # Only `R CMD build` would make the vignettes, and it compiles the package a second time.
 if (requireNamespace("rmarkdown", quietly = TRUE) && rmarkdown::pandoc_available()) {
   dir.create("inst/doc", showWarnings = FALSE)
-  for (source in Sys.glob("vignettes/*.Rmd")) {
+  try(for (source in Sys.glob("vignettes/*.Rmd")) {
     page <- rmarkdown::render(source, quiet = TRUE, envir = new.env())
     file.copy(c(source, page), "inst/doc")
     unlink(page)
-  }
+  })
 }
 tryCatch(
   install.packages(".", repos = NULL, type = "source", INSTALL_opts = c("--preclean", "--clean")),

@@ -67,6 +67,8 @@ class Cases : public DeviceCases {
       numbers.insert(numbers.end(), batch.rows, batch.rows + batch.count);
       std::vector<std::int64_t> shape;
       if (sequences_) sequences_->arrange(batch.sequence_rows, batch.count, numbers, shape);
+      place_.expect_work(batch.count * multiply_adds(nodes_) +
+                         (sequences_ ? sequences_->work(shape) : 0));
 
       passage_ = &passage_for(batch, shape);
       send(borrow(numbers), passage_->numbers);

@@ -5,7 +5,6 @@
 
 // After place.h, which chooses the small headers.
 #include <ATen/Context.h>
-#include <ATen/Parallel.h>
 #include <torch/csrc/api/include/torch/version.h>
 
 namespace nsbi::torch {
@@ -14,12 +13,7 @@ namespace {
 class TorchDevice : public Device {
  public:
   TorchDevice(const char* name, int threads, const Failure& fail)
-      : place_(at::Device(name), fail), earlier_threads_(at::get_num_threads()) {
-    if (threads != earlier_threads_) at::set_num_threads(threads);
-  }
-  ~TorchDevice() override {
-    if (at::get_num_threads() != earlier_threads_) at::set_num_threads(earlier_threads_);
-  }
+      : place_(at::Device(name), threads, fail) {}
 
   bool is_cpu() const override { return place_.device().is_cpu(); }
 
@@ -51,7 +45,6 @@ class TorchDevice : public Device {
 
  private:
   Place place_;
-  int earlier_threads_;
 };
 
 int count_devices(const char* name) {

@@ -1,5 +1,6 @@
 #include "torch/place.h"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
@@ -14,10 +15,34 @@ c10::Stream stream_on(at::Device device) {
   return cuda.getStreamFromGlobalPool(cuda.getDevice());
 }
 
+void use_threads(int threads) {
+  if (at::get_num_threads() != threads) at::set_num_threads(threads);
+}
+
 }  // namespace
 
-Place::Place(at::Device device, Failure fail)
-    : stream_(stream_on(device)), fail_(std::move(fail)) {}
+Place::Place(at::Device device, int threads, Failure fail)
+    : stream_(stream_on(device)),
+      threads_(threads),
+      earlier_threads_(at::get_num_threads()),
+      fail_(std::move(fail)) {
+  use_threads(1);
+}
+
+Place::~Place() { use_threads(earlier_threads_); }
+
+void Place::expect_work(double multiply_adds) const {
+  constexpr double kWorthSharing = 1e8;  // below it, waking threads for each op costs more
+  if (device().is_cpu()) use_threads(multiply_adds > kWorthSharing ? threads_ : 1);
+}
+
+double multiply_adds(const Operations& nodes) {
+  double total = 0;
+  for (const Operation* node : nodes) {
+    if (node->op == Op::kLinear) total += static_cast<double>(node->x_width) * node->y_width;
+  }
+  return total;
+}
 
 Tensor Place::upload(const HostValue& value) const {
   return at::empty({value.width, value.rows}, floats()).copy_(borrow(value));

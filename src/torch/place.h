@@ -29,7 +29,13 @@ auto reporting(const Failure& fail, const Work& work) -> decltype(work()) {
 // The device and the stream on which tensors live.
 class Place {
  public:
-  Place(at::Device device, Failure fail);
+  Place(at::Device device, int threads, Failure fail);
+  ~Place();
+  Place(const Place&) = delete;
+  Place& operator=(const Place&) = delete;
+
+  // Chooses the CPU's threads for passes of about this many multiply-adds.
+  void expect_work(double multiply_adds) const;
 
   at::Device device() const { return stream_.device(); }
   at::TensorOptions floats() const { return at::TensorOptions(at::kFloat).device(device()); }
@@ -50,8 +56,13 @@ class Place {
 
  private:
   c10::Stream stream_;
+  int threads_;
+  int earlier_threads_;
   Failure fail_;
 };
+
+// Of these nodes, for one row.
+double multiply_adds(const Operations& nodes);
 
 // The host's memory as a tensor, without a copy.
 Tensor borrow(const HostValue& value);

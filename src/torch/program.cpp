@@ -50,6 +50,7 @@ class Program : public DeviceProgram {
 
  private:
   void upload(const HostValues& given) {
+    if (!given.empty()) place_.expect_work(given.front().rows * multiply_adds(nodes_));
     workspace_.values.clear();
     for (const HostValue& value : given) {
       workspace_.values[value.id] = {

@@ -49,6 +49,14 @@ void Sequences::arrange(const int* rows, int count, std::vector<std::int64_t>& n
   }
 }
 
+double Sequences::work(const std::vector<std::int64_t>& shape) const {
+  std::int64_t at_once = 0;
+  for (std::size_t k = 0; k < shape.size(); k += 2) {
+    at_once += shape[k] * (summary_.op == Op::kPool ? shape[k + 1] : 1);
+  }
+  return static_cast<double>(at_once) * multiply_adds(nodes_);
+}
+
 void Sequences::forward(const Tensor& numbers, const std::vector<std::int64_t>& shape, int count,
                         Workspace& workspace) {
   summary_of_ = numbers.narrow(0, 0, count);

@@ -21,6 +21,9 @@ class Sequences {
                Workspace& workspace);
   void backward(Workspace& workspace);
 
+  // The multiply-adds in one pass over the elements of such a batch.
+  double work(const std::vector<std::int64_t>& shape) const;
+
  private:
   struct Span {
     std::int64_t start;
