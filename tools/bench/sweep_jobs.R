@@ -97,6 +97,7 @@ jobs <- list(
   `Simulate, call by call` = job(simulate_for_sbi(copy_row, prior, min(n, 1e5))),
   `Read a checkpoint` = job(read_checkpoint(folder)),
   `Recover after a stop` = job(list(last_simulations(), last_fit()), "small"),
+  `engine_info()` = job(engine_info(), "small"),
 
   `npe(), defaults` = job(npe(prior, simulations = runs), short),
   `nle(), defaults` = job(nle(prior, simulations = runs), narrow),
