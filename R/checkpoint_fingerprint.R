@@ -79,11 +79,21 @@ enclosed_values <- function(f) {
   Filter(Negate(rlang::is_missing), values)
 }
 
+#' Whether two fingerprints agree
+#'
+#' `NULL` stands as itself in one made before R 4.4, and as its type in later ones.
+#' @param a,b Fingerprints, of any type.
+#' @noRd
+is_same_fingerprint <- function(a, b) {
+  respell <- function(value) if (is.list(value)) lapply(value, respell) else value %||% "NULL"
+  identical(respell(a), respell(b))
+}
+
 #' The names of the fingerprints that differ between two lists of them
 #' @param a,b Lists from `fingerprints()`.
 #' @noRd
 changed_names <- function(a, b) {
-  Filter(function(name) !identical(a[name], b[name]), union(names(a), names(b)))
+  Filter(function(name) !is_same_fingerprint(a[name], b[name]), union(names(a), names(b)))
 }
 
 #' The fingerprint of a prior
@@ -109,6 +119,6 @@ prior_fingerprint <- function(prior) {
 #' @param a,b Lists from `prior_fingerprint()`.
 #' @noRd
 is_same_prior <- function(a, b) {
-  identical(a$exact, b$exact) &&
+  is_same_fingerprint(a$exact, b$exact) &&
     (is.null(a$draws) || all(t(abs(a$draws - b$draws)) <= 1e-12 * apply(abs(a$draws), 2, max)))
 }

@@ -197,3 +197,12 @@ test_that("every released format of checkpoint resumes", {
     expect_identical(more$failed_theta, saved$failed_theta)
   }
 })
+
+test_that("a checkpoint resumes whichever way its version of R spelled NULL", {
+  now <- fingerprints(list(k = NULL, nested = list(1, NULL)))
+  for (null in list(NULL, "NULL")) {
+    expect_length(changed_names(now, list(k = null, nested = list(1, null))), 0)
+  }
+  expect_identical(changed_names(now, list(k = 1, nested = list(1, NULL))), "k")
+  expect_identical(changed_names(now, now["nested"]), "k")
+})

@@ -14,7 +14,9 @@ recovered_after_interrupt <- function(work, after = function() NULL) {
   while (process$is_alive() && !file.exists(started)) Sys.sleep(0.05)
   Sys.sleep(1)
   process$interrupt()
-  process$wait(30000)
+  # Where forks have been made too, wait() can return before the process ends.
+  deadline <- Sys.time() + 30
+  while (process$is_alive() && Sys.time() < deadline) Sys.sleep(0.05)
   process$get_result()
 }
 
