@@ -20,8 +20,10 @@ test_that("a posterior conditions on the covariates of its data set", {
 })
 
 test_that("each trial of a likelihood, a joint density or a ratio has its own", {
+  # A joint density's error in the prior counts for every trial, so this needs more runs.
+  runs <- simulate_for_sbi(response, slope_prior, 40000, seed = 1, covariates = doses)
   for (method in list(nle, nje, nre)) {
-    fit <- method(slope_prior, simulations = dose_runs, hidden = 24, max_epochs = 50, seed = 1)
+    fit <- method(slope_prior, simulations = runs, hidden = 24, max_epochs = 25, seed = 1)
     for (sampler in c("slice", "nuts")) {
       expect_slope(
         sample(posterior(fit, dose_trials, sampler = sampler), 8000, seed = 1), dose_trials
