@@ -22,9 +22,9 @@ may_have_gpu <- function() {
 }
 
 #' The folders of the copies of LibTorch in this process, where the system tells
-#' @param maps String: the file that lists what is loaded.
 #' @noRd
-loaded_torch_folders <- function(maps = "/proc/self/maps") {
+loaded_torch_folders <- function() {
+  maps <- "/proc/self/maps"
   lines <- if (file.exists(maps)) readLines(maps)
   unique(dirname(sub("^[^/]*", "", grep("/libc10\\.so[.0-9]*$", lines, value = TRUE))))
 }
@@ -34,6 +34,10 @@ loaded_torch_folders <- function(maps = "/proc/self/maps") {
 #'   Or the `problem`, which completes "but", and a cli template of the `remedy`.
 #' @noRd
 load_torch <- function() {
+  # Every engine call comes here, so the usual case reads no file.
+  if (!is.null(the$torch) && Sys.getpid() == the$process) {
+    return(the$torch)
+  }
   loaded <- if (is.null(the$torch)) loaded_torch_folders() else torch_folder()
   if (!nzchar(torch_file("executor.so"))) {
     torch_absent()
@@ -49,7 +53,7 @@ load_torch <- function() {
                 that copy's home."
     )
   } else {
-    the$torch %||% open_torch()
+    open_torch()
   }
 }
 

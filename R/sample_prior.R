@@ -55,9 +55,10 @@ prior_density <- function(prior, theta) {
 has_support <- function(prior, theta) {
   blocks <- prior$blocks
   inside <- engine_within(theta, block_bounds(blocks, "lower"), block_bounds(blocks, "upper"))
+  columns <- block_columns(prior)
   for (k in seq_along(blocks)) {
     if (is.null(prior_family(blocks[[k]]$family)$contains)) next
-    inside <- inside & block_contains(blocks[[k]], theta[, block_columns(prior)[[k]], drop = FALSE])
+    inside <- inside & block_contains(blocks[[k]], theta[, columns[[k]], drop = FALSE])
   }
   inside
 }
