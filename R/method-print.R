@@ -1,0 +1,78 @@
+#' Describe a fit
+#'
+#' @param x,object A fit from [npe()], [nle()], [nje()] or [nre()].
+#' @param ... Not used.
+#' @return `print()` returns the fit invisibly. `summary()` prints it, and invisibly returns a list:
+#' * `density_estimator` or `classifier`, `dim_theta`, `dim_x`, `n_simulations`: as in the fit.
+#' * `best_val_loss`, `epochs_trained`: `NA` for `"linear_gaussian"` and `"logistic"`.
+#' * `n_weights`: the network's weights and biases, counting masked entries.
+#' @examples
+#' fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
+#' summary(fit)$n_weights
+#' @export
+summary.nsbi_npe <- function(object, ...) {
+  check_dots_empty(...)
+  print(object)
+  invisible(fit_summary(object))
+}
+
+#' @rdname summary.nsbi_npe
+#' @export
+print.nsbi_npe <- function(x, ...) {
+  about <- fit_summary(x)
+  learned <- c(
+    nsbi_npe = "posterior", nsbi_nle = "likelihood", nsbi_nje = "joint", nsbi_nre = "ratio"
+  )
+  print_fields(sprintf("<%s> Neural %s estimate", class(x)[1], learned[[fit_class(x)]]), c(
+    estimator = paste0(
+      format_estimator(x$de),
+      if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
+    ),
+    parameters = format_columns(x$dim_theta, x$param_names),
+    outputs = paste0(
+      format_columns(x$dim_x, x$x_names),
+      if (reads_series(x)) " for each step" else if (reads_sequences(x)) " for each row"
+    ),
+    lengths = if (reads_sequences(x)) format_range(x$x_lengths),
+    covariates = if (!is.null(x[["covariates"]])) format_items(colnames(x$covariates)),
+    missing = if (!is.null(x[["missing"]])) sprintf("up to %.0f%%", 100 * x$missing$share),
+    types = if (!is.null(x[["x_types"]])) format_items(x$x_types),
+    simulations = format_trials(x$n_simulations, x$n_dropped, 1),
+    rounds = if (is_sequential(x)) paste(length(x$rounds), "of", x$method, "at one observation"),
+    emulated = if (isTRUE(x$de$n_emulated > 0)) big(x$de$n_emulated),
+    training = if (!is.na(about$epochs_trained)) {
+      sprintf("%d epochs, best validation loss %.3f", about$epochs_trained, about$best_val_loss)
+    }
+  ))
+  invisible(x)
+}
+
+#' @export
+print.nsbi_nle <- print.nsbi_npe
+
+#' @export
+print.nsbi_nje <- print.nsbi_npe
+
+#' @export
+print.nsbi_nre <- print.nsbi_npe
+
+#' @export
+summary.nsbi_nle <- summary.nsbi_npe
+
+#' @export
+summary.nsbi_nje <- summary.nsbi_npe
+
+#' @export
+summary.nsbi_nre <- summary.nsbi_npe
+
+#' The figures of `summary()`
+#' @param fit A fit.
+#' @noRd
+fit_summary <- function(fit) {
+  fields <- c("density_estimator", "classifier", "dim_theta", "dim_x", "n_simulations")
+  c(unclass(fit)[intersect(fields, names(fit))], list(
+    best_val_loss = fit$de$best_val_loss %||% NA_real_,
+    epochs_trained = nrow(fit$de$history) %||% NA_integer_,
+    n_weights = sum(unlist(lapply(networks_of(fit$de), function(member) lengths(member$weights))))
+  ))
+}
