@@ -26,9 +26,9 @@ engine_consistency <- function(consistency, prior, simulations, shape, session) 
   } else {
     term$companion <- new_companion(log_lik, prior, simulations, session)
     term$companion$takes_gradient <- consistency$train_likelihood
-    term$trials <- lapply(
-      as_trials(sets, term$companion$fit), snap_columns, output_domain(term$companion$fit)
-    )
+    term$trials <- lapply(as_trials(sets, term$companion$fit), function(trials) {
+      encode_trials(trials, term$companion$fit)$x
+    })
     # It learns from the data sets that did not fail, so their chance of that comes in here.
     success <- fit_success(simulations, session)
     of_set <- function(theta, k) {
@@ -100,9 +100,9 @@ new_companion <- function(likelihood, prior, simulations, session) {
     arguments_of(nle, prior, list(), NULL), pairs, replace(training, "max_epochs", 1L), session,
     FALSE, list()
   )
-  domain <- output_domain(likelihood)
-  cases <- likelihood_cases(pairs, domain, colnames(likelihood[["covariates"]]))
-  check_known_targets(cases$targets, domain)
+  columns <- described_outputs(likelihood)
+  cases <- likelihood_cases(pairs, columns, colnames(likelihood[["covariates"]]))
+  check_known_targets(cases$targets, encoded_domain(columns))
   list(
     fit = likelihood, de = likelihood$de, cases = cases,
     held_out = hold_out(training, nrow(sets))[owner]

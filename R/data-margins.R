@@ -3,11 +3,13 @@
 #' @param simplex Integer that the shares of one whole have in common, or 0.
 #' @param levels Sorted numeric vector: the values of a discrete margin.
 #' @param whole Flag: does it take whole numbers only?
+#' @param optional Flag: may a value be absent, as `NaN`?
 #' @noRd
-new_margin <- function(lower = -Inf, upper = Inf, simplex = 0L, levels = numeric(), whole = FALSE) {
+new_margin <- function(lower = -Inf, upper = Inf, simplex = 0L, levels = numeric(), whole = FALSE,
+                       optional = FALSE) {
   list(
     lower = lower, upper = upper, on_log_scale = FALSE, edge = .Machine$double.xmin,
-    levels = levels, simplex = simplex, whole = whole
+    levels = levels, simplex = simplex, whole = whole, optional = optional
   )
 }
 
@@ -18,11 +20,12 @@ level_counts <- function(domain) {
   lengths(lapply(domain, `[[`, "levels"))
 }
 
-#' How the engine encodes a margin: as a `"choice"`, a `"count"` or a `"real"`
+#' How the engine encodes a margin: as a `"choice"`, a `"bin"` or a `"real"`
 #' @param margin List from `new_margin()`.
 #' @noRd
 margin_kind <- function(margin) {
-  if (margin$whole) "count" else if (length(margin$levels) > 0) "choice" else "real"
+  is_binned <- margin$whole || isTRUE(margin$optional)
+  if (is_binned) "bin" else if (length(margin$levels) > 0) "choice" else "real"
 }
 
 #' The number of continuous margins
@@ -30,4 +33,31 @@ margin_kind <- function(margin) {
 #' @noRd
 count_reals <- function(domain) {
   sum(vapply(domain, margin_kind, "") == "real")
+}
+
+#' Which values lie in a margin
+#' @param values Numeric vector.
+#' @param margin List from `new_margin()`.
+#' @noRd
+is_possible <- function(values, margin) {
+  if (length(margin$levels) > 0) {
+    return(snap_to_levels(values, margin$levels) %in% margin$levels)
+  }
+  is_within <- values >= margin$lower & values <= margin$upper
+  is.nan(values) | (is_within & (!margin$whole | values == round(values)))
+}
+
+#' Take values that differ from a level only by rounding to that level
+#' @param values,levels Numeric vectors, the second sorted.
+#' @noRd
+snap_to_levels <- function(values, levels) {
+  nearest <- levels[findInterval(values, levels[-1] - diff(levels) / 2) + 1]
+  ifelse(abs(values - nearest) <= level_tolerance(levels), nearest, values)
+}
+
+#' How far rounding may have moved a value from its level
+#' @param levels Sorted numeric vector.
+#' @noRd
+level_tolerance <- function(levels) {
+  if (length(levels) == 1) 1e-6 * abs(levels) else 1e-4 * min(diff(levels))
 }

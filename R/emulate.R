@@ -28,7 +28,7 @@ should_emulate <- function(emulate, simulations, model, training) {
   # A choice is cheap to emulate beside a continuous output, though not free.
   is_narrow <- function() {
     most <- if (model$type == "auto") max_parameters else 32
-    ncol(x) <= 32 || (ncol(x) <= most && sum(!are_choices(x)) <= 32)
+    ncol(x) <= 32 || (ncol(x) <= most && sum(!apply(x, 2, function(v) is_closed(tally(v)))) <= 32)
   }
   wanted <- emulate %||% (is.null(training$max_epochs) && nrow(x) < enough && is_narrow())
   # Emulated parameters come from the prior, so the real ones must too.
@@ -46,26 +46,24 @@ emulate_simulations <- function(propose, simulations, held_out, learner, trainin
   x <- simulations$x
   thorough <- learner$type == "auto"
   n <- ceiling(1500 * sqrt(nrow(x)) * if (thorough) 3 else 1)
-  varying <- which(!apply(x, 2, is_constant))
-  is_choice <- are_choices(x)[varying]
-  reals <- varying[!is_choice]
-  atoms <- lapply(reals, function(j) find_atoms(x[, j]))
-  targets <- x
-  for (k in seq_along(reals)) targets[, reals[k]] <- spread_atoms(x[, reals[k]], atoms[[k]])
-  targets <- targets[, varying, drop = FALSE]
-
+  columns <- describe_columns(
+    x, simulations$theta, rep(NA_character_, ncol(x)), length(attr(simulations, "covariates"))
+  )
+  domain <- encoded_domain(columns)
+  drawable <- lapply(domain, drawable_margin)
   training$n_restarts <- 1L
   training$effort <- if (thorough) 0.8 else 0.6
   model <- default_settings(
     model_settings,
-    density_estimator = if (thorough && length(reals) > 0) "auto" else "maf", dim = length(reals),
-    n_transforms = 2
+    density_estimator = if (thorough && count_reals(drawable) > 0) "auto" else "maf",
+    dim = count_reals(drawable), n_transforms = 2
   )
   model$hidden <- pmin(model$hidden, 64L)
+  cases <- list(
+    targets = smooth_targets(encode_columns(x, columns)$x, domain), context = simulations$theta
+  )
   emulator <- fit_network(
-    data_domain(targets, ifelse(is_choice, "choice", "real")),
-    list(targets = targets, context = simulations$theta), held_out, model, training, session,
-    "Emulating"
+    drawable, cases, held_out, model, training, session, "Emulating"
   )
 
   theta <- propose(n)
@@ -74,65 +72,35 @@ emulate_simulations <- function(propose, simulations, held_out, learner, trainin
   if (!is.null(success)) {
     theta <- theta[engine_draw(success, theta, 1L, session$options) == 1, , drop = FALSE]
   }
-  emulated <- matrix(x[1, ], nrow(theta), ncol(x), byrow = TRUE)
-  emulated[, varying] <- engine_draw(emulator, theta, 1L, session$options)
-  for (k in seq_along(reals)) {
-    emulated[, reals[k]] <- restore_atoms(emulated[, reals[k]], atoms[[k]])
+  drawn <- engine_draw(emulator, theta, 1L, session$options)
+  for (k in which(vapply(domain, `[[`, logical(1), "whole"))) {
+    drawn[, k] <- pmin(pmax(round(drawn[, k]), domain[[k]]$lower), domain[[k]]$upper)
   }
-  new_simulations(theta, emulated)
+  new_simulations(theta, name_columns(decode_columns(drawn, columns), colnames(x)))
 }
 
-#' Which columns take only a few values
-#' @param x Matrix.
-#' @noRd
-are_choices <- function(x) {
-  unname(apply(x, 2, infer_x_type) == "choice")
-}
-
-#' The values that a column takes repeatedly, such as counts or a detection limit
+#' A margin that a flow can draw from: with no absent values, and with counts as real numbers
 #'
-#' A flow cannot put mass on a point, so each such atom is given an interval to stand for it: the
-#' values that are nearer to it than to any other.
-#' @param values Numeric vector that is not constant.
-#' @return A list of the atoms' `value`, their intervals' `lower` and `upper` ends, and the
-#'   `limits` that outermost atoms set.
+#' @param margin List from `new_margin()`.
 #' @noRd
-find_atoms <- function(values) {
-  sorted <- sort(values)
-  runs <- rle(sorted)
-  distinct <- runs$values
-  last <- length(distinct)
-  middles <- distinct[-1] / 2 + distinct[-last] / 2
-  # An outermost atom's interval is as wide as the gap to a neighbouring atom. Beside continuous
-  # values that gap is tiny, so it then reaches out as far as the same mass again reaches in.
-  mass <- runs$lengths[c(1, last)]
-  steps <- pmin(ifelse(runs$lengths[c(2, last - 1)] > 1, mass + 1, 2 * mass), length(sorted))
-  reach <- abs(c(sorted[steps[1]], rev(sorted)[steps[2]]) - distinct[c(1, last)])
-  edges <- c(middles[1] - reach[1], middles, middles[last - 1] + reach[2])
-  tied <- which(runs$lengths > 1)
-  list(
-    value = distinct[tied], lower = edges[tied], upper = edges[tied + 1],
-    limits = ifelse(mass > 1, distinct[c(1, last)], c(-Inf, Inf))
-  )
+drawable_margin <- function(margin) {
+  if (margin$whole) new_margin() else replace(margin, "optional", FALSE)
 }
 
-#' Spread each atom evenly over its interval
-#' @param values Numeric vector.
-#' @param atoms List from `find_atoms()`.
+#' Targets for those margins
+#'
+#' A count is spread evenly over the numbers that round to it. An absent value is filled with one
+#' from another row, and is thrown away again in the emulator's draws.
+#'
+#' @param targets Matrix of the engine's columns.
+#' @param domain List of their margins.
 #' @noRd
-spread_atoms <- function(values, atoms) {
-  atom <- match(values, atoms$value)
-  tied <- which(!is.na(atom))
-  values[tied] <- stats::runif(length(tied), atoms$lower[atom[tied]], atoms$upper[atom[tied]])
-  values
-}
-
-#' Take values within an atom's interval, or beyond an outermost one, back to the atom
-#' @inheritParams spread_atoms
-#' @noRd
-restore_atoms <- function(values, atoms) {
-  atom <- findInterval(values, atoms$lower)
-  within <- which(values <= c(-Inf, atoms$upper)[atom + 1])
-  values[within] <- atoms$value[atom[within]]
-  pmin(pmax(values, atoms$limits[1]), atoms$limits[2])
+smooth_targets <- function(targets, domain) {
+  for (k in seq_along(domain)) {
+    present <- which(!is.nan(targets[, k]))
+    n_absent <- nrow(targets) - length(present)
+    targets[-present, k] <- targets[present[sample.int(length(present), n_absent, TRUE)], k]
+    if (domain[[k]]$whole) targets[, k] <- targets[, k] + stats::runif(nrow(targets), -0.5, 0.5)
+  }
+  targets
 }

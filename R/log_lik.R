@@ -120,7 +120,8 @@ as_rows <- function(value, arg, width, names) {
 #' @noRd
 learned_log_lik <- function(fit, theta, x, sum_iid, options) {
   terms <- likelihood_terms(fit, x)
-  values <- engine_log_likelihood(terms$likelihood, theta, sum_iid, options)
+  values <- engine_log_likelihood(terms$likelihood, theta, sum_iid, options) +
+    if (sum_iid) sum(terms$log_jacobian) else rep(terms$log_jacobian, each = nrow(theta))
   if (is.null(terms$success)) {
     return(values)
   }
@@ -135,25 +136,13 @@ learned_log_lik <- function(fit, theta, x, sum_iid, options) {
 likelihood_terms <- function(fit, x) {
   reference <- fit$theta_reference
   role <- switch(fit_class(fit), nsbi_nle = "conditional", nsbi_nre = "ratio", nsbi_nje = "joint")
+  encoded <- encode_trials(x, fit)
   list(
-    likelihood = list(
-      de = fit$de, role = role, x = snap_columns(x, output_domain(fit)), reference = reference
-    ),
+    likelihood = list(de = fit$de, role = role, x = encoded$x, reference = reference),
+    log_jacobian = encoded$log_jacobian,
     success = if (!is.null(fit[["success"]])) {
       known <- if (role == "conditional") covariates_of(x, colnames(fit[["covariates"]]))
       list(de = fit$success, role = "conditional", x = cbind(1, known), reference = reference)
     }
   )
-}
-
-#' The margins of a fit's outputs, if it is a density of them, and otherwise `NULL`
-#' @inheritParams likelihood_terms
-#' @noRd
-output_domain <- function(fit) {
-  if (inherits(fit, c("nsbi_npe", "nsbi_nre"))) {
-    return(NULL)
-  }
-  # Those of a joint density follow its parameters, and a likelihood has none for its covariates.
-  domain <- fit$de$transforms$domain
-  domain[seq_along(domain) > length(domain) - fit$dim_x]
 }

@@ -36,7 +36,7 @@ print.nsbi_npe <- function(x, ...) {
     lengths = if (reads_sequences(x)) format_range(x$x_lengths),
     covariates = if (!is.null(x[["covariates"]])) format_items(colnames(x$covariates)),
     missing = if (!is.null(x[["missing"]])) sprintf("up to %.0f%%", 100 * x$missing$share),
-    types = if (!is.null(x[["x_types"]])) format_items(x$x_types),
+    format_outputs(x),
     simulations = format_trials(x$n_simulations, x$n_dropped, 1),
     rounds = if (is_sequential(x)) paste(length(x$rounds), "of", x$method, "at one observation"),
     emulated = if (isTRUE(x$de$n_emulated > 0)) big(x$de$n_emulated),
@@ -75,4 +75,21 @@ fit_summary <- function(fit) {
     epochs_trained = nrow(fit$de$history) %||% NA_integer_,
     n_weights = sum(unlist(lapply(networks_of(fit$de), function(member) lengths(member$weights))))
   ))
+}
+
+#' The types of a fit's outputs, with a line for each of which there is more to say
+#'
+#' @param fit A fit.
+#' @noRd
+format_outputs <- function(fit) {
+  columns <- described_outputs(fit)
+  labels <- fit$x_names %||% paste0("x", seq_len(fit$dim_x))
+  words <- vapply(columns, format_column, "", labels)
+  special <- which(words != column_types(columns))
+  shown <- utils::head(special, 8)
+  c(
+    types = if (length(columns) > 0) format_items(fit$x_types),
+    stats::setNames(words[shown], sprintf("  %s", labels[shown])),
+    `  others` = if (length(special) > 8) "see `fit$x_columns`"
+  )
 }

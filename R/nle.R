@@ -123,7 +123,8 @@ check_density_width <- function(width) {
 learn_data_density <- function(arguments, simulations, training, session, joint, extras) {
   start <- extras$start
   # A joint density is divided by the prior alone, so it may as well model the covariates too.
-  given <- if (!joint) attr(simulations, "covariates")
+  covariates <- attr(simulations, "covariates")
+  given <- if (!joint) covariates
   x <- drop_covariates(simulations$x, given)
   check_density_width(ncol(x))
   # Further training and later rounds would only repeat it.
@@ -131,17 +132,20 @@ learn_data_density <- function(arguments, simulations, training, session, joint,
     hint_at_trials(simulations$theta, x)
   }
   is_linear <- check_choice(arguments$density_estimator, estimator_names) == "linear_gaussian"
-  types <- start$x_types %||% resolve_x_types(x, arguments$x_types, is_linear)
-  outputs <- if (is.null(start)) data_domain(x, types) else output_domain(start)
+  outputs <- described_outputs(start) %||% describe_outputs(
+    simulations, given_types(arguments$x_types, x), length(covariates), is_linear
+  )
   domain <- c(
-    if (joint) cover_parameters(prior_domain(arguments$prior), simulations$theta), outputs
+    if (joint) cover_parameters(prior_domain(arguments$prior), simulations$theta),
+    encoded_domain(outputs)
   )
   as_cases <- function(pairs) {
     cases <- likelihood_cases(pairs, outputs, given)
-    if (!joint) {
-      return(cases)
+    if (joint) {
+      cases$targets <- cbind(pairs$theta, cases$targets)
+      cases$context <- matrix(0, nrow(pairs$theta))
     }
-    list(targets = cbind(pairs$theta, cases$targets), context = matrix(0, nrow(pairs$theta)))
+    cases
   }
   # The settings' warnings were given when they were first checked.
   model <- start$de$model %||% suppressWarnings(
@@ -150,19 +154,20 @@ learn_data_density <- function(arguments, simulations, training, session, joint,
   new_fit(
     if (joint) "nsbi_nje" else "nsbi_nle", arguments$prior, simulations,
     fit_simulations(domain, simulations, as_cases, model, training, session, extras),
-    density_estimator = model$type, x_types = types,
+    density_estimator = model$type, x_columns = outputs,
+    x_types = stats::setNames(column_types(outputs), complete_names(colnames(x))),
     success = if (isTRUE(arguments$correct_failures)) fit_success(simulations, session, given)
   )
 }
 
 #' Simulations as the cases of a likelihood
 #' @param simulations List of `theta` and `x`.
-#' @param domain List of the outputs' margins.
+#' @param columns List from `describe_outputs()`.
 #' @param covariates Character vector or `NULL`.
 #' @noRd
-likelihood_cases <- function(simulations, domain, covariates) {
+likelihood_cases <- function(simulations, columns, covariates) {
   list(
-    targets = snap_columns(drop_covariates(simulations$x, covariates), domain),
+    targets = encode_columns(simulations$x, columns)$x,
     context = cbind(simulations$theta, covariates_of(simulations$x, covariates))
   )
 }

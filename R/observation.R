@@ -139,14 +139,16 @@ check_one_row <- function(x, arg) {
 #' @inheritParams as_observation
 #' @noRd
 check_possible <- function(x, fit, arg) {
-  domain <- output_domain(fit)
-  for (j in seq_along(domain)) {
-    row <- which(!is_possible(x[, j], domain[[j]]))[1]
+  columns <- described_outputs(fit)
+  labels <- filled_names(x, "x")
+  for (j in seq_along(columns)) {
+    row <- which(!is_possible_value(x, j, columns[[j]]))[1]
     if (!is.na(row)) {
       abort(c(
-        "{.arg {arg}} holds {x[row, j]} in row {row} of column {column_labels(fit$x_names, j)}, a
-         {.val {fit$x_types[[j]]}} that never had such a value in the simulations.",
-        i = "Check how the data are coded, or train with other {.arg x_types}."
+        "{.arg {arg}} holds {x[row, j]} in row {row} of column {column_labels(fit$x_names, j)},
+         which no simulation could have given.",
+        i = "In the simulations that column is: {format_column(columns[[j]], labels)}.",
+        i = "Check how the data are coded, and that the simulator can give such a row."
       ))
     }
   }

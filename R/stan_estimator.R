@@ -3,7 +3,7 @@
 #' Write an estimator's log-density of each row
 #' @param out List from `stan_writer()`.
 #' @param de An estimator.
-#' @param data String: a Stan matrix of the targets.
+#' @param data Character vector: a Stan vector for each column of the targets.
 #' @param n_parameters Integer. Any further columns of the context are the last ones of `x`.
 #' @param has_jacobian Flag: `FALSE` for a ratio.
 #' @return Character vector of one-row matrices that sum to it.
@@ -40,7 +40,7 @@ stan_estimator <- function(out, de, data, n_parameters, has_jacobian = TRUE) {
     out$declare(1, TRUE, out$call("normal", target$name))
   } else {
     context <- out$declare(context$width, context$varies, out$call("limit", context$name))
-    discrete <- c(inputs[kinds == "choice"], inputs[kinds == "count"])
+    discrete <- c(inputs[kinds == "choice"], inputs[kinds == "bin"])
     members <- networks_of(de)
     outputs <- lapply(members, stan_graph, out = out, c(list(context), discrete, list(target)))
     stan_pool(out, outputs, vapply(members, function(member) member$share %||% 1, 0), has_jacobian)
@@ -90,24 +90,24 @@ stan_warps <- function(warps) {
 }
 
 #' Encode each column of data
+#'
 #' @param transforms List: an estimator's.
 #' @inheritParams stan_estimator
 #' @noRd
 stan_columns <- function(out, transforms, data) {
   kinds <- vapply(transforms$domain, margin_kind, "")
   Map(function(margin, kind, j) {
-    warp <- function(warps) stan_warps(warps)[, sum(kinds[seq_len(j)] == kind)]
-    constants <- switch(kind,
-      real = c(
-        is.finite(margin$lower) + is.finite(margin$upper), margin$edge,
-        warp(transforms$target_warps)
-      ),
-      count = c(margin$lower, margin$upper, warp(transforms$count_warps)),
-      choice = c(level_tolerance(margin$levels), margin$levels)
+    warps <- if (kind == "real") transforms$target_warps else transforms$count_warps
+    warp <- if (kind != "choice") stan_warps(warps)[, sum(kinds[seq_len(j)] == kind)]
+    encoder <- if (kind != "bin") kind else if (margin$whole) "count" else "sliver"
+    constants <- switch(encoder,
+      choice = c(level_tolerance(margin$levels), margin$levels),
+      count = c(margin$lower, margin$upper, warp),
+      c(margin$lower, margin$upper, margin$edge, warp)
     )
-    out$declare(
-      switch(kind, real = 2, count = 4, choice = length(margin$levels) + 1), TRUE,
-      out$call(paste0("encode_", kind), sprintf("col(%s, %d)", data, j), out$segment(constants))
-    )
+    inputs <- out$call(paste0("encode_", encoder), data[j], out$segment(constants))
+    # The column before an optional one holds its kinds.
+    if (isTRUE(margin$optional)) inputs <- out$call("absent", inputs, data[j - 1])
+    out$declare(switch(kind, real = 2, bin = 4, choice = length(margin$levels) + 1), TRUE, inputs)
   }, transforms$domain, kinds, seq_along(kinds))
 }

@@ -4,10 +4,12 @@
 #' @noRd
 stan_likelihood <- function(fit, name = "nsbi_log_lik") {
   out <- stan_writer(name)
+  outputs <- stan_outputs(out, fit)
   terms <- c(
-    stan_estimator(out, fit$de, "x", fit$dim_theta, has_jacobian = inherits(fit, "nsbi_nle")),
+    stan_estimator(out, fit$de, outputs$data, fit$dim_theta, inherits(fit, "nsbi_nle")),
+    outputs$terms,
     if (!is.null(fit[["success"]])) {
-      stan_estimator(out, fit$success, "rep_matrix(1, N, 1)", fit$dim_theta)
+      stan_estimator(out, fit$success, "rep_vector(1, N)", fit$dim_theta)
     }
   )
   total <- sprintf("return %s;", paste0("sum(", terms, ")", collapse = "\n      + "))

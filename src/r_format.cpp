@@ -89,10 +89,11 @@ Network network_from_r(const List& nodes, const List& layers) {
 List domain_to_r(const Domain& domain) {
   List margins(domain.dim());
   for (Index j = 0; j < domain.dim(); ++j) {
-    const auto& [interval, levels, simplex, whole] = domain.margins()[j];
+    const auto& [interval, levels, simplex, whole, optional] = domain.margins()[j];
     margins[j] = List::create(_["lower"] = interval.lower, _["upper"] = interval.upper,
                               _["on_log_scale"] = interval.on_log_scale, _["edge"] = interval.edge,
-                              _["levels"] = levels, _["simplex"] = simplex, _["whole"] = whole);
+                              _["levels"] = levels, _["simplex"] = simplex, _["whole"] = whole,
+                              _["optional"] = optional);
   }
   return margins;
 }
@@ -116,7 +117,8 @@ Domain domain_from_r(const List& margins) {
     parsed.push_back({{margin["lower"], margin["upper"], margin["on_log_scale"], margin["edge"]},
                       as<std::vector<double>>(margin["levels"]),
                       margin["simplex"],
-                      margin["whole"]});
+                      margin["whole"],
+                      margin.containsElementNamed("optional") && as<bool>(margin["optional"])});
   }
   return Domain(std::move(parsed));
 }

@@ -148,24 +148,85 @@
     return y;
   }
 
+  // Each value's kind (0, or the number of its atom or its tie), its measure, and the log of that
+  // measure's slope. c holds how it is measured (0 as it is, 1 above its base, 2 below it, 3 as a
+  // share of it), whether it may tie with its base, and then the k atoms and their tolerances.
+  matrix NAME_measure(vector x, vector base, int k, vector c) {
+    matrix[3, rows(x)] y = rep_matrix(0, 3, rows(x));
+    for (n in 1:rows(x)) {
+      if (c[2] == 1 && x[n] == base[n]) y[1, n] = k + 1;
+      for (a in 1:k) if (fmax(x[n] - c[2 + a], c[2 + a] - x[n]) <= c[2 + k + a]) y[1, n] = a;
+      if (y[1, n] == 0) {
+        if (c[1] == 0) y[2, n] = x[n];
+        if (c[1] == 1) y[2, n] = x[n] - base[n];
+        if (c[1] == 2) y[2, n] = base[n] - x[n];
+        if (c[1] == 3) y[2:3, n] = base[n] > 0 ? [x[n] / base[n], -log(base[n])]' : [-1, 0]';
+      }
+    }
+    return y;
+  }
+
+  // Positions on a lattice. c holds its origin, its step, and the points to leave out.
+  vector NAME_lattice(vector x, vector c) {
+    vector[rows(x)] y;
+    for (n in 1:rows(x)) {
+      real index = (x[n] - c[1]) / c[2];
+      if (square(index - round(index)) < 1e-4) index = round(index);
+      y[n] = index;
+      for (a in 3:rows(c)) y[n] += (c[a] < 0) - (c[a] <= index);
+    }
+    return y;
+  }
+
+  // 0, or minus infinity where a flag contradicts its source. c holds a tolerance, and then the
+  // start, the end and the flag of each stretch of the source.
+  matrix NAME_rule(vector flag, vector source, int stretches, vector c) {
+    matrix[1, rows(flag)] y = rep_matrix(0, 1, rows(flag));
+    for (n in 1:rows(flag)) for (s in 1:stretches) {
+      if (source[n] >= c[3 * s - 1] && source[n] <= c[3 * s] &&
+          square(flag[n] - c[3 * s + 1]) > square(c[1])) y[1, n] = negative_infinity();
+    }
+    return y;
+  }
+
   // Each encoder returns the network's inputs for one column of data, and then its log-Jacobian.
-  // Here c holds the number of bounds (none, 0, or 0 and 1), a bound's inset and a warp.
+  // Here c holds the lower and upper limits (1e300 for none), a limit's inset and a warp.
   matrix NAME_encode_real(vector x, vector c) {
     matrix[2, rows(x)] y;
     for (n in 1:rows(x)) {
-      if ((c[1] > 0 && x[n] < 0) || (c[1] > 1 && x[n] > 1)) {
+      real above = x[n] == c[1] ? c[3] : x[n] - c[1];
+      real below = x[n] == c[2] ? c[3] : c[2] - x[n];
+      if (above < 0 || below < 0) {
         y[1:2, n] = [0, negative_infinity()]';
-      } else if (c[1] == 0) {
+      } else if (c[1] < -1e299 && c[2] > 1e299) {
         y[1:2, n] = NAME_warp(x[n], tail(c, 5));
-      } else if (c[1] == 1) {
-        real u = log(x[n] == 0 ? c[2] : x[n]);
-        y[1:2, n] = NAME_warp(u, tail(c, 5)) - [0, u]';
+      } else if (c[2] > 1e299) {
+        y[1:2, n] = NAME_warp(log(above), tail(c, 5)) - [0, log(above)]';
+      } else if (c[1] < -1e299) {
+        y[1:2, n] = NAME_warp(-log(below), tail(c, 5)) - [0, log(below)]';
       } else {
-        real gap = fmin(x[n], 1 - x[n]);
-        real u = (x[n] < 0.5 ? 1 : -1) * inv_Phi(gap == 0 ? c[2] : gap);
-        y[1:2, n] = NAME_warp(u, tail(c, 5)) + [0, 0.5 * (square(u) + log(2 * pi()))]';
+        real u = (above < below ? 1 : -1) * inv_Phi(fmin(above, below) / (above + below));
+        y[1:2, n] = NAME_warp(u, tail(c, 5)) +
+          [0, 0.5 * (square(u) + log(2 * pi())) - log(above + below)]';
       }
     }
+    return y;
+  }
+
+  // A continuous value as a bin of width 1e-6, whose mass over that width is its density.
+  matrix NAME_encode_sliver(vector x, vector c) {
+    matrix[2, rows(x)] z = NAME_encode_real(x, c);
+    matrix[4, rows(x)] y;
+    for (n in 1:rows(x)) {
+      y[1:4, n] = [fmin(fmax(z[1, n], -100), 100), z[1, n], 1e-6, z[2, n] - log(1e-6)]';
+    }
+    return y;
+  }
+
+  // Where a value is an atom or a tie, its bin becomes the whole line, whose mass is one.
+  matrix NAME_absent(matrix bins, vector kind) {
+    matrix[4, cols(bins)] y = bins;
+    for (n in 1:cols(bins)) if (kind[n] > 0) y[1:4, n] = [0, 1e4, 2e4, 0]';
     return y;
   }
 

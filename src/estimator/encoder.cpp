@@ -1,6 +1,7 @@
 #include "estimator/encoder.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/buffer.h"
@@ -17,12 +18,32 @@ constexpr Index kMaxStartColumns = 1024;
 
 constexpr Index kBlockRows = 512;
 
-// The first and last counts take all the mass beyond them, so the probabilities sum to one.
-Eigen::RowVector3d bin_of(double count, const Warp& warp, const Interval& range) {
+// The width of the bin around a continuous value, in standard deviations. It is so narrow that
+// mass / width is the density.
+constexpr double kSliver = 1e-6;
+
+// A bin is its centre, its top and its width. The first and last counts take all the mass beyond
+// them, so the probabilities sum to one. An absent value gets the whole line, whose mass is one.
+Eigen::RowVector3d bin_of(double value, const Warp& warp, const Margin& margin) {
   constexpr double kFar = 100;
-  const double top = count >= range.upper ? kFar : warp(count + 0.5);
-  const double bottom = count <= range.lower ? -kFar : warp(count - 0.5);
-  return {std::clamp(warp(count), -kMaxInput, kMaxInput), top, top - bottom};
+  if (std::isnan(value)) return {0, kFar * kFar, 2 * kFar * kFar};
+  const double centre = std::clamp(warp(value), -kMaxInput, kMaxInput);
+  if (!margin.whole) return {centre, std::clamp(warp(value), -1e30, 1e30), kSliver};
+  const double top = value >= margin.interval.upper ? kFar : warp(value + 0.5);
+  const double bottom = value <= margin.interval.lower ? -kFar : warp(value - 0.5);
+  return {centre, top, top - bottom};
+}
+
+// The warp of a binned column, from the values that are present.
+Warp choose_bin_warp(const Margin& margin, const MatrixView& column, Scaling scaling, Team& team) {
+  const Matrix free = Domain({margin}).unconstrain(column).counts;
+  std::vector<double> present;
+  std::copy_if(free.data(), free.data() + free.size(), std::back_inserter(present),
+               [](double value) { return !std::isnan(value); });
+  if (present.empty()) return {};
+  return choose_warps(Vector::Map(present.data(), static_cast<Index>(present.size())), scaling,
+                      team)
+      .front();
 }
 
 // Of every `step`-th warped context column and the warped `real` targets, over `rows`.
@@ -84,10 +105,13 @@ EncodedTargets Encoder::encode_targets(const MatrixView& targets, const Matrix& 
                          free.log_jacobian.array() + linear.log_determinant()};
   encoded.inputs.leftCols(free.one_hot.cols()) = free.one_hot;
   for (Index k = 0; k < free.counts.cols(); ++k) {
-    const Interval& range = domain.margins()[domain.count_columns()[k]].interval;
+    const Margin& margin = domain.margins()[domain.count_columns()[k]];
     for (Index i = 0; i < targets.rows(); ++i) {
+      const double value = free.counts(i, k);
       encoded.inputs.block<1, kBinColumns>(i, free.one_hot.cols() + k * kBinColumns) =
-          bin_of(free.counts(i, k), count_warps[k], range);
+          bin_of(value, count_warps[k], margin);
+      if (margin.whole || std::isnan(value)) continue;
+      encoded.log_jacobian[i] += count_warps[k].log_slope(value) - std::log(kSliver);
     }
   }
   if (location.cols() > 0) free.real = linear.whiten(free.real - location);
@@ -132,7 +156,8 @@ Encoder fit_encoder(Domain domain, const MatrixView& targets, const MatrixView& 
   encoder.context_warps = choose_warps(context, scaling, team);
   encoder.linear.coefficients = Matrix::Zero(context.cols(), encoder.domain.real_dim());
   for (const Index j : encoder.domain.count_columns()) {
-    encoder.count_warps.push_back(choose_warps(targets.col(j), scaling, team).front());
+    encoder.count_warps.push_back(
+        choose_bin_warp(encoder.domain.margins()[j], targets.col(j), scaling, team));
   }
   if (encoder.domain.real_dim() == 0) return encoder;
 

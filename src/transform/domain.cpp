@@ -16,7 +16,7 @@ Domain::Domain(std::vector<Margin> margins) : margins_(std::move(margins)) {
         ++simplices_.back().size;
         ++real_dim_;
       }
-    } else if (margin.whole) {
+    } else if (margin.whole || margin.optional) {
       counts_.push_back(j);
     } else if (margin.levels.empty()) {
       intervals_.push_back({j, 1, real_dim_++});
@@ -78,11 +78,17 @@ Unconstrained Domain::unconstrain(const MatrixView& targets) const {
     }
   }
   for (Index k = 0; k < free.counts.cols(); ++k) {
-    const Interval& interval = margins_[counts_[k]].interval;
+    const Margin& margin = margins_[counts_[k]];
+    const Interval& interval = margin.interval;
     free.counts.col(k) = targets.col(counts_[k]);
     for (Index i = 0; i < rows; ++i) {
-      const double count = free.counts(i, k);
-      if (count != std::floor(count) || count < interval.lower || count > interval.upper) {
+      const double value = free.counts(i, k);
+      if (margin.optional && std::isnan(value)) continue;
+      if (!margin.whole) {
+        const Interval::Image image = interval.to_real(value);
+        free.counts(i, k) = image.value;
+        free.log_jacobian[i] += image.log_slope;
+      } else if (value != std::floor(value) || value < interval.lower || value > interval.upper) {
         free.log_jacobian[i] = -kInfinity;
       }
     }

@@ -13,13 +13,14 @@ struct Margin {
   std::vector<double> levels;  // sorted; makes the column discrete
   int simplex = 0;             // adjacent columns that share a positive number here sum to one
   bool whole = false;          // the whole numbers of the interval: a count
+  bool optional = false;       // NaN is allowed too, and has probability one: the value is absent
 };
 
 // A target in coordinates without constraints.
 struct Unconstrained {
   Matrix real;     // the continuous columns, less the last of each simplex
   Matrix one_hot;  // the discrete columns, side by side
-  Matrix counts;
+  Matrix counts;   // the binned columns: counts as they are, and optional values freed of bounds
   Vector log_jacobian;  // of the map to `real`; -Inf outside the domain
 };
 
@@ -34,6 +35,7 @@ class Domain {
   Index dim() const { return static_cast<Index>(margins_.size()); }
   int real_dim() const { return real_dim_; }
   const std::vector<int>& level_counts() const { return level_counts_; }
+  // The columns that are whole or optional. A network models each by the mass of a bin.
   const std::vector<Index>& count_columns() const { return counts_; }
   int one_hot_width() const { return one_hot_width_; }
 
@@ -42,7 +44,7 @@ class Domain {
   void set_edges(const MatrixView& targets);
 
   Unconstrained unconstrain(const MatrixView& targets) const;
-  // Leaves counts unset: they are evaluated, and never drawn.
+  // Leaves the binned columns unset: they are evaluated, and never drawn.
   Matrix constrain(const Matrix& real, const Matrix& one_hot) const;
   Vector log_jacobian_of_constrain(const Matrix& real) const;  // up to a constant
 
