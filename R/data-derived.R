@@ -145,7 +145,7 @@ is_curve <- function(source, values) {
     directions <- sign(diff(values[order(source, ties)]))
     sum(diff(directions[directions != 0]) != 0)
   }
-  all(is_common[unusual]) || min(turns(values), turns(-values)) <= min(20, sum(unusual) / 20)
+  all(is_common[unusual]) || min(turns(values), turns(-values)) <= 1 + sum(unusual) / 200
 }
 
 #' Columns that are the largest or the smallest of several others

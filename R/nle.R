@@ -11,20 +11,35 @@
 #' For many trials `nle()` is the more accurate.
 #'
 #' @section Types of output:
-#' No probability falls on values that an output cannot take. Each one's type is inferred from the
-#' simulations, and `print()` shows it.
+#' No probability falls on values that an output cannot take. Each output is described from the
+#' simulations, and `print()` shows what was found.
 #'
 #' | Type | Values | Inferred for |
 #' |---|---|---|
 #' | `"choice"` | those simulated | two values, or up to 12 that each occur ten times |
-#' | `"count"` | 0, 1, 2, ... | other whole numbers that are never negative |
-#' | `"integer"` | whole numbers | other whole numbers |
+#' | `"count"` | 0, 1, 2, ... steps | other whole or coarsely rounded numbers, never negative |
+#' | `"integer"` | whole steps | other such numbers |
 #' | `"proportion"` | 0 to 1 | values in that range that come close to 1 |
 #' | `"positive"` | 0 and above | values that are never negative, and not far above 0 |
 #' | `"real"` | any | the rest |
+#' | `"derived"` | not modelled | a function of other outputs or of covariates |
 #'
-#' A count whose largest value occurs ten times or more is taken to end there. `"linear_gaussian"`
-#' takes no discrete output, and infers `"real"` for the others.
+#' * **Point masses.** A value that occurs far more often than its neighbours, at least three times,
+#'   gets a probability of its own, and the other values a density. That serves for zeros, deadlines,
+#'   detection limits and codes such as -99, up to 64 in a column. [log_lik()] gives the
+#'   log-probability at such a value.
+#' * **Limits.** Values end at a point mass that they run up to, and at a round number where they
+#'   stop abruptly, as a score does at 100. A count ends at an extreme that occurs ten times.
+#' * **Order and ties.** An output that an earlier output or a covariate bounds, or often equals, is
+#'   measured from it. So sorted values work, and times censored at each subject's own follow-up.
+#' * **Derived outputs** are counted once. They are found if they are linear in other columns (to
+#'   within rounding), a product of their powers, their largest or smallest, or any function of one.
+#'   Among up to 12 columns, so is a smooth function of two, and among up to 7 one of three. Name
+#'   any other in `x_types`.
+#'
+#' An observation that breaks a limit, an order or a derived flag is refused. The type `"real"`
+#' turns all of this off for a column, apart from the search for derived ones.
+#' `"linear_gaussian"` takes no discrete output or point mass, and infers `"real"` for the others.
 #'
 #' @section Failed simulations:
 #' If some simulations fail, the rest give the likelihood of a trial that succeeded. So the chance
@@ -39,7 +54,7 @@
 #' @param correct_failures Flag: correct for simulations that failed?
 #' @return A list of class `nsbi_nle` or `nsbi_nje`, with the fields of an [npe()] fit. Its losses
 #'   are of the data, or of parameters and data. It also has:
-#' * `x_types`: the type of each output.
+#' * `x_types`, `x_columns`: the type of each output, and its whole description.
 #' * `success`: the estimator of the chance of success, or `NULL`.
 #' @references Papamakarios, G., Sterratt, D. and Murray, I. (2019). Sequential neural likelihood.
 #'   *AISTATS*, PMLR 89.

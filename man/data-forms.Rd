@@ -25,8 +25,11 @@ gives a warning of class \code{nsbi_unusual_observation}.
 
 \code{npe(missing = TRUE)} hides values at random while it trains, scattered or in stretches. An
 observation may then hold \code{NA}, and gets the posterior given the rest. That is right if the gaps
-say nothing about the parameters, beyond what the observed values do. If they might, as below a
-detection limit, have the simulator make them, and code them as a number.
+say nothing about the parameters, beyond what the observed values do.
+
+A value that is missing for a reason, such as one below a detection limit, is data. Have the
+simulator record it just as the experiment did: as the limit, as half of it, or as a code such as
+-99. Every method learns how likely that record is, and \code{\link[=nle]{nle()}} prints the values that it found.
 
 A simulation that holds \code{NA} is still a failed run. For \code{\link[=nle]{nle()}} and \code{\link[=nre]{nre()}}, leave out the trials
 that have gaps.

@@ -182,7 +182,7 @@ a GPU.}
 A list of class \code{nsbi_nle} or \code{nsbi_nje}, with the fields of an \code{\link[=npe]{npe()}} fit. Its losses
 are of the data, or of parameters and data. It also has:
 \itemize{
-\item \code{x_types}: the type of each output.
+\item \code{x_types}, \code{x_columns}: the type of each output, and its whole description.
 \item \code{success}: the estimator of the chance of success, or \code{NULL}.
 }
 }
@@ -200,20 +200,36 @@ For many trials \code{nle()} is the more accurate.
 }
 \section{Types of output}{
 
-No probability falls on values that an output cannot take. Each one's type is inferred from the
-simulations, and \code{print()} shows it.\tabular{lll}{
+No probability falls on values that an output cannot take. Each output is described from the
+simulations, and \code{print()} shows what was found.\tabular{lll}{
    Type \tab Values \tab Inferred for \cr
    \code{"choice"} \tab those simulated \tab two values, or up to 12 that each occur ten times \cr
-   \code{"count"} \tab 0, 1, 2, ... \tab other whole numbers that are never negative \cr
-   \code{"integer"} \tab whole numbers \tab other whole numbers \cr
+   \code{"count"} \tab 0, 1, 2, ... steps \tab other whole or coarsely rounded numbers, never negative \cr
+   \code{"integer"} \tab whole steps \tab other such numbers \cr
    \code{"proportion"} \tab 0 to 1 \tab values in that range that come close to 1 \cr
    \code{"positive"} \tab 0 and above \tab values that are never negative, and not far above 0 \cr
    \code{"real"} \tab any \tab the rest \cr
+   \code{"derived"} \tab not modelled \tab a function of other outputs or of covariates \cr
 }
 
+\itemize{
+\item \strong{Point masses.} A value that occurs far more often than its neighbours, at least three times,
+gets a probability of its own, and the other values a density. That serves for zeros, deadlines,
+detection limits and codes such as -99, up to 64 in a column. \code{\link[=log_lik]{log_lik()}} gives the
+log-probability at such a value.
+\item \strong{Limits.} Values end at a point mass that they run up to, and at a round number where they
+stop abruptly, as a score does at 100. A count ends at an extreme that occurs ten times.
+\item \strong{Order and ties.} An output that an earlier output or a covariate bounds, or often equals, is
+measured from it. So sorted values work, and times censored at each subject's own follow-up.
+\item \strong{Derived outputs} are counted once. They are found if they are linear in other columns (to
+within rounding), a product of their powers, their largest or smallest, or any function of one.
+Among up to 12 columns, so is a smooth function of two, and among up to 7 one of three. Name
+any other in \code{x_types}.
+}
 
-A count whose largest value occurs ten times or more is taken to end there. \code{"linear_gaussian"}
-takes no discrete output, and infers \code{"real"} for the others.
+An observation that breaks a limit, an order or a derived flag is refused. The type \code{"real"}
+turns all of this off for a column, apart from the search for derived ones.
+\code{"linear_gaussian"} takes no discrete output or point mass, and infers \code{"real"} for the others.
 }
 
 \section{Failed simulations}{

@@ -37,3 +37,10 @@ expect_input_error <- function(code, regexp) {
 }
 
 never_called <- function(...) stop("The simulator ran before the arguments were checked.")
+
+# NEURALSBI_SEED_SHIFT moves every seed, to show that no test passes by luck.
+test_seed <- function(seed = 1) seed + 1000 * as.integer(Sys.getenv("NEURALSBI_SEED_SHIFT", "0"))
+
+local_test_seed <- function(seed = 1, env = parent.frame()) {
+  withr::local_seed(test_seed(seed), .local_envir = env)
+}

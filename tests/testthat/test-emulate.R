@@ -1,16 +1,18 @@
-test_that("atoms are spread over their intervals and restored exactly", {
-  withr::local_seed(1)
-  columns <- list(
-    rpois(500, 3), rbinom(500, 1, 0.1), pmax(rnorm(500), 0), rbinom(500, 9, 0.5) / 7 * 1e-12,
-    c(rep(0.25, 200), rnorm(300)), rnorm(500)
-  )
-  for (values in columns) {
-    atoms <- find_atoms(values)
-    spread <- spread_atoms(values, atoms)
-    expect_identical(anyDuplicated(spread), 0L)
-    expect_equal(restore_atoms(spread, atoms), values, tolerance = 0)
-  }
-  expect_identical(restore_atoms(c(-9, 0.4, 0.6, 9), find_atoms(c(0, 0, 1, 1))), c(0, 0, 1, 1))
+test_that("the emulator gives atoms their probability, and counts their lattice", {
+  simulator <- vectorized(function(p) {
+    n <- nrow(p)
+    cbind(ifelse(runif(n) < p, 0.25, rnorm(n)), rbinom(n, 30, p) / 30)
+  })
+  local_test_seed()
+  runs <- simulate_for_sbi(simulator, prior_uniform(0, 1), 10000)
+  emulated <- emulate_simulations(
+    function(n) matrix(0.7, n), runs, seq_len(10000) <= 1000, list(type = "maf"),
+    default_settings(training_settings), fit_session(1, NULL, "cpu", FALSE)
+  )$x
+  expect_near(mean(emulated[, 1] == 0.25), 0.7, 0.04)
+  expect_moments(emulated[emulated[, 1] != 0.25, 1], 0, 1)
+  expect_equal(30 * emulated[, 2], round(30 * emulated[, 2]))
+  expect_moments(30 * emulated[, 2], 21, sqrt(6.3))
 })
 
 test_that("emulation brings the posterior closer on new simulations", {

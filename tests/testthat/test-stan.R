@@ -66,7 +66,21 @@ test_that("Stan's log-densities agree with the engine's for every kind of export
   }
   single <- function(theta) rlnorm(1, theta)
   dosed <- function(theta, dose) if (theta > dose) NA else real(c(theta, dose))
+  massed <- function(theta) {
+    y <- rnorm(3, theta[1])
+    time <- min(rlnorm(1, theta[2]), 2)
+    c(
+      time, time < 2, if (y[1] > 1) -99 else y[2], if (y[3] > 1) -9 else rpois(1, 9) / 4,
+      min(y[3], 0.5) - rbinom(1, 1, 0.5) * rexp(1), 100 * runif(1)
+    )
+  }
+  bound <- function(theta) {
+    y <- rlnorm(1, theta)
+    z <- rnorm(2)
+    c(y, min(y, rexp(1)), max(z), min(z), y + rexp(1), if (theta > 0) max(z) else rnorm(1))
+  }
   cases <- list(
+    list(nle, 2, massed, n_transforms = 1), list(nle, 1, bound, n_transforms = 1),
     list(nle, 2, real), list(nle, 2, real, density_estimator = "nsf"),
     list(nle, 2, real, density_estimator = "mdn"), list(nle, 2, mixed),
     list(nle, 2, real, density_estimator = "linear_gaussian"), list(nle, 1, single),
