@@ -17,6 +17,10 @@ engine_summarise_rows <- function(values, probabilities, options) {
     .Call(`_neuralsbi_engine_summarise_rows`, values, probabilities, options)
 }
 
+engine_embed_rows <- function(estimator, rows, is_ratio, options) {
+    .Call(`_neuralsbi_engine_embed_rows`, estimator, rows, is_ratio, options)
+}
+
 engine_mmd <- function(points, options) {
     .Call(`_neuralsbi_engine_mmd`, points, options)
 }

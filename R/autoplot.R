@@ -73,7 +73,10 @@ autoplot.nsbi_lc2st <- function(object, ...) { # nolint
   statistic <- if (inherits(object, "nsbi_lc2st")) "Local C2ST statistic" else "Squared MMD"
   label <- paste0(statistic, ", with p-value ", format_p(object$p_value))
   observed_plot(cbind(object$null), cbind(object$statistic), label, 30) +
-    ggplot2::labs(caption = "The null distribution in blue, and the observed value in orange.")
+    ggplot2::labs(caption = paste(collapse = "\n", c(
+      "The null distribution in blue, and the observed value in orange.",
+      if (object$p_value <= 0.05) sprintf("Unusual in %s", object$unusual)
+    )))
 }
 
 #' @rawNamespace S3method(ggplot2::autoplot, nsbi_misspecification)

@@ -16,7 +16,8 @@
 #'
 #' The last three need `x_obs`. The prior predictive check also needs `5 / alpha` trials, and the
 #' last needs `simulator`. A sequential fit holds at its own observation only, so it gets just those
-#' two.
+#' two. Both predictive checks see the order of a series, the summaries that an embedding learned
+#' and your own `statistics`, and the advice names the features that fail.
 #'
 #' A parameter *learns nothing* if its posterior is the same whatever the data. That is a fault only
 #' if the data do inform it, which shows in their use. A fit in which no parameter learns anything
@@ -27,10 +28,12 @@
 #'
 #' @inheritSection sbc MCMC
 #' @inheritSection sbc Failed simulations
+#' @inheritSection sbc Covariates
 #' @inheritParams sbc
+#' @inheritParams misspecification_test
 #' @param x_obs The [observation][data-input], as [posterior()] takes it, or `NULL`.
 #' @param n_simulations Whole number of trials, at least 20. By default all of `simulations` are
-#'   used.
+#'   used. A smaller number takes a random subset.
 #' @param n_posterior_samples Whole number of posterior draws in each trial, at least 20.
 #' @param n_obs Whole number of rows in each data set, for fits that take independent trials. `NULL`
 #'   means as many as `x_obs` has, or else 1.
@@ -61,7 +64,7 @@
 diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
                      n_posterior_samples = 200L, sim_args = list(), seed = NULL, ..., n_obs = NULL,
                      alpha = 0.05, simulations = NULL,
-                     threads = getOption("neuralsbi.threads", 2)) {
+                     threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
   sequential <- is_sequential(check_fit(fit))
   post <- if (sequential) posterior(fit, NULL, ...) else trial_posterior(fit, fit$prior, ...)
   observation <- if (sequential || !is.null(x_obs)) checked_observation(fit, x_obs)
@@ -72,6 +75,7 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
     )
   }
   n_draws <- check_trial_draws(n_posterior_samples, fit, 20)
+  check_statistics(statistics, observation)
   check_between(alpha, 0.001, 0.5)
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
@@ -83,6 +87,7 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
   )
 
   with_own_stream(seed, {
+    compare <- predictive_test(fit, observation, statistics, options)
     trials <- get_trials()
     results <- list()
     if (!sequential) {
@@ -91,7 +96,7 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
     }
     if (!is.null(observation)) {
       results <- c(results, check_at_observation(
-        post, trials, observation, simulator, sim_args, resolution, options
+        post, trials, observation, simulator, sim_args, compare, resolution, options
       ))
     }
     new_diagnosis(results, if (!sequential) test_calibration(trials, results, options), alpha)
@@ -119,26 +124,26 @@ diagnose_trials <- function(post, trials, n_draws, options) {
 #' @param observation Matrix.
 #' @param simulator Function or `NULL`.
 #' @param sim_args Named list.
+#' @param compare Function from `predictive_test()`.
 #' @param resolution Number: a p-value must be able to reach its inverse.
 #' @param options List from `engine_options()`.
 #' @noRd
-check_at_observation <- function(post, trials, observation, simulator, sim_args, resolution,
-                                 options) {
+check_at_observation <- function(post, trials, observation, simulator, sim_args, compare,
+                                 resolution, options) {
   n_predictive <- max(200, 2 * resolution)
   draws <- plain_draws(post, observation, max(1000, n_predictive), options)
   list(
     lc2st = if (!is_sequential(post$fit)) {
       test_locally(trials, observation, draws, resolution - 1, options)
     },
-    misspecification = if (nrow(trials$theta) >= resolution) {
-      test_observation(trials, observation, options)
-    },
+    misspecification = if (nrow(trials$theta) >= resolution) compare(trials),
     predictive = if (!is.null(simulator)) {
       theta <- draws[seq_len(n_predictive), , drop = FALSE]
       replicates <- simulate_trials(
         post$fit, simulator, sim_args, theta, trials$n_obs, TRUE, observation
       )
-      if (nrow(replicates$theta) >= resolution) test_observation(replicates, observation, options)
+      replicates <- whole_trials(replicates, observation, post$fit)
+      if (nrow(replicates$theta) >= resolution) compare(replicates)
     }
   )
 }

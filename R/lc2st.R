@@ -10,6 +10,8 @@
 #' `x_obs` and wrong for similar data may be rejected.
 #'
 #' @inheritSection sbc MCMC
+#' @inheritSection sbc Failed simulations
+#' @inheritSection sbc Covariates
 #' @inheritParams misspecification_test
 #' @inheritParams sbc
 #' @param x_obs The [observation][data-input], as [posterior()] takes it: a numeric vector, matrix

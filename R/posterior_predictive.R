@@ -11,7 +11,8 @@
 #' @inheritParams simulate_for_sbi
 #' @return A matrix with a column for each output, and a row for each run that did not fail. Sets
 #'   and series come as a list of matrices, which for series has the attribute `series`.
-#'   Covariates are those of the observation.
+#'   Covariates are those of the observation. If it has several trials, the rows go through their
+#'   covariates in turn, and a run that fails is repeated, so that the design stays as observed.
 #' @examples
 #' simulator <- function(theta) c(y = rnorm(1, theta))
 #' fit <- npe(prior_normal(0), simulator, max_epochs = 20)
@@ -29,11 +30,31 @@ posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args 
   check_size(n, max(fit$dim_theta, fit$dim_x), "n")
   with_seed(seed, {
     theta <- plain_draws(post, observation, n, options)
-    covariates <- draw_covariates(observed_covariates(fit, observation), n)
-    data <- plain_data(resimulate(fit, simulator, theta, sim_args, covariates)$x)
+    design <- observed_design(fit, observation)
+    data <- plain_data(if (NROW(design) > 1) {
+      replicate_design(fit, simulator, theta, sim_args, design)
+    } else {
+      resimulate(fit, simulator, theta, sim_args, draw_covariates(design, n))$x
+    })
     if (reads_series(fit)) attr(data, "series") <- TRUE
     data
   })
+}
+
+#' Simulate one row from each row of parameters, going through the observed covariates in turn
+#' @param design Matrix from `observed_design()`.
+#' @inheritParams resimulate
+#' @noRd
+replicate_design <- function(fit, simulator, theta, sim_args, design) {
+  n_obs <- nrow(design)
+  # A last, partial turn takes a random subset, because the observation may be sorted.
+  rows <- c(
+    rep(seq_len(n_obs), nrow(theta) %/% n_obs), sort(sample.int(n_obs, nrow(theta) %% n_obs))
+  )
+  x <- simulate_rows(fit, simulator, sim_args, theta, design[rows, , drop = FALSE], retry = TRUE)
+  kept <- finite_rows(x)
+  if (!all(kept)) warn_dropped(sum(!kept), sum(kept))
+  x[kept, , drop = FALSE]
 }
 
 #' Run a simulator as it ran for a fit

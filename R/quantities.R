@@ -1,4 +1,5 @@
-# The user's own functions of parameters and data, which sbc() ranks.
+# The user's own functions, whose values the checks rank: the `quantities` of sbc(), and
+# the `statistics` of the predictive checks.
 
 #' Check the quantities
 #' @param quantities The argument's value, of any type.
@@ -22,13 +23,9 @@ check_quantities <- function(quantities) {
 #' @noRd
 quantity_ranks <- function(quantities, batch) {
   ranks <- lapply(seq_len(nrow(batch$theta)), function(i) {
-    x <- take_trials(batch, i)$x
     values <- do.call(cbind, unname(Map(
       evaluate_quantity, quantities, names(quantities),
-      MoreArgs = list(
-        points = trial_points(batch, i),
-        x = if (is.list(x)) x[[1]] else if (nrow(x) == 1) x[1, ] else x
-      )
+      MoreArgs = list(points = trial_points(batch, i), x = as_user_data(take_trials(batch, i)$x))
     )))
     stats::setNames(engine_rank_first(t(values)), filled_names(values, "quantity"))
   })
@@ -71,4 +68,72 @@ evaluate_quantity <- function(f, name, points, x) {
     own <- if (length(own) == 1) name else paste0(name, "_", ifelse(own == "", seq_along(own), own))
   }
   matrix(as.double(values), nrow(points), dimnames = list(NULL, own))
+}
+
+#' One data set as the user's functions get it: a vector if it is one row, and otherwise a matrix
+#' @param x Matrix of its rows, or of one sequence.
+#' @noRd
+as_user_data <- function(x) {
+  if (is.list(x)) x[[1]] else if (nrow(x) == 1) x[1, ] else x
+}
+
+#' Check the argument `statistics`
+#' @param statistics Its value, of any type.
+#' @param observation Matrix or `NULL`.
+#' @noRd
+check_statistics <- function(statistics, observation) {
+  if (is.null(statistics)) {
+    return()
+  }
+  if (!is.function(statistics) || length(formal_names(statistics)) == 0) {
+    abort_argument(statistics, "a function of one data set that gives named numbers", "statistics")
+  }
+  if (is.null(observation)) {
+    abort("{.arg statistics} compares an observation with simulations. Give {.arg x_obs} too.")
+  }
+}
+
+#' The user's statistics of one data set, as a named vector
+#' @param statistics Function.
+#' @param x Matrix of the data set's rows, or of one sequence.
+#' @param where String: how messages name the data set.
+#' @noRd
+evaluate_statistics <- function(statistics, x, where = "the observation") {
+  values <- withCallingHandlers(statistics(as_user_data(x)), error = function(error) {
+    abort("{.arg statistics} failed on {where}.", parent = error)
+  })
+  if (is.list(values) && all(vapply(values, is_number_like, logical(1)))) values <- unlist(values)
+  if (!is_number_like(values) || length(values) == 0) {
+    abort("{.arg statistics} must give named numbers, but gave {describe(values)} for {where}.")
+  }
+  labels <- filled_names(rbind(c(values)), "statistic ")
+  bad <- which(!is.finite(values))[1]
+  if (!is.na(bad)) {
+    abort(c(
+      "{.arg statistics} gave {values[[bad]]} as {.val {labels[bad]}} for {where}.",
+      i = "Make it give a finite number for every data set that the model can produce."
+    ))
+  }
+  stats::setNames(as.double(values), make.unique(labels))
+}
+
+#' The user's statistics, with a row for each simulated data set and a last for the observation
+#' @param statistics Function.
+#' @param trials List of trials.
+#' @param observed Named vector: the statistics of the observation.
+#' @noRd
+statistics_table <- function(statistics, trials, observed) {
+  rows <- keeping(as_simulations(trials), lapply(seq_len(nrow(trials$theta)), function(i) {
+    x <- trials$x[(i - 1) * trials$n_obs + seq_len(trials$n_obs), , drop = FALSE]
+    values <- evaluate_statistics(statistics, x, paste("simulated data set", i))
+    if (!setequal(names(values), names(observed))) {
+      abort(c(
+        "{.arg statistics} must give as many numbers, with the same names, for every data set.",
+        x = "It gave {format_columns(length(observed), names(observed))} for the observation, and
+             {format_columns(length(values), names(values))} for simulated data set {i}."
+      ))
+    }
+    values[names(observed)]
+  }))
+  do.call(rbind, c(rows, list(observed)))
 }

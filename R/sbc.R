@@ -31,12 +31,26 @@
 #' posterior, which knows that its data did not fail. For a fit made with
 #' `correct_failures = FALSE`, failed runs are repeated instead, as that fit assumes.
 #'
+#' With an `x_obs` of many rows, nearly every data set may hold a failure. If fewer than 100 are
+#' left, and under a quarter, the check learns the chance of success from those runs. It then
+#' simulates again, from parameters drawn in proportion to the chance that all their runs succeed,
+#' and repeats the failed runs.
+#'
+#' @section Covariates:
+#' In a check with an `x_obs`, each simulated data set has exactly its covariates, row for row.
+#' Otherwise they are drawn from those of the training.
+#'
+#' From `simulations`, the rows with the observed covariates are picked out among those with equal
+#' parameters. If `x_obs` is one row and fewer than 100 runs share its covariates, all runs are
+#' used, and the covariates count as outputs.
+#'
 #' @param fit A fit from [npe()], [nle()], [nje()] or [nre()].
 #' @param simulator The [simulator][simulate_for_sbi]: a function. It is not needed with
 #'   `simulations`.
 #' @param prior The [prior][priors] to draw from. A posterior sampled by MCMC uses it too. One from
 #'   [npe()] cannot, and is calibrated only over the prior that it was trained on.
-#' @param n_sbc Whole number of trials. By default all of `simulations` are used.
+#' @param n_sbc Whole number of trials. By default all of `simulations` are used. A smaller number
+#'   takes a random subset.
 #' @param n_posterior_samples Whole number of posterior draws in each trial.
 #' @param sim_args Named list of further arguments for the simulator. The fit's own fill in any that
 #'   are not given here.

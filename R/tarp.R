@@ -11,7 +11,8 @@
 #' @inheritSection sbc MCMC
 #' @inheritSection sbc Failed simulations
 #' @inheritParams sbc
-#' @param n_tarp Whole number of trials. By default all of `simulations` are used.
+#' @param n_tarp Whole number of trials. By default all of `simulations` are used. A smaller number
+#'   takes a random subset.
 #' @param references String: draw the reference points from a `"uniform"` distribution on that
 #'   range, or from the `"prior"`.
 #' @return A list of class `nsbi_tarp`, which [plot_tarp()] draws:

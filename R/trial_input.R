@@ -1,7 +1,7 @@
 #' Read simulations that were made earlier as trials
 #' @inheritParams trial_source
 #' @noRd
-read_trials <- function(fit, prior, simulations, n, n_obs) {
+read_trials <- function(fit, prior, simulations, n_obs, observation) {
   check_simulations(simulations)
   attr(simulations, "covariates") <- colnames(fit[["covariates"]])
   # Repeated parameters would pass for a departure from the prior.
@@ -12,27 +12,75 @@ read_trials <- function(fit, prior, simulations, n, n_obs) {
   theta <- name_columns(as_parameters(given$theta, prior, fit$param_names), fit$param_names)
   x <- as_outputs(given$x, fit, "simulations")
   ids <- row_ids(rbind(theta, fit[["theta_reference"]]))
-  if (sum(ids == ids[nrow(theta) + 1], na.rm = TRUE) == 2) {
+  is_reused <- sum(ids == ids[nrow(theta) + 1], na.rm = TRUE) == 2
+  if (is_reused) {
     warn(c(
       "The fit was trained on {.arg simulations}, so it may look better than it is.",
       i = "Check it on new ones, made with another seed."
     ), "nsbi_reused_simulations")
   }
 
-  repeats <- rle(ids[seq_len(nrow(theta))])$lengths
-  rows <- which(sequence(repeats) <= rep(repeats - repeats %% n_obs, repeats))
+  design <- observed_design(fit, observation)
+  kinds <- design_kinds(covariates_of(x, colnames(design)), design, nrow(x), n_obs)
+  rows <- complete_sets(ids[seq_len(nrow(theta))], kinds$runs, kinds$wanted)
+  if (length(rows) == 0 && !is.null(design)) {
+    abort(c(
+      "{.arg simulations} must have the covariates of all {n_obs} rows of {.arg x_obs}, in
+       consecutive rows for each set of parameters, but never has.",
+      i = "Leave it out and give {.arg simulator}, which then runs at the observed covariates."
+    ))
+  }
   if (length(rows) == 0) {
     abort("{.arg simulations} must have {n_obs} consecutive rows for each set of parameters, but has
-           at most {max(repeats)}. Repeat each row of {.arg theta}, or give {.arg simulator}.")
+           at most {max(rle(ids)$lengths)}. Repeat each row of {.arg theta}, or give
+           {.arg simulator}.")
   }
   first <- rows[seq(1, length(rows), by = n_obs)]
-  n_dropped <- as.integer(ceiling((nrow(x) + given$n_dropped) / n_obs)) - length(first)
+  n_runs <- sum(!is.na(kinds$runs)) + given$n_dropped
+  n_dropped <- as.integer(ceiling(n_runs / n_obs)) - length(first)
   warn_lost_trials(n_dropped, length(first), "were incomplete, or held NA, NaN or Inf")
-  trials <- list(
+  list(
     theta = theta[first, , drop = FALSE], x = x[rows, , drop = FALSE], n_obs = n_obs,
-    n_dropped = n_dropped
+    n_dropped = n_dropped, is_reused = is_reused
   )
-  take_trials(trials, seq_len(min(n, length(first))))
+}
+
+#' Number the distinct covariates of an observation, and find them among some runs
+#' @param known,design Matrices or `NULL`s: the covariates of the runs, and of the observed rows.
+#' @param n,n_obs Integers: the numbers of runs and of observed rows.
+#' @return A list of integer vectors: the number `wanted` in each observed row, and that of each of
+#'   the `runs`, or `NA`. All are 1 where covariates are not to be matched.
+#' @noRd
+design_kinds <- function(known, design, n, n_obs) {
+  if (!is.null(design)) {
+    # Rounded, as values that went through a text file are.
+    ids <- row_ids(signif(rbind(design, known), 12))
+    runs <- match(ids[-seq_len(n_obs)], ids[seq_len(n_obs)])
+    # One row can also be compared with runs at other covariates, as one more such run.
+    if (n_obs > 1 || sum(!is.na(runs)) >= 100) {
+      return(list(wanted = ids[seq_len(n_obs)], runs = runs))
+    }
+  }
+  list(wanted = rep(1L, n_obs), runs = rep(1L, n))
+}
+
+#' The runs that make up whole data sets, each in the order of the observed rows
+#' @param parameters Integer vector that is equal for runs with equal parameters.
+#' @param kinds,wanted Integer vectors: the `runs` and `wanted` of `design_kinds()`.
+#' @noRd
+complete_sets <- function(parameters, kinds, wanted) {
+  rows <- which(!is.na(kinds))
+  block <- cumsum(c(TRUE, diff(parameters) != 0))[rows]
+  kinds <- kinds[rows]
+  # If a data set needs m runs of a kind, the first m in a block go to its first set, and so on.
+  group <- row_ids(cbind(block, kinds))
+  earlier <- integer(length(rows))
+  earlier[order(group)] <- sequence(rle(sort(group))$lengths) - 1L
+  needed <- tabulate(wanted)[kinds]
+  set <- row_ids(cbind(block, earlier %/% needed))
+  place <- order(wanted)[match(kinds, sort(wanted)) + earlier %% needed]
+  sorted <- order(set, place)
+  rows[sorted][tabulate(set)[set[sorted]] == length(wanted)]
 }
 
 #' Trials as a list like that of `simulate_for_sbi()`, which `read_trials()` reads back

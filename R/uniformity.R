@@ -27,7 +27,7 @@ score_tests <- function(scores) {
   c(
     location = 2 * stats::pnorm(-abs(mean(scores)) * sqrt(n)),
     spread = if (n > 1) 2 * min(below, 1 - below),
-    shape = if (n > 2) stats::shapiro.test(utils::head(scores, 5000))$p.value
+    shape = if (n > 2) stats::shapiro.test(thin_rows(cbind(scores), 5000))$p.value
   )
 }
 

@@ -93,13 +93,13 @@ advise <- function(faults, calibration, results) {
     if (failed("prior predictive")) {
       paste0(
         "The model seldom gives data like the observation, which is unusual in ",
-        unusual_outputs(results$misspecification),
+        describe_unusual(results$misspecification),
         ". Check its units, widen the prior or change the simulator. More training will not help."
       )
     } else if (failed("posterior predictive")) {
       paste0(
         "Data simulated from the posterior differ from the observation in ",
-        unusual_outputs(results$predictive),
+        describe_unusual(results$predictive),
         ". Look at plot_posterior_predictive(), and at whether the simulator can fit these data."
       )
     },

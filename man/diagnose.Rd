@@ -16,7 +16,8 @@ diagnose(
   n_obs = NULL,
   alpha = 0.05,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 2),
+  statistics = NULL
 )
 }
 \arguments{
@@ -28,7 +29,7 @@ diagnose(
 \item{x_obs}{The \link[=data-input]{observation}, as \code{\link[=posterior]{posterior()}} takes it, or \code{NULL}.}
 
 \item{n_simulations}{Whole number of trials, at least 20. By default all of \code{simulations} are
-used.}
+used. A smaller number takes a random subset.}
 
 \item{n_posterior_samples}{Whole number of posterior draws in each trial, at least 20.}
 
@@ -50,6 +51,10 @@ They must not have trained the fit. A trial is \code{n_obs} consecutive rows wit
 
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
+
+\item{statistics}{A function of one data set that returns named, finite numbers, or \code{NULL}. They
+are tested beside the other features. It gets a named vector if the data set is one row, and
+otherwise a matrix.}
 }
 \value{
 A list of class \code{nsbi_diagnosis}, which prints the verdicts and which
@@ -91,7 +96,8 @@ at most that often.
 
 The last three need \code{x_obs}. The prior predictive check also needs \code{5 / alpha} trials, and the
 last needs \code{simulator}. A sequential fit holds at its own observation only, so it gets just those
-two.
+two. Both predictive checks see the order of a series, the summaries that an embedding learned
+and your own \code{statistics}, and the advice names the features that fail.
 
 A parameter \emph{learns nothing} if its posterior is the same whatever the data. That is a fault only
 if the data do inform it, which shows in their use. A fit in which no parameter learns anything
@@ -114,6 +120,21 @@ sampled in turn. The time grows with \code{n_obs}.
 A trial in which any simulation fails is dropped, with a warning. That is the right test of a
 posterior, which knows that its data did not fail. For a fit made with
 \code{correct_failures = FALSE}, failed runs are repeated instead, as that fit assumes.
+
+With an \code{x_obs} of many rows, nearly every data set may hold a failure. If fewer than 100 are
+left, and under a quarter, the check learns the chance of success from those runs. It then
+simulates again, from parameters drawn in proportion to the chance that all their runs succeed,
+and repeats the failed runs.
+}
+
+\section{Covariates}{
+
+In a check with an \code{x_obs}, each simulated data set has exactly its covariates, row for row.
+Otherwise they are drawn from those of the training.
+
+From \code{simulations}, the rows with the observed covariates are picked out among those with equal
+parameters. If \code{x_obs} is one row and fewer than 100 runs share its covariates, all runs are
+used, and the covariates count as outputs.
 }
 
 \examples{

@@ -29,7 +29,7 @@ lc2st(
 or data frame. Each simulated data set has as many rows.}
 
 \item{n_simulations}{Whole number of data sets to simulate, at least 20. By default all of
-\code{simulations} are used.}
+\code{simulations} are used. A smaller number takes a random subset.}
 
 \item{n_posterior_samples}{Whole number of draws at \code{x_obs}, at least 20.}
 
@@ -80,6 +80,28 @@ sets it for each trial, up to 10, aiming at an autocorrelation of 0.25. A warnin
 stays above 0.7 in a tenth of the trials. Unless you give \code{warmup}, the slice sampler has 10
 iterations of it before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, trials are
 sampled in turn. The time grows with \code{n_obs}.
+}
+
+\section{Failed simulations}{
+
+A trial in which any simulation fails is dropped, with a warning. That is the right test of a
+posterior, which knows that its data did not fail. For a fit made with
+\code{correct_failures = FALSE}, failed runs are repeated instead, as that fit assumes.
+
+With an \code{x_obs} of many rows, nearly every data set may hold a failure. If fewer than 100 are
+left, and under a quarter, the check learns the chance of success from those runs. It then
+simulates again, from parameters drawn in proportion to the chance that all their runs succeed,
+and repeats the failed runs.
+}
+
+\section{Covariates}{
+
+In a check with an \code{x_obs}, each simulated data set has exactly its covariates, row for row.
+Otherwise they are drawn from those of the training.
+
+From \code{simulations}, the rows with the observed covariates are picked out among those with equal
+parameters. If \code{x_obs} is one row and fewer than 100 runs share its covariates, all runs are
+used, and the covariates count as outputs.
 }
 
 \examples{

@@ -12,7 +12,8 @@ misspecification_test(
   sim_args = list(),
   seed = NULL,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 2),
+  statistics = NULL
 )
 }
 \arguments{
@@ -25,7 +26,7 @@ misspecification_test(
 or data frame. Each simulated data set has as many rows. A sequential fit brings its own.}
 
 \item{n_simulations}{Whole number of data sets to simulate, at least 20. By default all of
-\code{simulations} are used.}
+\code{simulations} are used. A smaller number takes a random subset.}
 
 \item{sim_args}{Named list of further arguments for the simulator. The fit's own fill in any that
 are not given here.}
@@ -38,6 +39,10 @@ For an \code{x_obs} of one row, those that trained the fit will do.}
 
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
+
+\item{statistics}{A function of one data set that returns named, finite numbers, or \code{NULL}. They
+are tested beside the other features. It gets a named vector if the data set is one row, and
+otherwise a matrix.}
 }
 \value{
 A list of class \code{nsbi_misspecification}, which \link[=plot.nsbi_sbc]{plot()} draws:
@@ -45,7 +50,10 @@ A list of class \code{nsbi_misspecification}, which \link[=plot.nsbi_sbc]{plot()
 \item \code{p_value}: the share of data sets as unusual as the observation, which counts as one of them.
 \item \code{statistic}, \code{null}: the squared MMD of the observation and of each simulation, at the widest
 bandwidth where the observation stands out about as much as at any.
-\item \code{quantiles}: for each output or moment, the share of the simulations below the observation.
+\item \code{quantiles}: for each output, moment and feature, the share of the simulations below the
+observation.
+\item \code{unusual}: a character vector of those in which the observation is furthest out, each with
+\code{"(low)"} or \code{"(high)"}. It is empty if none stands out by itself.
 \item \code{n_simulations}, \code{n_dropped}, \code{n_obs}: the data sets kept and dropped, and the rows in each.
 }
 }
@@ -59,13 +67,49 @@ wrong, and that more training will not help.
 The outputs are first whitened, so their units do not matter and an unusual combination stands
 out. A data set of several rows is reduced to its moments and correlations. The test takes the
 most extreme result of four bandwidths, with and without taming heavy tails, and of the largest
-single deviation. It treats the observation just as it does the simulations, so its level is
-exact.
+single deviation. It also looks at these features, one at a time:
+\itemize{
+\item \strong{The order of a series}: its partial autocorrelations up to lag 8, its trend, its roughness,
+the skewness of its steps, changes in its spread, and the correlations of up to 8 columns. A
+series is what \code{\link[=embedding_cnn]{embedding_cnn()}} or \code{\link[=embedding_gru]{embedding_gru()}} reads, or a row of 16 or more outputs. In
+such a row, \code{y1}, \code{y2}, ... are one series and \code{z1}, \code{z2}, ... another. The order of a set's
+rows, or of independent trials, plays no part.
+\item \strong{The summaries that an embedding learned}, unless \code{simulations} trained it.
+\item \strong{Your own \code{statistics}}.
 }
+
+The result names the features that fail. The test treats the observation just as it does the
+simulations, so its level is exact however many features there are.
+}
+\section{Failed simulations}{
+
+A trial in which any simulation fails is dropped, with a warning. That is the right test of a
+posterior, which knows that its data did not fail. For a fit made with
+\code{correct_failures = FALSE}, failed runs are repeated instead, as that fit assumes.
+
+With an \code{x_obs} of many rows, nearly every data set may hold a failure. If fewer than 100 are
+left, and under a quarter, the check learns the chance of success from those runs. It then
+simulates again, from parameters drawn in proportion to the chance that all their runs succeed,
+and repeats the failed runs.
+}
+
+\section{Covariates}{
+
+In a check with an \code{x_obs}, each simulated data set has exactly its covariates, row for row.
+Otherwise they are drawn from those of the training.
+
+From \code{simulations}, the rows with the observed covariates are picked out among those with equal
+parameters. If \code{x_obs} is one row and fewer than 100 runs share its covariates, all runs are
+used, and the covariates count as outputs.
+}
+
 \examples{
 simulator <- function(mu) c(first = rnorm(1, mu, 0.2), second = rnorm(1, mu, 0.2))
 fit <- npe(prior_normal(c(mu = 0)), simulator, density_estimator = "linear_gaussian", seed = 1)
 misspecification_test(fit, simulator, x_obs = c(first = 1, second = -1), seed = 1)
+
+gap <- function(x) c(gap = x[["first"]] - x[["second"]])
+misspecification_test(fit, simulator, x_obs = c(0.6, -0.6), statistics = gap, seed = 1)
 }
 \references{
 Schmitt, M., Buerkner, P.-C., Koethe, U. and Radev, S. T. (2023). Detecting model

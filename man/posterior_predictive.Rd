@@ -37,7 +37,8 @@ depend on it.}
 \value{
 A matrix with a column for each output, and a row for each run that did not fail. Sets
 and series come as a list of matrices, which for series has the attribute \code{series}.
-Covariates are those of the observation.
+Covariates are those of the observation. If it has several trials, the rows go through their
+covariates in turn, and a run that fails is repeated, so that the design stays as observed.
 }
 \description{
 Runs the simulator once on each of \code{n} posterior draws. If the model suits the data, the

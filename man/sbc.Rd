@@ -29,7 +29,8 @@ sbc(
 \item{prior}{The \link[=priors]{prior} to draw from. A posterior sampled by MCMC uses it too. One from
 \code{\link[=npe]{npe()}} cannot, and is calibrated only over the prior that it was trained on.}
 
-\item{n_sbc}{Whole number of trials. By default all of \code{simulations} are used.}
+\item{n_sbc}{Whole number of trials. By default all of \code{simulations} are used. A smaller number
+takes a random subset.}
 
 \item{n_posterior_samples}{Whole number of posterior draws in each trial.}
 
@@ -109,6 +110,21 @@ sampled in turn. The time grows with \code{n_obs}.
 A trial in which any simulation fails is dropped, with a warning. That is the right test of a
 posterior, which knows that its data did not fail. For a fit made with
 \code{correct_failures = FALSE}, failed runs are repeated instead, as that fit assumes.
+
+With an \code{x_obs} of many rows, nearly every data set may hold a failure. If fewer than 100 are
+left, and under a quarter, the check learns the chance of success from those runs. It then
+simulates again, from parameters drawn in proportion to the chance that all their runs succeed,
+and repeats the failed runs.
+}
+
+\section{Covariates}{
+
+In a check with an \code{x_obs}, each simulated data set has exactly its covariates, row for row.
+Otherwise they are drawn from those of the training.
+
+From \code{simulations}, the rows with the observed covariates are picked out among those with equal
+parameters. If \code{x_obs} is one row and fewer than 100 runs share its covariates, all runs are
+used, and the covariates count as outputs.
 }
 
 \examples{

@@ -54,6 +54,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// engine_embed_rows
+Rcpp::NumericMatrix engine_embed_rows(const Rcpp::List& estimator, const Rcpp::NumericMatrix& rows, bool is_ratio, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_embed_rows(SEXP estimatorSEXP, SEXP rowsSEXP, SEXP is_ratioSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type estimator(estimatorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_ratio(is_ratioSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_embed_rows(estimator, rows, is_ratio, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 // engine_mmd
 Rcpp::NumericMatrix engine_mmd(const Rcpp::NumericMatrix& points, const Rcpp::List& options);
 RcppExport SEXP _neuralsbi_engine_mmd(SEXP pointsSEXP, SEXP optionsSEXP) {
@@ -293,6 +306,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_kernels", (DL_FUNC) &_neuralsbi_engine_kernels, 1},
     {"_neuralsbi_engine_rank_first", (DL_FUNC) &_neuralsbi_engine_rank_first, 1},
     {"_neuralsbi_engine_summarise_rows", (DL_FUNC) &_neuralsbi_engine_summarise_rows, 3},
+    {"_neuralsbi_engine_embed_rows", (DL_FUNC) &_neuralsbi_engine_embed_rows, 4},
     {"_neuralsbi_engine_mmd", (DL_FUNC) &_neuralsbi_engine_mmd, 2},
     {"_neuralsbi_engine_lc2st", (DL_FUNC) &_neuralsbi_engine_lc2st, 7},
     {"_neuralsbi_engine_check", (DL_FUNC) &_neuralsbi_engine_check, 1},

@@ -1,8 +1,10 @@
 // The entry points for the checks of a fit.
 
+#include "diagnostics/embedding.h"
 #include "diagnostics/lc2st.h"
 #include "diagnostics/mmd.h"
 #include "diagnostics/ranks.h"
+#include "r_format.h"
 #include "r_runtime.h"
 
 // [[Rcpp::export]]
@@ -17,6 +19,14 @@ Rcpp::NumericMatrix engine_summarise_rows(const Rcpp::NumericMatrix& values,
   nsbi::Call call(options);
   return nsbi::matrix_to_r(
       nsbi::summarise_rows(nsbi::view_of(values), probabilities, call.runtime().team));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix engine_embed_rows(const Rcpp::List& estimator, const Rcpp::NumericMatrix& rows,
+                                      bool is_ratio, const Rcpp::List& options) {
+  nsbi::Call call(options);
+  return nsbi::matrix_to_r(nsbi::embed_rows(*nsbi::recall_estimator(estimator), nsbi::view_of(rows),
+                                            is_ratio, call.runtime()));
 }
 
 // [[Rcpp::export]]
