@@ -74,5 +74,5 @@ column_labels <- function(names, columns) {
 #' @param n Number.
 #' @noRd
 big <- function(n) {
-  format(n, big.mark = ",", scientific = FALSE, trim = TRUE)
+  format(n, big.mark = ",", decimal.mark = ".", scientific = FALSE, trim = TRUE)
 }

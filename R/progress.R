@@ -22,7 +22,7 @@ with_progress_bar <- function(steps, label, work) {
   )
   progressr::with_progress(
     report(),
-    handlers = if (setting == "builtin") builtin else getOption("progressr.handlers", builtin),
+    handlers = if (setting == "builtin") builtin else progressr::handlers(default = builtin),
     enable = TRUE, delay_stdout = FALSE, delay_conditions = character()
   )
 }
