@@ -9,12 +9,23 @@ prior_domain <- function(prior) {
   margins <- Map(function(block, columns) {
     # Most blocks never need them.
     delayedAssign("draws", with_fixed_stream(cbind(draw_block(block, 4000))))
+    delayedAssign("more_draws", with_fixed_stream(
+      do.call(rbind, replicate(10, cbind(draw_block(block, 4000)), simplify = FALSE))
+    ))
+    is_custom <- block$family == "custom"
+    firsts <- rep(block$family == "dirichlet", length(columns)) * 1L
+    # Shares are free to take any value, so a bound that cuts them must stay a bound.
+    if (is_custom) firsts <- shown_simplexes(draws) * all(block$lower <= 0 & block$upper >= 1)
     lapply(seq_along(columns), function(k) {
-      if (block$family == "dirichlet") {
-        return(new_margin(0, Inf, simplex = columns[1]))
+      if (firsts[k] > 0) {
+        return(new_margin(0, Inf, simplex = columns[firsts[k]]))
       }
       margin <- new_margin(block$lower[k], block$upper[k])
       margin$levels <- as.double(block_levels(block, draws[, k], labels[columns[k]]))
+      if (is_custom && length(margin$levels) == 0) {
+        bounds <- shown_bounds(margin$lower, margin$upper, draws[, k], more_draws[, k])
+        margin[c("lower", "upper")] <- as.list(bounds)
+      }
       # A prior that spans decades is smoother on the log scale.
       margin$on_log_scale <- margin$lower > 0 && is.finite(margin$upper) &&
         margin$upper > 10 * margin$lower &&
@@ -84,6 +95,10 @@ cover_parameters <- function(domain, theta) {
              is continuous. Pass a fixed value through {.arg sim_args}, or use
              {.fn prior_categorical}.")
     }
+    # A bound that was read from a custom prior's draws may lie a little inside the true one.
+    margin$lower <- min(margin$lower, values)
+    margin$upper <- max(margin$upper, values)
+    margin$on_log_scale <- margin$on_log_scale && margin$lower > 0
     margin
   }, domain, seq_along(domain))
 }

@@ -2,9 +2,15 @@
 #'
 #' Both functions are tried on two draws at once, without touching your random stream.
 #'
-#' Posterior draws stay within `lower` and `upper`, and where `log_prob_fn` is above `-Inf`. Give at
-#' least one of these if the parameters are constrained, and bounds wherever there are any: they
-#' cost no rejected draws. A parameter whose draws take at most 256 values is treated as discrete.
+#' The variables and helper functions that they use are copied into the prior now. So changing those
+#' later changes neither the prior nor a fit, and a saved fit needs only the packages that they
+#' call. A variable whose name is computed, as in `get(paste0("a", k))`, is not copied.
+#'
+#' Posterior draws stay within `lower` and `upper`, and where `log_prob_fn` is above `-Inf`. Where
+#' you state no bound, a fit takes any that up to 40,000 draws show: a hard edge; 0, 1, -1 or 100,
+#' if draws come close but never cross it; and adjacent shares that sum to one. Stated bounds are
+#' exact, so give those that you know. Any other constraint, such as an order, needs `log_prob_fn`.
+#' A parameter whose draws take at most 256 values is treated as discrete.
 #'
 #' @param sample_fn Function of `n` that returns a matrix of `n` draws by `dim` parameters.
 #' @param log_prob_fn Function of such a matrix that returns the log-density of each row, or `NULL`.
@@ -32,6 +38,9 @@ prior_custom <- function(sample_fn, log_prob_fn = NULL, dim, lower = NULL, upper
     abort_argument(param_names, paste(dim, "names, or NULL"), "param_names")
   }
 
+  frozen <- freeze(list(sample_fn, log_prob_fn))
+  sample_fn <- frozen[[1]]
+  log_prob_fn <- frozen[[2]]
   trial <- with_fixed_stream(call_sample_fn(sample_fn, 2, dim, param_names))
   names <- unname(param_names)
   if (is.null(names) && !anyDuplicated(colnames(trial))) names <- complete_names(colnames(trial))

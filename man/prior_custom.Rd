@@ -41,9 +41,15 @@ A list of class \code{nsbi_prior}:
 Both functions are tried on two draws at once, without touching your random stream.
 }
 \details{
-Posterior draws stay within \code{lower} and \code{upper}, and where \code{log_prob_fn} is above \code{-Inf}. Give at
-least one of these if the parameters are constrained, and bounds wherever there are any: they
-cost no rejected draws. A parameter whose draws take at most 256 values is treated as discrete.
+The variables and helper functions that they use are copied into the prior now. So changing those
+later changes neither the prior nor a fit, and a saved fit needs only the packages that they
+call. A variable whose name is computed, as in \code{get(paste0("a", k))}, is not copied.
+
+Posterior draws stay within \code{lower} and \code{upper}, and where \code{log_prob_fn} is above \code{-Inf}. Where
+you state no bound, a fit takes any that up to 40,000 draws show: a hard edge; 0, 1, -1 or 100,
+if draws come close but never cross it; and adjacent shares that sum to one. Stated bounds are
+exact, so give those that you know. Any other constraint, such as an order, needs \code{log_prob_fn}.
+A parameter whose draws take at most 256 values is treated as discrete.
 }
 \examples{
 # Two ordered times
