@@ -1,7 +1,7 @@
 # A checkpoint is a folder: a manifest of the call that it belongs to, and files of finished runs.
 # docs/checkpoints.md gives the format.
 
-checkpoint_version <- 1L
+checkpoint_version <- 2L
 
 #' Evaluate a call's seeded part under its checkpoint, which is started or checked first
 #'
@@ -81,7 +81,13 @@ check_checkpoint_version <- function(path, record) {
 #' @param fields Character vector: the names that the list must have.
 #' @noRd
 read_record <- function(file, fields) {
-  record <- tryCatch(suppressWarnings(readRDS(file)), error = function(error) NULL)
+  read <- function() {
+    seal <- seal_state(file)
+    record <- if (seal != "damaged") readRDS(file)
+    # Only the first format has no seals.
+    if (seal == "sealed" || !record$format_version %in% 2:checkpoint_version) record
+  }
+  record <- tryCatch(suppressWarnings(read()), error = function(error) NULL)
   if (is.list(record) && all(fields %in% names(record))) record
 }
 
@@ -129,7 +135,8 @@ refuse_checkpoint <- function(path, fault, remedy = NULL) {
 #' Read the runs that a checkpoint holds
 #'
 #' It needs neither the simulator nor the prior, and changes nothing. So you can look at the runs
-#' so far while another process is still adding to them.
+#' so far while another process is still adding to them. The runs of a damaged file are left out,
+#' with a message.
 #'
 #' @param checkpoint String: a folder that was given as `checkpoint`.
 #' @param round Whole number: which round of a sequential method to read. Only the first has

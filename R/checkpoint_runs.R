@@ -2,16 +2,18 @@
 #' @param checkpoint String: a folder that `with_checkpoint()` has opened, or `NULL`.
 #' @param round Integer.
 #' @param simulator Function.
+#' @param sim_args Named list.
 #' @return An environment, or `NULL` if there is no checkpoint.
 #' @noRd
-new_journal <- function(checkpoint, round, simulator) {
+new_journal <- function(checkpoint, round, simulator, sim_args) {
   if (is.null(checkpoint)) {
     return(NULL)
   }
   # In full, because a simulator may change the working directory.
   list2env(list(
-    path = normalizePath(checkpoint), round = round, code = cli::hash_md5(code_text(simulator)),
-    unsaved = list(), error = NULL
+    path = normalizePath(checkpoint), round = round, unsaved = list(), error = NULL,
+    hashes = simulator_hashes(simulator, sim_args),
+    rehash = function() simulator_hashes(simulator, sim_args)
   ), parent = emptyenv())
 }
 
@@ -20,8 +22,13 @@ new_journal <- function(checkpoint, round, simulator) {
 #' @param chunk List from `run_chunk()`.
 #' @noRd
 write_chunk <- function(journal, chunk) {
-  fields <- c("first", "theta", "x", "labels", "warnings", "errors", "end_states")
-  record <- c(list(format_version = checkpoint_version, code = journal$code), chunk[fields])
+  fields <- c("first", "theta", "x", "labels", "warnings", "errors", "end_states", "seconds")
+  if (!is.null(journal$rehash)) {
+    # What changes while the simulator runs, such as a cache, is its working state.
+    journal$hashes[!is_same_hash(journal$hashes, journal$rehash())] <- NA
+    journal$rehash <- NULL
+  }
+  record <- c(list(format_version = checkpoint_version, hashes = journal$hashes), chunk[fields])
   record$covariates <- journal$covariates
   journal$unsaved[[length(journal$unsaved) + 1]] <- record
   is_first_failure <- is.null(journal$error)
@@ -77,41 +84,70 @@ read_chunks <- function(path, round, n = Inf) {
   files <- sort(list.files(path, pattern), method = "radix")
   files <- files[as.double(sub(pattern, "\\1", files)) <= n]
   chunks <- lapply(rlang::set_names(file.path(path, files)), read_record, "format_version")
+  damaged <- files[vapply(chunks, is.null, logical(1))]
+  if (length(damaged) > 0) {
+    inform(c(`!` = "Leaving out the runs in {length(damaged)} damaged file{?s} of {.file {path}}:
+                    {.file {damaged}}."), class = "nsbi_damaged_checkpoint")
+  }
   lapply(Filter(Negate(is.null), chunks), check_checkpoint_version, path = path)
 }
 
 #' Fill a run from its checkpoint, queue the rows that remain, and say so
-#' @param run Environment from `new_run()`.
-#' @param journal Environment from `new_journal()`.
-#' @param drop Flag: does this call drop the simulator's errors?
+#' @inheritParams load_runs
 #' @noRd
-resume_run <- function(run, journal, drop) {
-  n <- nrow(run$theta)
+resume_run <- function(run, journal) {
   run$journal <- journal
   journal$covariates <- run$job$covariates
-  chunks <- read_chunks(journal$path, journal$round, n)
-  is_changed <- any(vapply(chunks, `[[`, character(1), "code") != journal$code)
-  if (shows_broken_simulator(chunks, n, is_changed)) {
-    unlink(names(chunks))
-    chunks <- list()
-  }
-  restore_chunks(run, chunks, keeps_errors = drop)
+  load_runs(run, journal)
   if (run$n_done == 0) {
     return()
   }
   run$queue <- stretches(which(!run$done))
   inform(c(
-    "Resuming: {big(run$n_done)} of {big(n)} runs are in {.file {journal$path}}.",
-    `!` = if (is_changed) {
-      "The code of {.arg simulator} has changed since. If its results have too, use a new folder."
-    }
+    "Resuming: {big(run$n_done)} of {big(nrow(run$theta))} runs are in {.file {journal$path}}.",
+    i = "{journal$verdict}"
   ))
+}
+
+#' Fill a run from its checkpoint, and refuse runs that today's simulator would not give
+#' @param run Environment from `new_run()`.
+#' @param journal Environment from `new_journal()`.
+#' @noRd
+load_runs <- function(run, journal) {
+  n <- nrow(run$theta)
+  chunks <- read_chunks(journal$path, journal$round, n)
+  changes <- lapply(chunks, simulator_changes, journal$hashes)
+  if (shows_broken_simulator(chunks, n, any(lengths(changes) > 0))) {
+    unlink(names(chunks))
+    return()
+  }
+  # A changed simulator may have been mended, so it gets another try at the errors.
+  sources <- restore_chunks(run, chunks, keeps_errors = run$job$drop & lengths(changes) == 0)
+  if (any(sources > 0) && is.null(journal$verdict)) {
+    journal$verdict <- check_saved_runs(run, chunks, sources, changes, journal$path)
+  }
+}
+
+#' The names of what a simulator read when it made a chunk, and that has changed since
+#' @param chunk List from `read_chunks()`. In the first format it has only a hash of the `code`.
+#' @param hashes Character vector from `simulator_hashes()`.
+#' @noRd
+simulator_changes <- function(chunk, hashes) {
+  saved <- chunk$hashes %||% c(.code = chunk$code)
+  names(saved)[!is.na(saved) & !is_same_hash(saved, hashes)]
+}
+
+#' Which of some hashes are among others, under the same name
+#' @param hashes,others Named character vectors.
+#' @noRd
+is_same_hash <- function(hashes, others) {
+  (hashes == others[names(hashes)]) %in% TRUE
 }
 
 #' Whether saved runs are only a broken simulator's failures, which must not outlive its repair
 #' @param chunks List from `read_chunks()`.
 #' @param n Integer: the rows of the run.
-#' @param is_changed Flag: has the simulator's code changed?
+#' @param is_changed Flag: has the simulator changed?
 #' @noRd
 shows_broken_simulator <- function(chunks, n, is_changed) {
   count <- function(f) sum(vapply(chunks, f, numeric(1)))
@@ -125,12 +161,15 @@ shows_broken_simulator <- function(chunks, n, is_changed) {
 #' Processes that shared the folder may have saved a row twice, and the first copy counts.
 #' @param run Environment from `new_run()`.
 #' @param chunks List from `read_chunks()`.
-#' @param keeps_errors Flag: do the rows whose errors were dropped count as done?
+#' @param keeps_errors Logical for each chunk: do the rows whose errors were dropped count as done?
+#' @return For each row, the position of the chunk that gave it, or 0 for none or for an error.
 #' @noRd
-restore_chunks <- function(run, chunks, keeps_errors = TRUE) {
+restore_chunks <- function(run, chunks, keeps_errors = rep(TRUE, length(chunks))) {
+  sources <- integer(nrow(run$theta))
   # An error that was dropped gives way to a later success.
-  for (wants_errors in c(FALSE, if (keeps_errors) TRUE)) {
-    for (chunk in chunks) {
+  for (wants_errors in c(FALSE, TRUE)) {
+    for (k in which(keeps_errors | !wants_errors)) {
+      chunk <- chunks[[k]]
       rows <- chunk_rows(chunk)
       rows <- if (wants_errors) chunk$errors$row else rows[!rows %in% chunk$errors$row]
       rows <- rows[rows <= nrow(run$theta)]
@@ -139,10 +178,12 @@ restore_chunks <- function(run, chunks, keeps_errors = TRUE) {
         # Outputs that disagree with earlier ones stopped the run that saved them, and are redone.
         if (is.null(rlang::catch_cnd(add_chunk(run, part), "nsbi_error"))) {
           run$theta[chunk_rows(part), ] <- part$theta
+          if (!wants_errors) sources[chunk_rows(part)] <- k
         }
       }
     }
   }
+  sources
 }
 
 #' Part of a chunk

@@ -23,7 +23,7 @@ with_file_errors <- function(verb, path, code, arg = "path") {
   result
 }
 
-#' Write an RDS file under a hidden name, and give it its own only once it is whole
+#' Write a sealed RDS file under a hidden name, and give it its own only once it is whole
 #' @param object Any object.
 #' @param path String.
 #' @param replace Flag: replace a file of that name? If not, the first of several writers wins.
@@ -33,6 +33,7 @@ save_whole <- function(object, path, replace = TRUE) {
   on.exit(unlink(draft))
   # Doubles barely compress, and trying takes fifty times as long.
   saveRDS(object, draft, compress = FALSE)
+  seal_file(draft)
   # Unlike a rename, a hard link never replaces a file. Not every file system has them.
   if (!replace && (suppressWarnings(file.link(draft, path)) || file.exists(path))) {
     return()

@@ -54,9 +54,18 @@
 #'   a single call, except where a [vectorized()] simulator's batch is cut at another row.
 #' * **Another prior, `seed` or `sim_args` is refused,** with class `nsbi_checkpoint_error`, and so
 #'   is a folder of other files. The folder is left untouched.
-#' * **The simulator may change,** so that you can mend it and go on. You are told if its own code
-#'   has. If its results have changed too, or the data that it reads, use a new folder.
-#' * A damaged file's runs are done again. If a write fails, the run goes on and tries again later.
+#' * **A simulator that now gives other results is refused too,** but you may mend one and go on. To
+#'   tell which, some saved runs are replayed in your own R process: three, or about a tenth (for up
+#'   to a minute) if its code, its helpers or the variables that they read have changed. A change to
+#'   very few runs can escape this. A changed simulator also runs again where errors were dropped.
+#' * **If runs are slow, or two replays of one run differ,** as for a program with its own
+#'   randomness, any change to that code or those variables is refused. A change to a file, a
+#'   package or an outside program is then not seen. When you know that the saved runs are right,
+#'   `options(neuralsbi.check_simulator = FALSE)` skips the replays and this check.
+#' * **A sequential method's later rounds are refused** under another `epsilon`, or other settings
+#'   of the network or its training.
+#' * Each file has a checksum, and a damaged file's runs are done again. If a write fails, the run
+#'   goes on and tries again later.
 #' * Two processes may use one folder, but they do not share out the work.
 #'
 #' @section When a run stops:

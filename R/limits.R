@@ -1,9 +1,9 @@
 #' Size limits
 #'
 #' A request past a limit gives an error of class `nsbi_input_error`, before its memory is
-#' allocated. The width of a simulator's output is known only once it has run, so a fit checks it
-#' as soon as the first runs are in, and starts no more. [last_simulations()] and any checkpoint
-#' then hold those runs.
+#' allocated. The size of a simulator's output is known only once it has run, so the total is
+#' projected from the first runs, and no more are started if it is too large. [last_simulations()]
+#' and any checkpoint then hold those runs.
 #'
 #' @section Limits:
 #' | What | At most |

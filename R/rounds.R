@@ -18,6 +18,7 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
   if (is_one_row && ncol(table) > 1) check_one_row(table, "x_obs")
   attr(simulator, "x_obs") <- call$x_obs
   identity <- list(x_obs = call$x_obs, method = method)
+  settings <- if (!is.null(arguments$checkpoint)) proposal_settings(call, arguments, method)
 
   rounds <- list()
   fit <- NULL
@@ -26,11 +27,12 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
     rescue_rounds(fit, rounds, if (!identical(earlier, last_simulations())) last_simulations())
   )
   with_checkpoint(arguments$checkpoint, arguments$seed, plan$prior, call$sim_args, {
+    check_same_proposals(arguments$checkpoint, n_rounds, settings)
     for (round in seq_len(n_rounds)) {
       proposal <- if (round == 1) list(draw = plan$prior$sample) else strategy$focus(fit)
       rounds[[round]] <- suppressWarnings(classes = "nsbi_dropped_simulations", simulate_round(
         simulator, plan$prior, proposal$draw, budget[round], call$sim_args, plan$on_error,
-        arguments$checkpoint, round, plan$check_width
+        arguments$checkpoint, round, plan$check_width, settings
       ))
       earlier <- last_simulations()
       if (round == 1) {
@@ -53,6 +55,21 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
   warn_dropped(fit$n_dropped, fit$n_simulations)
   on.exit()
   fit
+}
+
+#' The arguments that shape the fits and regions from which later rounds are proposed
+#' @inheritParams run_rounds
+#' @noRd
+proposal_settings <- function(call, arguments, method) {
+  others <- c(
+    "prior", "simulator", "n_simulations", "sim_args", "seed", "verbose", "threads", "backend",
+    "device", "checkpoint", "on_error"
+  )
+  settings <- env_values(arguments)
+  c(
+    settings[setdiff(names(settings), others)],
+    if (method == "tsnpe") mget(c("epsilon", "n_truncation_samples"), call)
+  )
 }
 
 #' Keep what the finished rounds have made, and say so

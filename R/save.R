@@ -3,7 +3,10 @@
 #' A fit is a plain list, so [saveRDS()] and [readRDS()] serve too. These also check the fit, and
 #' replace an existing file only once the new one is whole. Every later release opens a saved fit.
 #'
-#' A [prior_custom()] is saved with its functions, but not with the global variables that they use.
+#' Saving adds a checksum to the file, and loading refuses one that has changed since, with class
+#' `nsbi_fit_error`. [readRDS()] reads the same file, but ignores the checksum.
+#'
+#' A [prior_custom()] is saved with its functions, and with the variables that they use.
 #'
 #' @param fit A fit of any kind: the functions are interchangeable.
 #' @param path String: the RDS file.
@@ -26,7 +29,21 @@ save_npe <- function(fit, path) {
 #' @export
 load_npe <- function(path) {
   check_path(path)
-  check_fit(with_file_errors("read", path, readRDS(path)), "readRDS(path)")
+  if (with_file_errors("read", path, seal_state(path)) == "damaged") refuse_damaged_fit(path)
+  fit <- tryCatch(readRDS(path), warning = identity, error = identity)
+  if (inherits(fit, "condition")) refuse_damaged_fit(path, fit)
+  check_fit(fit, "readRDS(path)")
+}
+
+#' Stop at a file that does not hold what was saved
+#' @param path String.
+#' @param parent The condition that reading it gave, or `NULL`.
+#' @noRd
+refuse_damaged_fit <- function(path, parent = NULL) {
+  abort(c(
+    "Cannot read {.arg path}, {.file {path}}: it is damaged, or is not a saved fit.",
+    i = "Load another copy, or train the fit again."
+  ), c("nsbi_fit_error", "nsbi_input_error"), parent = parent)
 }
 
 #' @rdname save_npe

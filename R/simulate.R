@@ -85,7 +85,7 @@ simulate_prior <- function(simulator, prior, n, sim_args, on_error, checkpoint, 
   design <- draw_design(prior, n)
   # From a seed of their own, because the parameters take more numbers for a larger `n`.
   known <- if (!is.null(covariates)) with_seed(design$key, draw_covariates(covariates, n))
-  journal <- new_journal(checkpoint, 1L, simulator)
+  journal <- new_journal(checkpoint, 1L, simulator, sim_args)
   run_simulator(
     simulator, design$theta, sim_args, on_error, design$key, journal, known, check_width
   )
@@ -115,8 +115,9 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
   job <- new_job(simulator, theta, colnames(covariates), sim_args, on_error, force(key))
   run <- new_run(if (is.null(covariates)) theta else cbind(theta, covariates), job)
   run$check_width <- check_width
-  if (!is.null(journal)) resume_run(run, journal, job$drop)
-  stop_if_too_wide(run)
+  if (!is.null(journal)) resume_run(run, journal)
+  probe_batch(run)
+  if (!is.null(run$refusal)) run$queue <- list()
 
   work <- function(report) {
     if (has_workers()) run_on_workers(run, job, report) else run_here(run, job, report)

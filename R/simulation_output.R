@@ -17,7 +17,8 @@ new_outputs <- function(n, layout, job) {
   sequences <- NULL # takes over at the first set or series
 
   begin <- function(value) {
-    check_size(job$n_runs, layout$width, "n")
+    # A smaller chunk is finished first, so that the run can keep it.
+    if (as.double(n) * layout$width > max_values / 10) check_size(job$n_runs, layout$width, "n")
     x <<- matrix(NA_real_, n, layout$width)
     labels <<- layout$labels
     if (vectorized) {

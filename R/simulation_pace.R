@@ -73,6 +73,7 @@ chunk_size <- function(pace, queue, due = numeric()) {
 run_here <- function(run, job, report) {
   # A checkpoint gets its first runs at once, however quick they are.
   pace <- new_pace(1, job$batch_size, growth = if (is.null(run$journal)) 1000 else 2)
+  if (is.null(run$journal)) run_first_rows(run, job)
   while (length(run$queue) > 0) {
     task <- take_task(run, chunk_size(pace, run$queue), job$batch_size)
     run_chunk(job, task, function(chunk) {

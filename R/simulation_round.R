@@ -12,23 +12,31 @@
 #' @param checkpoint String or `NULL`.
 #' @param round Integer.
 #' @param check_width Function or `NULL`, as for `run_simulator()`.
+#' @param settings Named list of the settings that the proposals depend on.
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_error = "stop",
-                           checkpoint = NULL, round = 1L, check_width = NULL) {
+                           checkpoint = NULL, round = 1L, check_width = NULL, settings = list()) {
   key <- draw_key()
+  journal <- new_journal(checkpoint, round, simulator, sim_args)
   parts <- list()
   proposed <- 0
   while (proposed < n) {
-    part <- round_part(propose, proposed + 1, n - proposed, key, checkpoint, round)
+    part <- round_part(propose, proposed + 1, n - proposed, key, checkpoint, round, settings)
     key <- part$key
+    if (proposed == 0 && nrow(part$theta) < n) {
+      # Stale runs must be refused before more parameters are written beside them.
+      theta <- name_columns(part$theta, prior$param_names)
+      job <- suppressWarnings(new_job(simulator, theta, NULL, sim_args, on_error, key))
+      suppressMessages(load_runs(new_run(theta, job), journal))
+    }
     parts <- c(parts, list(part))
     proposed <- proposed + nrow(part$theta)
   }
   theta <- head_rows(do.call(rbind, lapply(parts, `[[`, "theta")), n)
   run_simulator(
-    simulator, name_columns(theta, prior$param_names), sim_args, on_error, key,
-    new_journal(checkpoint, round, simulator), check_width = check_width
+    simulator, name_columns(theta, prior$param_names), sim_args, on_error, key, journal,
+    check_width = check_width
   )
 }
 
@@ -40,8 +48,8 @@ simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_e
 #' @inheritParams simulate_round
 #' @return A list of `theta` and the round's `key`.
 #' @noRd
-round_part <- function(propose, first, n, key, checkpoint, round) {
-  file <- file.path(checkpoint, sprintf("round%d-parameters-%010.0f.rds", round, first))
+round_part <- function(propose, first, n, key, checkpoint, round, settings) {
+  file <- parameters_path(checkpoint, round, first)
   read <- function() read_record(file, c("theta", "key"))
   stored <- if (!is.null(checkpoint)) read()
   if (!is.null(stored)) {
@@ -54,8 +62,38 @@ round_part <- function(propose, first, n, key, checkpoint, round) {
   if (is.null(checkpoint)) {
     return(part)
   }
+  part$settings <- fingerprints(settings)
   is_damaged <- file.exists(file) && is.null(read())
   with_file_errors("write", checkpoint, save_whole(part, file, replace = is_damaged), "checkpoint")
   # Another process may have been first.
   read() %||% part
+}
+
+#' The file of a round's parameters from one row on
+#' @inheritParams round_part
+#' @noRd
+parameters_path <- function(checkpoint, round, first) {
+  file.path(checkpoint, sprintf("round%d-parameters-%010.0f.rds", round, first))
+}
+
+#' Refuse a checkpoint whose later rounds were proposed under other settings
+#'
+#' The first round is drawn from the prior, so it serves any settings.
+#' @param n_rounds Integer.
+#' @inheritParams simulate_round
+#' @noRd
+check_same_proposals <- function(checkpoint, n_rounds, settings) {
+  if (is.null(checkpoint)) {
+    return()
+  }
+  current <- fingerprints(settings)
+  for (round in seq_len(n_rounds)[-1]) {
+    saved <- read_record(parameters_path(checkpoint, round, 1), "settings")$settings
+    # Another release may have other arguments.
+    changed <- intersect(changed_names(saved, current), intersect(names(saved), names(current)))
+    if (length(changed) > 0) {
+      changed <- toString(paste0("`", changed, "`"))
+      refuse_checkpoint(checkpoint, paste("has rounds made with another", changed), recoverable)
+    }
+  }
 }

@@ -34,6 +34,8 @@ add_chunk <- function(run, chunk) {
     # Taken out of the environment, so that it is not copied.
     outputs <- run$x
     run$x <- NULL
+    missing <- max(rows) - NROW(outputs)
+    if (missing > 0) outputs <- rbind(outputs, matrix(NA_real_, missing, ncol(outputs)))
     outputs[rows, ] <- x
     run$x <- outputs
     if (chunk$first < (run$labelled_at %||% Inf)) {
@@ -64,12 +66,13 @@ check_observable <- function(x_obs, x) {
 #' @noRd
 conform_outputs <- function(run, x) {
   if (!is.list(run$x) && isTRUE(run$layout$width > 1)) x <- flatten_columns(x)
+  run$refusal <- run$refusal %||% size_refusal(run, x)
   if (is.list(x) || is.list(run$x)) {
     return(conform_sequences(run, x))
   }
   if (is.null(run$layout)) {
-    check_size(nrow(run$theta), ncol(x), "n")
-    run$x <- matrix(NA_real_, nrow(run$theta), ncol(x))
+    # A refused run holds only the rows that it has done.
+    run$x <- matrix(NA_real_, if (is.null(run$refusal)) nrow(run$theta) else 0, ncol(x))
     run$layout <- list(width = ncol(x), labels = colnames(x))
   }
   if (ncol(x) != run$layout$width) {
@@ -98,12 +101,12 @@ conform_sequences <- function(run, x) {
     abort("{.arg simulator} returned {ncol(example)} column{?s} in some runs, and {layout$width} in
            others. It must always return as many.")
   }
-  run$n_values <- sum(run$n_values, as.double(lengths(x)))
-  check_size(run$n_values / layout$width, layout$width, "n")
+  run$sizes <- tally_sizes(x, run$sizes)
   if (is.null(run$layout)) {
     run$x <- new_sequences(vector("list", nrow(run$theta)))
   } else if (!is.list(run$x)) {
-    run$x <- rows_as_sequences(name_columns(run$x, layout$labels))
+    rows <- match(seq_len(nrow(run$theta)), seq_len(nrow(run$x)))
+    run$x <- rows_as_sequences(name_columns(run$x[rows, , drop = FALSE], layout$labels))
   }
   run$layout <- layout
   if (identical(colnames(example), layout$labels)) {
@@ -144,21 +147,7 @@ finish_task <- function(run, task, chunk) {
   }
   if (done > 0 && admit_chunk(run, chunk) && !is.null(run$journal)) write_chunk(run$journal, chunk)
   fail_run(run, chunk$failure)
-  stop_if_too_wide(run)
-}
-
-#' Start no more rows if the run's `check_width()` refuses its outputs, and note that `refusal`
-#'
-#' The rows that showed the width are already in the run and its checkpoint, so none is lost.
-#' @param run Environment from `new_run()`.
-#' @noRd
-stop_if_too_wide <- function(run) {
-  # Columns of one length may yet become rows, so the width of sequences is not settled.
-  if (is.null(run$check_width) || is.null(run$layout) || is.list(run$x)) {
-    return()
-  }
-  width <- run$layout$width - sum(run$layout$labels %in% run$job$covariates)
-  run$refusal <- run$refusal %||% rlang::catch_cnd(run$check_width(width), "nsbi_error")
+  # The rows that showed the size are in the run and its checkpoint, so none is lost.
   if (!is.null(run$refusal)) run$queue <- list()
 }
 
@@ -203,7 +192,10 @@ fail_run <- function(run, failure) {
 #' @noRd
 run_result <- function(run) {
   job <- run$job
-  x <- keep_rows(run$x %||% matrix(NA_real_, nrow(run$theta), 1), run$done)
+  x <- run$x %||% matrix(NA_real_, nrow(run$theta), 1)
+  # A refused run has no rows after its last output.
+  done <- run$done & seq_along(run$done) <= nrow(x)
+  x <- keep_rows(x, done[seq_len(nrow(x))])
   if (!is.list(x)) {
     labels <- run$labels
     if (is.null(run$layout$labels) && all(labels %in% colnames(run$theta))) labels <- NULL
@@ -213,7 +205,7 @@ run_result <- function(run) {
   } else if (is.na(job$sequences)) {
     x <- flatten_columns(x)
   }
-  theta <- keep_rows(run$theta, run$done)
+  theta <- keep_rows(run$theta, done)
   if (is.null(job$covariates)) {
     return(new_simulations(theta, x, job$sim_args))
   }

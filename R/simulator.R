@@ -4,7 +4,8 @@
 #'   frame with one row of outputs for each (or a vector, for one output).
 #' @param batch_size Whole number: the most rows that `f` receives at a time. A batch is the least
 #'   that goes to a worker or to a checkpoint, so lower it if `f` is slow. Each has its own random
-#'   stream, so results depend on it.
+#'   stream, so results depend on it. Before a first batch of over 1,000 rows, `f` is tried on 16
+#'   to learn the size of its output.
 #' @return `f`, with class `nsbi_vectorized`, to use as a simulator.
 #' @examples
 #' simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = 0.1))

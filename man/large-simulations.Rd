@@ -70,9 +70,18 @@ checkpoint started from, and then leaves your own stream as it was.
 a single call, except where a \code{\link[=vectorized]{vectorized()}} simulator's batch is cut at another row.
 \item \strong{Another prior, \code{seed} or \code{sim_args} is refused,} with class \code{nsbi_checkpoint_error}, and so
 is a folder of other files. The folder is left untouched.
-\item \strong{The simulator may change,} so that you can mend it and go on. You are told if its own code
-has. If its results have changed too, or the data that it reads, use a new folder.
-\item A damaged file's runs are done again. If a write fails, the run goes on and tries again later.
+\item \strong{A simulator that now gives other results is refused too,} but you may mend one and go on. To
+tell which, some saved runs are replayed in your own R process: three, or about a tenth (for up
+to a minute) if its code, its helpers or the variables that they read have changed. A change to
+very few runs can escape this. A changed simulator also runs again where errors were dropped.
+\item \strong{If runs are slow, or two replays of one run differ,} as for a program with its own
+randomness, any change to that code or those variables is refused. A change to a file, a
+package or an outside program is then not seen. When you know that the saved runs are right,
+\code{options(neuralsbi.check_simulator = FALSE)} skips the replays and this check.
+\item \strong{A sequential method's later rounds are refused} under another \code{epsilon}, or other settings
+of the network or its training.
+\item Each file has a checksum, and a damaged file's runs are done again. If a write fails, the run
+goes on and tries again later.
 \item Two processes may use one folder, but they do not share out the work.
 }
 }

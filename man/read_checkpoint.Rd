@@ -25,7 +25,8 @@ makes it print in brief.
 }
 \description{
 It needs neither the simulator nor the prior, and changes nothing. So you can look at the runs
-so far while another process is still adding to them.
+so far while another process is still adding to them. The runs of a damaged file are left out,
+with a message.
 }
 \examples{
 folder <- tempfile()

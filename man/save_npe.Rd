@@ -34,7 +34,10 @@ A fit is a plain list, so \code{\link[=saveRDS]{saveRDS()}} and \code{\link[=rea
 replace an existing file only once the new one is whole. Every later release opens a saved fit.
 }
 \details{
-A \code{\link[=prior_custom]{prior_custom()}} is saved with its functions, but not with the global variables that they use.
+Saving adds a checksum to the file, and loading refuses one that has changed since, with class
+\code{nsbi_fit_error}. \code{\link[=readRDS]{readRDS()}} reads the same file, but ignores the checksum.
+
+A \code{\link[=prior_custom]{prior_custom()}} is saved with its functions, and with the variables that they use.
 }
 \examples{
 fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)

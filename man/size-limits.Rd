@@ -5,9 +5,9 @@
 \title{Size limits}
 \description{
 A request past a limit gives an error of class \code{nsbi_input_error}, before its memory is
-allocated. The width of a simulator's output is known only once it has run, so a fit checks it
-as soon as the first runs are in, and starts no more. \code{\link[=last_simulations]{last_simulations()}} and any checkpoint
-then hold those runs.
+allocated. The size of a simulator's output is known only once it has run, so the total is
+projected from the first runs, and no more are started if it is too large. \code{\link[=last_simulations]{last_simulations()}}
+and any checkpoint then hold those runs.
 }
 \section{Limits}{
 \tabular{ll}{

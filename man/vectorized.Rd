@@ -12,7 +12,8 @@ frame with one row of outputs for each (or a vector, for one output).}
 
 \item{batch_size}{Whole number: the most rows that \code{f} receives at a time. A batch is the least
 that goes to a worker or to a checkpoint, so lower it if \code{f} is slow. Each has its own random
-stream, so results depend on it.}
+stream, so results depend on it. Before a first batch of over 1,000 rows, \code{f} is tried on 16
+to learn the size of its output.}
 }
 \value{
 \code{f}, with class \code{nsbi_vectorized}, to use as a simulator.

@@ -26,6 +26,9 @@ counted <- function(f = noisy_copy) {
 
 calls_of <- function(simulator) environment(simulator)$calls
 
+# Evaluate code without replays, so that each call of a simulator is a run that was not saved.
+unchecked <- function(code) withr::with_options(list(neuralsbi.check_simulator = FALSE), code)
+
 # As `noisy_copy`, until it throws an error at one call.
 failing_at <- function(last) {
   counted(function(theta, call) if (call == last) stop("out of luck") else noisy_copy(theta))

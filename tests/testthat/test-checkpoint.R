@@ -5,10 +5,10 @@ test_that("the same call resumes after an error, and repeats no run", {
   expect_error(simulate(failing_at(990), 1000, checkpoint = folder), "same call resumes")
   expect_identical(read_checkpoint(folder), first_runs(undisturbed, 989))
   simulator <- counted()
-  expect_message(result <- simulate(simulator, 1000, checkpoint = folder), "989 of 1,000")
+  expect_message(result <- unchecked(simulate(simulator, 1000, checkpoint = folder)), "989 of 1,0")
   expect_identical(result, undisturbed)
   expect_identical(calls_of(simulator), 11)
-  expect_message(result <- simulate(never_called, 1000, checkpoint = folder), "code .* changed")
+  expect_message(result <- simulate(noisy_copy, 1000, checkpoint = folder), "1,000 of 1,000")
   expect_identical(result, undisturbed)
 })
 
@@ -16,9 +16,11 @@ test_that("a larger n extends a checkpoint, and a smaller one takes its first ru
   folder <- local_folder()
   simulate(noisy_copy, 300, checkpoint = folder)
   simulator <- counted()
-  expect_identical(resume(simulator, 1500, checkpoint = folder), simulate(noisy_copy, 1500))
+  more <- unchecked(resume(simulator, 1500, checkpoint = folder))
+  expect_identical(more, simulate(noisy_copy, 1500))
   expect_identical(calls_of(simulator), 1200)
-  expect_identical(resume(never_called, 77, checkpoint = folder), first_runs(undisturbed, 77))
+  fewer <- unchecked(resume(never_called, 77, checkpoint = folder))
+  expect_identical(fewer, first_runs(undisturbed, 77))
 })
 
 test_that("vectorized runs extend within a batch, with fresh noise", {
@@ -42,16 +44,15 @@ test_that("slow runs reach the disk one by one", {
 
 test_that("failures and warnings are reported again, and dropped errors stay dropped", {
   folder <- local_folder()
-  simulator <- function(theta) patchy(theta) * is.character(warning("rough"))
+  simulator <- counted(function(theta, ...) patchy(theta) * is.character(warning("rough")))
   run <- function(...) evaluate_promise(simulate(...))[c("result", "warnings")]
   run(simulator, 200, on_error = "drop", checkpoint = folder)
-  expect_identical(
-    run(never_called, 150, on_error = "drop", checkpoint = folder),
-    run(simulator, 150, on_error = "drop")
-  )
+  resumed <- run(simulator, 150, on_error = "drop", checkpoint = folder)
+  expect_identical(calls_of(simulator), 200 + 3) # the replays
+  expect_identical(resumed, run(simulator, 150, on_error = "drop"))
   # With "stop" they run again, so a mended simulator fills them in.
-  mended <- counted()
-  result <- suppressWarnings(resume(mended, 200, checkpoint = folder))
+  mended <- counted(function(theta, ...) if (theta[["a"]] > 1) noisy_copy(theta) else patchy(theta))
+  result <- suppressWarnings(unchecked(resume(mended, 200, checkpoint = folder)))
   theta <- undisturbed$theta[1:200, ]
   expect_equal(calls_of(mended), sum(theta[, "a"] > 1))
   expect_identical(result$x, undisturbed$x[which(theta[, "a"] > 1 | theta[, "b"] <= 1), ])
@@ -63,7 +64,7 @@ test_that("runs that all failed do not outlive the simulator's repair", {
     folder <- local_folder()
     expect_error(simulate(broken, on_error = "drop", checkpoint = folder), "All 20")
     for (simulator in list(noisy_copy, never_called)) {
-      result <- resume(simulator, on_error = "drop", checkpoint = folder)
+      result <- unchecked(resume(simulator, on_error = "drop", checkpoint = folder))
       expect_identical(result, first_runs(undisturbed, 20))
     }
   }
@@ -88,7 +89,7 @@ test_that("a custom prior is known by what it draws", {
   folder <- local_folder()
   shifted <- function(by) prior_custom(function(n) cbind(1e-20 * (runif(n) + by)), dim = 1)
   first <- simulate(noisy_copy, prior = shifted(1), checkpoint = folder)
-  expect_identical(resume(never_called, prior = shifted(1), checkpoint = folder), first)
+  expect_identical(resume(noisy_copy, prior = shifted(1), checkpoint = folder), first)
   expect_refused(resume(never_called, prior = shifted(2), checkpoint = folder), folder, "`prior`")
 
   # One with a generator of its own gets back the parameters that it drew before.
@@ -136,8 +137,8 @@ test_that("without a seed a call resumes, and the random stream is not disturbed
   before <- .Random.seed
   expect_identical(fit(noisy_copy), expected[[1]])
   expect_identical(.Random.seed, before)
-  expect_identical(withr::with_seed(1, list(fit(never_called), runif(1))), expected)
-  expect_identical(fit(never_called, seed = 1), expected[[1]])
+  expect_identical(withr::with_seed(1, list(fit(noisy_copy), runif(1))), expected)
+  expect_identical(unchecked(fit(never_called, seed = 1)), expected[[1]])
   expect_refused(fit(never_called, seed = 2), folder, "another `seed`")
 })
 
@@ -188,12 +189,19 @@ test_that("every released format of checkpoint resumes", {
     expect_identical(c(nrow(saved$x), saved$n_dropped), c(5L, 2L))
     expect_equal(unname(saved$x), 2 * unname(saved$theta))
 
-    more <- suppressWarnings(resume(
-      function(theta, ...) c(u = 0, v = 0), 10,
-      prior_independent(a = prior_normal(0), b = prior_custom(runif, dim = 1)),
-      sim_args = list(k = 2, f = function(x) x + 1), on_error = "drop", checkpoint = folder
-    ))
-    expect_identical(more$x, rbind(saved$x, matrix(0, 3, 2)))
+    again <- function(simulator) {
+      suppressWarnings(resume(
+        simulator, 10, prior_independent(a = prior_normal(0), b = prior_custom(runif, dim = 1)),
+        sim_args = list(k = 2, f = function(x) x + 1), on_error = "drop", checkpoint = folder
+      ))
+    }
+    expect_refused(again(function(theta, ...) 3 * theta), folder, "another result")
+    failed <- saved$failed_theta[, "a"]
+    more <- again(function(theta, ...) {
+      if (theta[["a"]] %in% failed) NA else c(u = 2 * theta[["a"]], v = 2 * theta[["b"]])
+    })
+    expect_identical(more$x[1:5, ], saved$x)
+    expect_identical(nrow(more$x), 8L)
     expect_identical(more$failed_theta, saved$failed_theta)
   }
 })

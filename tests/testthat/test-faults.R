@@ -20,7 +20,7 @@ test_that("a process killed at 20 random moments resumes to the same result", {
     expect_warning(parallel::mccollect(job), "did not deliver")
 
     rest <- counted()
-    expect_identical(resume(rest, 60, checkpoint = folder), undisturbed)
+    expect_identical(unchecked(resume(rest, 60, checkpoint = folder)), undisturbed)
     expect_lt(calls_of(rest), 60)
   }
 })
@@ -37,7 +37,7 @@ test_that("a file cut short is done again, and a draft left behind is ignored", 
       lost <- nrow(readRDS(file)$theta)
       damage(file)
       rest <- counted()
-      expect_identical(resume(rest, 60, checkpoint = folder), undisturbed)
+      expect_identical(unchecked(resume(rest, 60, checkpoint = folder)), undisturbed)
       expect_equal(calls_of(rest), lost)
     }
   }
@@ -57,7 +57,7 @@ test_that("a failed write loses nothing", {
     result <- simulate(unplugging(folder, 50), 60, checkpoint = folder), "Cannot write"
   )
   expect_identical(result, undisturbed)
-  expect_identical(resume(never_called, 60, checkpoint = folder), undisturbed)
+  expect_identical(unchecked(resume(never_called, 60, checkpoint = folder)), undisturbed)
 
   folder <- local_folder()
   expect_warning(
@@ -77,7 +77,8 @@ test_that("two processes on one folder, with no seed, get the same runs", {
   })
   results <- parallel::mccollect(jobs)
   expect_identical(results[[2]], first_runs(results[[1]], 45))
-  expect_identical(resume(never_called, 60, seed = NULL, checkpoint = folder), results[[1]])
+  saved <- unchecked(resume(never_called, 60, seed = NULL, checkpoint = folder))
+  expect_identical(saved, results[[1]])
 })
 
 test_that("of two writers that must not replace a file, the first wins", {

@@ -94,7 +94,7 @@ test_that("a fit refuses too many outputs at the first runs, and keeps them", {
   folder <- withr::local_tempfile()
   refuses(nle, 201, checkpoint = folder)
   expect_equal(nrow(read_checkpoint(folder)$x), calls)
-  refuses(nle, 201, checkpoint = folder)
+  unchecked(refuses(nle, 201, checkpoint = folder))
   expect_identical(calls, 0)
 })
 

@@ -22,7 +22,7 @@ test_that("rounds resume to the same result and stream, with or without a seed",
     folder <- local_folder()
     expect_error(withr::with_seed(1, rounds(failing_at(45), folder, seed = seed)), "Simulation 15 ")
     rest <- counted()
-    expect_identical(rounds(rest, folder, seed = seed), undisturbed)
+    expect_identical(unchecked(rounds(rest, folder, seed = seed)), undisturbed)
     expect_identical(calls_of(rest), 46)
   }
   second <- undisturbed[[2]]$runs
@@ -40,16 +40,16 @@ test_that("rounds can be extended, and damaged parameters are proposed again", {
   folder <- local_folder()
   rounds(noisy_copy, folder)
   cut_short(list.files(folder, "round2-parameters", full.names = TRUE))
-  expect_identical(rounds(never_called, folder), undisturbed)
+  expect_identical(unchecked(rounds(never_called, folder)), undisturbed)
 
   rest <- counted()
-  more <- rounds(rest, folder, n = 40)
+  more <- unchecked(rounds(rest, folder, n = 40))
   expect_identical(calls_of(rest), 30)
   for (k in 1:3) expect_identical(more[[k]]$runs$x[1:30, ], undisturbed[[k]]$runs$x)
   noise <- unlist(lapply(more, function(round) round$runs$x - round$runs$theta))
   expect_identical(anyDuplicated(round(noise, 10)), 0L)
-  expect_identical(rounds(never_called, folder, n = 40), more)
-  expect_identical(rounds(never_called, folder), undisturbed)
+  expect_identical(unchecked(rounds(never_called, folder, n = 40)), more)
+  expect_identical(unchecked(rounds(never_called, folder)), undisturbed)
 })
 
 test_that("the rounds of another call are refused", {

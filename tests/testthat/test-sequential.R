@@ -126,7 +126,7 @@ test_that("finished rounds survive an error, and a checkpoint resumes them", {
   expect_identical(own_draws(last_fit()), own_draws(quick_rounds(n_rounds = 2)))
   expect_identical(nrow(last_simulations()$x), 450L)
 
-  limit <- calls + 150
+  limit <- calls + 150 + 3 * 60 # the runs that remain, and each round's replays
   resumed <- suppressMessages(quick_rounds(fragile, 3, checkpoint = folder))
   expect_identical(own_draws(resumed), own_draws(quick_rounds(n_rounds = 3)))
   expect_error(quick_rounds(fragile, 3, checkpoint = folder, method = "apt"), class = "nsbi_error")
