@@ -47,23 +47,23 @@ lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
   hidden <- check_count(hidden, max = 1024, lengths = 1:8)
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
-  get_trials <- trial_source(
+  get_data_sets <- data_set_source(
     fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
     observation = observation, figures = lc2st_size(fit)
   )
   with_own_stream(seed, {
     draws <- plain_draws(post, observation, n_local, options)
-    trials <- reduce_trials(post, get_trials(), 100L, options, function(batch) {
+    data_sets <- reduce_data_sets(post, get_data_sets(), 100L, options, function(batch) {
       lc2st_figures(standardise_batch(batch))
     })
-    test_locally(enough_trials(trials, 20), observation, draws, n_null, options, hidden)
+    test_locally(enough_data_sets(data_sets, 20), observation, draws, n_null, options, hidden)
   })
 }
 
-# The truth and seven draws. More would add little power.
+# The classifier sees the truth and seven draws of each data set. More would add little power.
 lc2st_points <- 8L
 
-#' About how many values the classifier's features take for each trial, with their copies
+#' About how many values the classifier's features take for each data set, with their copies
 #' @param fit A fit.
 #' @noRd
 lc2st_size <- function(fit) {
@@ -81,20 +81,20 @@ lc2st_figures <- function(batch) {
 }
 
 #' Train the classifiers, and assemble the result of `lc2st()`
-#' @param trials List of trials, with the figures of `lc2st_figures()`.
+#' @param data_sets List of data sets, with the figures of `lc2st_figures()`.
 #' @param observation,draws Matrices: the data, and posterior draws given them.
 #' @param n_null Integer.
 #' @param options List from `engine_options()`.
 #' @param hidden Integer vector.
 #' @noRd
-test_locally <- function(trials, observation, draws, n_null, options, hidden = c(32L, 32L)) {
-  n <- nrow(trials$theta)
+test_locally <- function(data_sets, observation, draws, n_null, options, hidden = c(32L, 32L)) {
+  n <- nrow(data_sets$theta)
   local <- standardise_batch(list(values = lapply(asplit(draws, 2), matrix, nrow = 1)))
-  points <- rbind(matrix(trials$points, ncol = ncol(draws)), by_parameter(local, c))
+  points <- rbind(matrix(data_sets$points, ncol = ncol(draws)), by_parameter(local, c))
   points <- point_features(points)
-  data <- summarise_data(trials, options, observation)
+  data <- summarise_data(data_sets, options, observation)
   if (ncol(data) > 50) data <- principal_scores(data, 50)
-  contexts <- cbind(data, gaussianise(rbind(trials$moments, local$moments), options))
+  contexts <- cbind(data, gaussianise(rbind(data_sets$moments, local$moments), options))
   contexts <- pmin(pmax(contexts, -5), 5)
 
   simulated <- seq_len(n * lc2st_points)
@@ -110,7 +110,7 @@ test_locally <- function(trials, observation, draws, n_null, options, hidden = c
     list(
       p_value = mean(statistics >= statistics[1]), statistic = statistics[1], null = statistics[-1],
       draws = draws, probabilities = c(result$probabilities), n_simulations = n,
-      n_dropped = trials$n_dropped, n_obs = trials$n_obs
+      n_dropped = data_sets$n_dropped, n_obs = data_sets$n_obs
     ),
     class = "nsbi_lc2st"
   )

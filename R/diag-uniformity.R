@@ -1,7 +1,7 @@
 # Tests and bands for ranks that should be uniform on 0 to `n_draws`. All are exact however few the
 # draws.
 
-#' Ranks spread at random over their cells, which makes them uniform on (0, 1)
+#' Whole ranks as fractions, (rank + U) / (n_draws + 1) with U uniform, which are uniform on (0, 1)
 #' @param ranks Numeric vector or matrix.
 #' @param n_draws Integer.
 #' @noRd
@@ -18,7 +18,8 @@ normal_scores <- function(fractions) {
 
 #' P-values for the location, spread and shape of scores that should be standard normal
 #'
-#' The mean, the variance and the standardised sample are independent, so these are too.
+#' A normal sample's mean, variance and standardised values are independent, so the p-values are
+#' too.
 #' @param scores Numeric vector.
 #' @noRd
 score_tests <- function(scores) {

@@ -1,7 +1,7 @@
 # The user's own functions, whose values the checks rank: the `quantities` of sbc(), and
 # the `statistics` of the predictive checks.
 
-#' Check the quantities
+#' Validate the argument `quantities`
 #' @param quantities The argument's value, of any type.
 #' @return A named list of functions.
 #' @noRd
@@ -18,19 +18,19 @@ check_quantities <- function(quantities) {
 
 #' The rank of each quantity at the truth, among its values at the draws
 #' @param quantities Named list of functions.
-#' @param batch A batch: see trial_draws.R.
-#' @return A matrix of trials by values, with a name on every column.
+#' @param batch A batch: see diag-batches.R.
+#' @return A matrix of data sets by values, with a name on every column.
 #' @noRd
 quantity_ranks <- function(quantities, batch) {
   ranks <- lapply(seq_len(nrow(batch$theta)), function(i) {
     values <- do.call(cbind, unname(Map(
       evaluate_quantity, quantities, names(quantities),
-      MoreArgs = list(points = trial_points(batch, i), x = as_user_data(take_trials(batch, i)$x))
+      MoreArgs = list(points = batch_points(batch, i), x = as_user_data(take_data_sets(batch, i)$x))
     )))
     stats::setNames(engine_rank_first(t(values)), filled_names(values, "quantity"))
   })
   if (length(unique(lengths(ranks))) > 1) {
-    abort("{.arg quantities} must return as many values in every trial.")
+    abort("{.arg quantities} must return as many values for every data set.")
   }
   do.call(rbind, ranks)
 }
@@ -39,7 +39,7 @@ quantity_ranks <- function(quantities, batch) {
 #' @param f Function.
 #' @param name String, which may be empty.
 #' @param points Matrix.
-#' @param x Numeric vector or matrix: one trial's data.
+#' @param x Numeric vector or matrix: one data set.
 #' @noRd
 evaluate_quantity <- function(f, name, points, x) {
   hint <- "{.arg theta} is one named vector. For a matrix of draws, use {.fn vectorized}."
@@ -61,7 +61,7 @@ evaluate_quantity <- function(f, name, points, x) {
     abort("{.arg quantities} must give as many numbers for each draw, and no NA, but gave
            {describe(values)} for {nrow(points)} draws.")
   }
-  # Arithmetic carries the names of parameters and data along.
+  # `theta["a"] * 2` is still named "a". Such names are accidents, and would clash with parameters.
   own <- rlang::names2(cbind(values)[1, ])
   own[own %in% c(colnames(points), names(x), "values")] <- ""
   if (name != "") {
@@ -77,7 +77,7 @@ as_user_data <- function(x) {
   if (is.list(x)) x[[1]] else if (nrow(x) == 1) x[1, ] else x
 }
 
-#' Check the argument `statistics`
+#' Validate the argument `statistics`
 #' @param statistics Its value, of any type.
 #' @param observation Matrix or `NULL`.
 #' @noRd
@@ -119,12 +119,12 @@ evaluate_statistics <- function(statistics, x, where = "the observation") {
 
 #' The user's statistics, with a row for each simulated data set and a last for the observation
 #' @param statistics Function.
-#' @param trials List of trials.
+#' @param data_sets List of data sets.
 #' @param observed Named vector: the statistics of the observation.
 #' @noRd
-statistics_table <- function(statistics, trials, observed) {
-  rows <- keeping(as_simulations(trials), lapply(seq_len(nrow(trials$theta)), function(i) {
-    x <- trials$x[(i - 1) * trials$n_obs + seq_len(trials$n_obs), , drop = FALSE]
+statistics_table <- function(statistics, data_sets, observed) {
+  rows <- keeping(as_simulations(data_sets), lapply(seq_len(nrow(data_sets$theta)), function(i) {
+    x <- data_sets$x[(i - 1) * data_sets$n_obs + seq_len(data_sets$n_obs), , drop = FALSE]
     values <- evaluate_statistics(statistics, x, paste("simulated data set", i))
     if (!setequal(names(values), names(observed))) {
       abort(c(

@@ -1,7 +1,7 @@
 # From the p-values of diagnose() to words.
 
-# Of `alpha`, for each check at the observation. Their p-values come from simulation, and cannot be
-# as small as those of the others, which share the rest.
+# The share of `alpha` for each check at the observation. Their p-values come from simulation, so
+# they cannot be as small as those of the other checks, which divide the rest equally.
 local_share <- 0.2
 
 #' Assemble the result of `diagnose()`
@@ -154,7 +154,8 @@ describe_joint_coverage <- function(sbc) {
     "too narrow in the middle and too wide in the tails"
   }
   sprintf(
-    "The joint 50%% and 90%% regions hold the truth in %.0f%% and %.0f%% of trials: they are %s.",
+    "The joint 50%% and 90%% regions hold the truth in %.0f%% and %.0f%% of data sets:
+     they are %s.",
     100 * coverage$joint[1], 100 * coverage$joint[2], direction
   )
 }
@@ -165,7 +166,7 @@ describe_joint_coverage <- function(sbc) {
 describe_tarp_gap <- function(tarp) {
   worst <- which.max(abs(tarp$ecp - tarp$levels))
   sprintf(
-    "TARP is furthest off at its %.0f%% regions, which hold the truth in %.0f%% of trials.",
+    "TARP is furthest off at its %.0f%% regions, which hold the truth in %.0f%% of data sets.",
     100 * tarp$levels[worst], 100 * tarp$ecp[worst]
   )
 }
@@ -174,7 +175,7 @@ describe_tarp_gap <- function(tarp) {
 print.nsbi_diagnosis <- function(x, ...) {
   cat("<nsbi_diagnosis>", if (x$passed) "No problem found\n" else "Problems found\n")
   if (!is.null(x$parameters)) {
-    cat("Trials: ", format_trials(x$sbc$n_sbc, x$sbc$n_dropped, x$sbc$n_obs), "\n\n", sep = "")
+    cat("Data sets: ", format_trials(x$sbc$n_sbc, x$sbc$n_dropped, x$sbc$n_obs), "\n\n", sep = "")
     figures <- lapply(x$parameters[-(1:2)], function(values) sprintf("%.2f", round(values, 2) + 0))
     columns <- c(
       list(format(c("", x$parameters$parameter))),

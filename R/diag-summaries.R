@@ -1,5 +1,5 @@
-# Data sets as points that the checks can compare. Every step treats all sets alike, which is what
-# keeps the tests exact.
+# Data sets as points that the checks can compare. No step treats the observation differently from
+# the simulations, so they stay exchangeable and the tests stay exact.
 
 #' Columns made roughly standard normal, whatever their units
 #' @param table Matrix.
@@ -18,16 +18,16 @@ standardise_columns <- function(table, options) {
 }
 
 #' One row of standardised figures for each data set
-#' @param trials List of trials.
+#' @param data_sets List of data sets.
 #' @param options List from `engine_options()`.
 #' @param observation Matrix: a further data set for the last row, or `NULL`.
-#' @param rescale Function: one of the two above.
+#' @param rescale Function: `gaussianise()` or `standardise_columns()`.
 #' @noRd
-summarise_data <- function(trials, options, observation = NULL, rescale = gaussianise) {
-  x <- data_features(rbind(trials$x, observation))
+summarise_data <- function(data_sets, options, observation = NULL, rescale = gaussianise) {
+  x <- data_features(rbind(data_sets$x, observation))
   colnames(x) <- filled_names(x, "x")
   x <- rescale(x[, finite_rows(t(x)), drop = FALSE], options)
-  if (trials$n_obs == 1) x else rescale(set_moments(x, trials$n_obs), options)
+  if (data_sets$n_obs == 1) x else rescale(set_moments(x, data_sets$n_obs), options)
 }
 
 #' The moments of each block of rows
@@ -73,8 +73,10 @@ principal_scores <- function(table, most = Inf, ridge = ncol(table) / nrow(table
   unname(table %*% t(t(parts$vectors[, kept]) / sqrt(pmax(parts$values[kept], 1e-9) + ridge)))
 }
 
-#' A batch with each trial's values standardised, truth and draws alike
-#' @param batch A batch: see trial_draws.R.
+#' A batch in which each data set's truth and draws are centred and scaled together
+#'
+#' The spread is the mean absolute deviation times sqrt(pi / 2), which is the sd of normal values.
+#' @param batch A batch: see diag-batches.R.
 #' @return The batch, with the `moments` that were taken out: all means, and then all spreads.
 #' @noRd
 standardise_batch <- function(batch) {

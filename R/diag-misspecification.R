@@ -62,8 +62,8 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
   check_statistics(statistics, observation)
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
-  get_trials <- suppressWarnings(
-    trial_source(
+  get_data_sets <- suppressWarnings(
+    data_set_source(
       fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
       observation = observation
     ),
@@ -71,7 +71,7 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
   )
   with_own_stream(seed, {
     compare <- predictive_test(fit, observation, statistics, options)
-    compare(get_trials())
+    compare(get_data_sets())
   })
 }
 
@@ -87,37 +87,37 @@ handicaps <- c(statistics = 1, order = 2, values = 1, learned = 4)
 #' @param observation Matrix.
 #' @param statistics Function or `NULL`.
 #' @param options List from `engine_options()`.
-#' @return A function of a list of trials, which gives the result of `misspecification_test()`.
+#' @return A function of a list of data sets, which gives the result of `misspecification_test()`.
 #' @noRd
 predictive_test <- function(fit, observation, statistics, options) {
   observed <- if (!is.null(statistics)) evaluate_statistics(statistics, observation)
-  function(trials) {
-    x <- rbind(trials$x, observation)
+  function(data_sets) {
+    x <- rbind(data_sets$x, observation)
     features <- list(
       statistics = if (!is.null(statistics)) {
-        gaussianise(statistics_table(statistics, trials, observed), options)
+        gaussianise(statistics_table(statistics, data_sets, observed), options)
       },
-      order = order_features(x, trials$n_obs, fit, options),
-      values = summarise_data(trials, options, observation),
+      order = order_features(x, data_sets$n_obs, fit, options),
+      values = summarise_data(data_sets, options, observation),
       # The observation is not exchangeable with data sets that the embedding was trained on.
-      learned = if (!isTRUE(trials$is_reused)) learned_features(x, trials$n_obs, fit, options)
+      learned = if (!isTRUE(data_sets$is_reused)) learned_features(x, data_sets$n_obs, fit, options)
     )
     # A warp tames heavy tails, but may close a gap or bend a linear relation.
-    unwarped <- summarise_data(trials, options, observation, standardise_columns)
+    unwarped <- summarise_data(data_sets, options, observation, standardise_columns)
     mmd <- cbind(
       engine_mmd(principal_scores(cbind(features$values, features$statistics)), options),
       engine_mmd(principal_scores(unwarped), options)
     )
-    new_misspecification(Filter(length, features), mmd, trials)
+    new_misspecification(Filter(length, features), mmd, data_sets)
   }
 }
 
 #' Assemble the result of `misspecification_test()`
 #' @param features Named list of standardised matrices, one for each group of features.
 #' @param mmd Matrix with a column for each bandwidth. In all of these the observation is last.
-#' @param trials List of trials.
+#' @param data_sets List of data sets.
 #' @noRd
-new_misspecification <- function(features, mmd, trials) {
+new_misspecification <- function(features, mmd, data_sets) {
   own <- nrow(mmd)
   ranks <- vapply(names(features), function(group) {
     table <- features[[group]]
@@ -139,7 +139,7 @@ new_misspecification <- function(features, mmd, trials) {
       p_value = mean(standing <= standing[own]), statistic = mmd[own, shown],
       null = mmd[-own, shown], quantiles = unlist(unname(quantiles)),
       unusual = unique(as.character(unlist(unusual))),
-      n_simulations = own - 1L, n_dropped = trials$n_dropped, n_obs = trials$n_obs
+      n_simulations = own - 1L, n_dropped = data_sets$n_dropped, n_obs = data_sets$n_obs
     ),
     class = "nsbi_misspecification"
   )

@@ -1,7 +1,8 @@
 #' Simulation-based calibration
 #'
-#' Each trial draws parameters from the prior, simulates data from them and ranks them among the
-#' posterior draws for those data. If the fit is right, the ranks are uniform (Talts et al., 2018).
+#' Draws parameters from the prior, simulates a data set from each, and ranks them among the
+#' posterior draws for that data set. If the fit is right, the ranks are uniform (Talts et al.,
+#' 2018).
 #'
 #' | Ranks | The posterior is |
 #' |---|---|
@@ -20,14 +21,14 @@
 #' attach rstan after neuralsbi, write `neuralsbi::sbc()`.
 #'
 #' @section MCMC:
-#' Trials are sampled in parallel, each by its own chains. Unless you give `thin`, a short pilot run
-#' sets it for each trial, up to 10, aiming at an autocorrelation of 0.25. A warning says if it
-#' stays above 0.7 in a tenth of the trials. Unless you give `warmup`, the slice sampler has 10
-#' iterations of it before the pilot. With a [prior_custom()], whose density is R code, trials are
-#' sampled in turn. The time grows with `n_obs`.
+#' Data sets are sampled in parallel, each by its own chains. Unless you give `thin`, a short pilot
+#' run sets it for each data set, up to 10, aiming at an autocorrelation of 0.25. A warning says if
+#' it stays above 0.7 in a tenth of the data sets. Unless you give `warmup`, the slice sampler has
+#' 10 iterations of it before the pilot. With a [prior_custom()], whose density is R code, data sets
+#' are sampled in turn. The time grows with `n_obs`.
 #'
 #' @section Failed simulations:
-#' A trial in which any simulation fails is dropped, with a warning. That is the right test of a
+#' A data set in which any simulation fails is dropped, with a warning. That is the right test of a
 #' posterior, which knows that its data did not fail. For a fit made with
 #' `correct_failures = FALSE`, failed runs are repeated instead, as that fit assumes.
 #'
@@ -49,9 +50,9 @@
 #'   `simulations`.
 #' @param prior The [prior][priors] to draw from. A posterior sampled by MCMC uses it too. One from
 #'   [npe()] cannot, and is calibrated only over the prior that it was trained on.
-#' @param n_sbc Whole number of trials. By default all of `simulations` are used. A smaller number
-#'   takes a random subset.
-#' @param n_posterior_samples Whole number of posterior draws in each trial.
+#' @param n_sbc Whole number of data sets. By default all of `simulations` are used. A smaller
+#'   number takes a random subset.
+#' @param n_posterior_samples Whole number of posterior draws for each data set.
 #' @param sim_args Named list of further arguments for the simulator. The fit's own fill in any that
 #'   are not given here.
 #' @param seed Whole number that makes the result reproducible, or `NULL`. The seed that trained the
@@ -61,22 +62,24 @@
 #'   many as you observed, because a likelihood's errors add up over them.
 #' @param quantities A `function(theta, x)`, or a named list of them, whose values are ranked too.
 #'   `theta` is a named vector, and the result one or more numbers. A [vectorized()] function gets a
-#'   matrix of draws, and returns a value or a row for each. `x` is the trial's data: a vector, or a
+#'   matrix of draws, and returns a value or a row for each. `x` is the data set: a vector, or a
 #'   matrix if `n_obs` is above 1.
 #' @param simulations A list like that of [simulate_for_sbi()], to use in place of new simulations.
-#'   They must not have trained the fit. A trial is `n_obs` consecutive rows with equal parameters.
+#'   They must not have trained the fit. A data set is `n_obs` consecutive rows with equal
+#'   parameters.
 #' @param joint Flag: rank the posterior density too, for joint [expected_coverage()]?
 #' @inheritParams npe
 #' @return A list of class `nsbi_sbc`, which [plot_sbc()] and [plot_recovery()] draw:
-#' * `ranks`: a matrix of trials by parameters, and then quantities. A rank counts the draws below
-#'   the truth, with ties broken at random.
+#' * `ranks`: a matrix of data sets by parameters, and then quantities. A rank counts the draws
+#'   below the truth, with ties broken at random.
 #' * `uniformity_pvalue`: a p-value for each column.
 #' * `joint_ranks`, `n_joint_samples`: the rank of the truth's density among those of this many
 #'   draws, which is at most 250. They are `NULL` if `joint` is `FALSE`.
 #' * `theta`: the true parameters.
-#' * `data_averaged`: one posterior draw from each trial. These should be distributed as `theta` is.
+#' * `data_averaged`: one posterior draw for each data set. These should be distributed as `theta`
+#'   is.
 #' * `estimates`: matrices of each posterior's `mean`, `sd`, `q5`, `q50` and `q95`.
-#' * `n_sbc`, `n_dropped`: the numbers of trials kept and dropped.
+#' * `n_sbc`, `n_dropped`: the numbers of data sets kept and dropped.
 #' * `n_posterior_samples`, `n_obs`: as given.
 #' @references Talts, S., Betancourt, M., Simpson, D., Vehtari, A. and Gelman, A. (2018). Validating
 #'   Bayesian inference algorithms with simulation-based calibration. arXiv:1804.06788.
@@ -98,21 +101,23 @@ sbc <- function(fit, simulator = NULL, prior = fit$prior, n_sbc = 200L, n_poster
   check_flag(joint)
   options <- engine_options(threads)
   if (missing(n_sbc) && !is.null(simulations)) n_sbc <- NULL
-  get_trials <- trial_source(fit, simulator, sim_args, simulations, n_sbc, n_obs, 1, "n_sbc", prior)
+  get_data_sets <- data_set_source(
+    fit, simulator, sim_args, simulations, n_sbc, n_obs, 1, "n_sbc", prior
+  )
   with_own_stream(seed, {
-    trials <- reduce_trials(post, get_trials(), n_draws, options, function(batch) {
+    data_sets <- reduce_data_sets(post, get_data_sets(), n_draws, options, function(batch) {
       sbc_figures(post, batch, quantities, joint, options)
     })
-    new_sbc(trials, n_draws)
+    new_sbc(data_sets, n_draws)
   })
 }
 
 # A density can cost far more than a draw, and coverage needs no finer ranks.
 max_joint_draws <- 250L
 
-#' What calibration keeps of a batch
+#' The ranks and posterior summaries that `sbc()` keeps of a batch
 #' @param post A posterior.
-#' @param batch A batch: see trial_draws.R.
+#' @param batch A batch: see diag-batches.R.
 #' @param quantities List of functions.
 #' @param joint Flag.
 #' @param options List from `engine_options()`.
@@ -139,8 +144,8 @@ density_ranks <- function(post, batch, options) {
   columns <- seq_len(min(ncol(batch$values[[1]]), 1 + max_joint_draws))
   densities <- if (inherits(post, "nsbi_mcmc_posterior")) {
     vapply(seq_len(nrow(batch$theta)), function(i) {
-      points <- trial_points(batch, i, columns)
-      unnormalised_log_density(post, points, take_trials(batch, i)$x, options)
+      points <- batch_points(batch, i, columns)
+      unnormalised_log_density(post, points, take_data_sets(batch, i)$x, options)
     }, numeric(length(columns)))
   } else {
     points <- by_parameter(batch, function(values) c(t(values[, columns, drop = FALSE])))
@@ -151,22 +156,22 @@ density_ranks <- function(post, batch, options) {
 }
 
 #' Assemble the result of `sbc()`
-#' @param trials List of trials, with the figures of `sbc_figures()`.
+#' @param data_sets List of data sets, with the figures of `sbc_figures()`.
 #' @param n_draws Integer.
 #' @noRd
-new_sbc <- function(trials, n_draws) {
-  named <- function(table) name_columns(table, colnames(trials$theta))
+new_sbc <- function(data_sets, n_draws) {
+  named <- function(table) name_columns(table, colnames(data_sets$theta))
   estimates <- lapply(c(mean = 1, sd = 2, q5 = 3, q50 = 4, q95 = 5), function(k) {
-    named(trials$summaries[, seq(k, ncol(trials$summaries), by = 5), drop = FALSE])
+    named(data_sets$summaries[, seq(k, ncol(data_sets$summaries), by = 5), drop = FALSE])
   })
   structure(
     list(
-      ranks = trials$ranks,
-      uniformity_pvalue = apply(rank_fractions(trials$ranks, n_draws), 2, uniformity_test),
-      n_sbc = nrow(trials$theta), n_posterior_samples = n_draws, n_dropped = trials$n_dropped,
-      n_obs = trials$n_obs, joint_ranks = c(trials$joint_ranks),
-      n_joint_samples = if (!is.null(trials$joint_ranks)) min(n_draws, max_joint_draws),
-      theta = trials$theta, data_averaged = named(trials$data_averaged), estimates = estimates
+      ranks = data_sets$ranks,
+      uniformity_pvalue = apply(rank_fractions(data_sets$ranks, n_draws), 2, uniformity_test),
+      n_sbc = nrow(data_sets$theta), n_posterior_samples = n_draws, n_dropped = data_sets$n_dropped,
+      n_obs = data_sets$n_obs, joint_ranks = c(data_sets$joint_ranks),
+      n_joint_samples = if (!is.null(data_sets$joint_ranks)) min(n_draws, max_joint_draws),
+      theta = data_sets$theta, data_averaged = named(data_sets$data_averaged), estimates = estimates
     ),
     class = "nsbi_sbc"
   )
@@ -185,7 +190,7 @@ as_sbc <- function(sbc_result) {
 #' @export
 print.nsbi_sbc <- function(x, ...) {
   print_fields("<nsbi_sbc> Simulation-based calibration", c(
-    trials = format_trials(x$n_sbc, x$n_dropped, x$n_obs), draws = big(x$n_posterior_samples)
+    `data sets` = format_trials(x$n_sbc, x$n_dropped, x$n_obs), draws = big(x$n_posterior_samples)
   ))
   coverage <- as.matrix(expected_coverage(x, c(0.5, 0.9))[-1])
   print(data.frame(

@@ -14,7 +14,7 @@
 #' | prior predictive | an `x_obs` that the model cannot give: see [misspecification_test()] |
 #' | posterior predictive | an `x_obs` unlike 200 data sets simulated from its own posterior |
 #'
-#' The last three need `x_obs`. The prior predictive check also needs `5 / alpha` trials, and the
+#' The last three need `x_obs`. The prior predictive check also needs `5 / alpha` data sets, and the
 #' last needs `simulator`. A sequential fit holds at its own observation only, so it gets just those
 #' two. Both predictive checks see the order of a series, the summaries that an embedding learned
 #' and your own `statistics`, and the advice names the features that fail.
@@ -23,8 +23,8 @@
 #' if the data do inform it, which shows in their use. A fit in which no parameter learns anything
 #' does not pass either.
 #'
-#' With 500 trials a bias of about 0.2 posterior standard deviations shows, or a width 15% off.
-#' More trials find smaller errors, so read the sizes as well as the verdicts.
+#' With 500 data sets a bias of about 0.2 posterior standard deviations shows, or a width 15% off.
+#' More data sets find smaller errors, so read the sizes as well as the verdicts.
 #'
 #' @inheritSection sbc MCMC
 #' @inheritSection sbc Failed simulations
@@ -32,9 +32,9 @@
 #' @inheritParams sbc
 #' @inheritParams misspecification_test
 #' @param x_obs The [observation][data-input], as [posterior()] takes it, or `NULL`.
-#' @param n_simulations Whole number of trials, at least 20. By default all of `simulations` are
+#' @param n_simulations Whole number of data sets, at least 20. By default all of `simulations` are
 #'   used. A smaller number takes a random subset.
-#' @param n_posterior_samples Whole number of posterior draws in each trial, at least 20.
+#' @param n_posterior_samples Whole number of posterior draws for each data set, at least 20.
 #' @param n_obs Whole number of rows in each data set, for fits that take independent trials. `NULL`
 #'   means as many as `x_obs` has, or else 1.
 #' @param alpha Number from 0.001 to 0.5: the greatest chance of a false alarm.
@@ -81,68 +81,70 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   resolution <- ceiling(1 / (local_share * alpha) - 1e-9)
   least <- if (sequential) max(20, resolution) else 20
-  get_trials <- trial_source(
+  get_data_sets <- data_set_source(
     fit, simulator, sim_args, simulations, n_simulations, n_obs, least, "n_simulations",
     observation = observation, figures = lc2st_size(fit) + 2 * max_pairs
   )
 
   with_own_stream(seed, {
     compare <- predictive_test(fit, observation, statistics, options)
-    trials <- get_trials()
+    data_sets <- get_data_sets()
     results <- list()
     if (!sequential) {
-      trials <- diagnose_trials(post, trials, n_draws, options)
-      results <- list(sbc = new_sbc(trials, n_draws), tarp = new_tarp(trials, n_draws, "uniform"))
+      data_sets <- diagnose_data_sets(post, data_sets, n_draws, options)
+      results <- list(
+        sbc = new_sbc(data_sets, n_draws), tarp = new_tarp(data_sets, n_draws, "uniform")
+      )
     }
     if (!is.null(observation)) {
       results <- c(results, check_at_observation(
-        post, trials, observation, simulator, sim_args, compare, resolution, options
+        post, data_sets, observation, simulator, sim_args, compare, resolution, options
       ))
     }
-    new_diagnosis(results, if (!sequential) test_calibration(trials, results, options), alpha)
+    new_diagnosis(results, if (!sequential) test_calibration(data_sets, results, options), alpha)
   })
 }
 
-#' Draw for the trials once, and keep what every check needs
-#' @inheritParams reduce_trials
+#' Draw for the data sets once, and keep what every check needs
+#' @inheritParams reduce_data_sets
 #' @noRd
-diagnose_trials <- function(post, trials, n_draws, options) {
+diagnose_data_sets <- function(post, data_sets, n_draws, options) {
   distances <- tarp_figures(post$fit, post$fit$prior, "uniform")
-  trials <- reduce_trials(post, trials, n_draws, options, function(batch) {
+  data_sets <- reduce_data_sets(post, data_sets, n_draws, options, function(batch) {
     standard <- standardise_batch(batch)
     c(
       sbc_figures(post, batch, NULL, TRUE, options), distances(batch), lc2st_figures(standard),
       calibration_figures(batch, standard)
     )
   })
-  enough_trials(trials, 20)
+  enough_data_sets(data_sets, 20)
 }
 
 #' The checks that need an observation
 #' @param post A posterior.
-#' @param trials List of trials, from `diagnose_trials()` unless the fit is sequential.
+#' @param data_sets List of data sets, from `diagnose_data_sets()` unless the fit is sequential.
 #' @param observation Matrix.
 #' @param simulator Function or `NULL`.
 #' @param sim_args Named list.
 #' @param compare Function from `predictive_test()`.
-#' @param resolution Number: a p-value must be able to reach its inverse.
+#' @param resolution Number: the fewest simulations from which a p-value can fall to its level.
 #' @param options List from `engine_options()`.
 #' @noRd
-check_at_observation <- function(post, trials, observation, simulator, sim_args, compare,
+check_at_observation <- function(post, data_sets, observation, simulator, sim_args, compare,
                                  resolution, options) {
   n_predictive <- max(200, 2 * resolution)
   draws <- plain_draws(post, observation, max(1000, n_predictive), options)
   list(
     lc2st = if (!is_sequential(post$fit)) {
-      test_locally(trials, observation, draws, resolution - 1, options)
+      test_locally(data_sets, observation, draws, resolution - 1, options)
     },
-    misspecification = if (nrow(trials$theta) >= resolution) compare(trials),
+    misspecification = if (nrow(data_sets$theta) >= resolution) compare(data_sets),
     predictive = if (!is.null(simulator)) {
       theta <- draws[seq_len(n_predictive), , drop = FALSE]
-      replicates <- simulate_trials(
-        post$fit, simulator, sim_args, theta, trials$n_obs, TRUE, observation
+      replicates <- simulate_data_sets(
+        post$fit, simulator, sim_args, theta, data_sets$n_obs, TRUE, observation
       )
-      replicates <- whole_trials(replicates, observation, post$fit)
+      replicates <- whole_data_sets(replicates, observation, post$fit)
       if (nrow(replicates$theta) >= resolution) compare(replicates)
     }
   )

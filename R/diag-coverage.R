@@ -1,6 +1,6 @@
 #' How often credible regions hold the truth
 #'
-#' A calibrated posterior's 90% region holds the true parameters in 90% of trials. Less coverage
+#' A calibrated posterior's 90% region holds the true parameters in 90% of data sets. Less coverage
 #' than that is overconfidence. A rank that straddles a region's edge counts in part, so the result
 #' is unbiased however few the draws.
 #'
@@ -33,7 +33,7 @@ expected_coverage <- function(sbc_result, levels = seq(0.05, 0.95, by = 0.05),
   data.frame(nominal = levels, coverage, check.names = FALSE)
 }
 
-#' The ECDF of ranks that are spread evenly over their cells
+#' The ECDF of ranks, with rank r spread evenly from r / (n_draws + 1) to (r + 1) / (n_draws + 1)
 #' @param ranks Matrix.
 #' @param n_draws Integer.
 #' @param at Numeric vector of fractions.

@@ -36,8 +36,8 @@ format_parameters <- function(theta) {
   format_items(paste(parameter_labels(names(theta), length(theta)), "=", signif(theta, 6)), 200)
 }
 
-#' The size of a check, in a line
-#' @param n,n_dropped,n_obs Integers: the trials kept and dropped, and the rows in each.
+#' How many data sets or runs were kept and dropped, in a line
+#' @param n,n_dropped,n_obs Integers: the data sets kept and dropped, and the rows in each.
 #' @noRd
 format_trials <- function(n, n_dropped, n_obs) {
   paste0(

@@ -1,16 +1,17 @@
-#' Read simulations that were made earlier as trials
-#' @inheritParams trial_source
+#' Read simulations that were made earlier as data sets
+#' @inheritParams data_set_source
 #' @noRd
-read_trials <- function(fit, prior, simulations, n_obs, observation) {
+given_data_sets <- function(fit, prior, simulations, n_obs, observation) {
   check_simulations(simulations)
   attr(simulations, "covariates") <- colnames(fit[["covariates"]])
-  # Repeated parameters would pass for a departure from the prior.
+  # With several trials a data set, parameters repeat, which looks like a departure from the prior.
   given <- suppressWarnings(
     read_simulations(prior, simulations, list()),
     classes = c("nsbi_dropped_simulations", if (n_obs > 1) "nsbi_prior_mismatch")
   )
   theta <- name_columns(as_parameters(given$theta, prior, fit$param_names), fit$param_names)
   x <- as_outputs(given$x, fit, "simulations")
+  # A fit keeps the parameters of its first training run, by which its simulations are recognised.
   ids <- row_ids(rbind(theta, fit[["theta_reference"]]))
   is_reused <- sum(ids == ids[nrow(theta) + 1], na.rm = TRUE) == 2
   if (is_reused) {
@@ -38,7 +39,7 @@ read_trials <- function(fit, prior, simulations, n_obs, observation) {
   first <- rows[seq(1, length(rows), by = n_obs)]
   n_runs <- sum(!is.na(kinds$runs)) + given$n_dropped
   n_dropped <- as.integer(ceiling(n_runs / n_obs)) - length(first)
-  warn_lost_trials(n_dropped, length(first), "were incomplete, or held NA, NaN or Inf")
+  warn_lost_data_sets(n_dropped, length(first), "were incomplete, or held NA, NaN or Inf")
   list(
     theta = theta[first, , drop = FALSE], x = x[rows, , drop = FALSE], n_obs = n_obs,
     n_dropped = n_dropped, is_reused = is_reused
@@ -83,10 +84,11 @@ complete_sets <- function(parameters, kinds, wanted) {
   rows[sorted][tabulate(set)[set[sorted]] == length(wanted)]
 }
 
-#' Trials as a list like that of `simulate_for_sbi()`, which `read_trials()` reads back
-#' @param trials List of trials.
+#' Data sets as a list like that of `simulate_for_sbi()`, which `given_data_sets()` reads back
+#' @param data_sets List of data sets.
 #' @noRd
-as_simulations <- function(trials) {
-  theta <- trials$theta[rep(seq_len(nrow(trials$theta)), each = trials$n_obs), , drop = FALSE]
-  list(theta = theta, x = trials$x, n_dropped = 0L, failed_theta = theta[0, , drop = FALSE])
+as_simulations <- function(data_sets) {
+  theta <- data_sets$theta
+  theta <- theta[rep(seq_len(nrow(theta)), each = data_sets$n_obs), , drop = FALSE]
+  list(theta = theta, x = data_sets$x, n_dropped = 0L, failed_theta = theta[0, , drop = FALSE])
 }

@@ -3,14 +3,14 @@ model_g <- npe(prior_normal(0), add_noise, 2e5, density_estimator = "linear_gaus
 likelihood <- nle(prior_normal(0), add_noise, 2e5, density_estimator = "linear_gaussian", seed = 1)
 
 test_that("the result has the documented shapes, and its estimates are the posterior's", {
-  trials <- simulate_for_sbi(add_noise, prior_normal(0), 50, seed = 5)
-  result <- sbc(model_g, simulations = trials, n_posterior_samples = 4000, seed = 1)
-  expect_identical(result$theta, trials$theta)
-  expect_near(result$ranks / 4000, pnorm(trials$theta, trials$x / 2, sqrt(0.5)), 0.03)
-  expect_near(result$estimates$mean, trials$x / 2, 0.05)
-  expect_near(result$estimates$q95, qnorm(0.95, trials$x / 2, sqrt(0.5)), 0.1)
+  runs <- simulate_for_sbi(add_noise, prior_normal(0), 50, seed = 5)
+  result <- sbc(model_g, simulations = runs, n_posterior_samples = 4000, seed = 1)
+  expect_identical(result$theta, runs$theta)
+  expect_near(result$ranks / 4000, pnorm(runs$theta, runs$x / 2, sqrt(0.5)), 0.03)
+  expect_near(result$estimates$mean, runs$x / 2, 0.05)
+  expect_near(result$estimates$q95, qnorm(0.95, runs$x / 2, sqrt(0.5)), 0.1)
   expect_near(result$estimates$sd, sqrt(0.5), 0.04)
-  expect_near(result$joint_ranks / 250, 2 * pnorm(-abs(trials$theta - trials$x / 2) / 0.707), 0.12)
+  expect_near(result$joint_ranks / 250, 2 * pnorm(-abs(runs$theta - runs$x / 2) / 0.707), 0.12)
   expect_named(expected_coverage(result), c("nominal", "param1"))
 
   one <- sbc(exact, linear_simulator, n_sbc = 1, n_posterior_samples = 1, seed = 1)
@@ -32,7 +32,7 @@ test_that("with 29 draws the test keeps its level, and coverage is unbiased", {
   expect_near(rowMeans(coverage), c(0.05, 0.95), 0.004)
 })
 
-test_that("the uniformity test keeps its level with very few trials or draws", {
+test_that("the uniformity test keeps its level with very few data sets or draws", {
   withr::local_seed(1)
   for (size in list(c(2, 1000), c(5, 3), c(300, 1))) {
     p <- replicate(1500, {
@@ -87,11 +87,11 @@ test_that("a quantity of the data exposes a fit that returns the prior", {
   expect_identical(sbc(exact, simulations = last_simulations())$n_sbc, 7L)
 })
 
-test_that("failed trials are reported and dropped", {
+test_that("failed data sets are reported and dropped", {
   fragile <- function(theta) if (runif(1) < 0.25) NA else rnorm(1, theta)
   expect_warning(
     result <- sbc(model_g, fragile, n_sbc = 400, n_posterior_samples = 50, seed = 1),
-    "of 400 trials", class = "nsbi_dropped_simulations"
+    "of 400 data sets", class = "nsbi_dropped_simulations"
   )
   expect_identical(c(result$n_sbc + result$n_dropped, nrow(result$ranks)), c(400L, result$n_sbc))
   expect_near(result$n_dropped, 100, 30)
@@ -100,7 +100,7 @@ test_that("failed trials are reported and dropped", {
   expect_equal(band$upper, ecdf_band(band$at, result$n_sbc)$upper)
 })
 
-test_that("several rows a trial test the posterior as it treats failures", {
+test_that("data sets of several trials test the posterior as it treats failures", {
   prior <- prior_uniform(0, 1)
   fragile <- vectorized(function(theta) {
     ifelse(runif(nrow(theta)) < 0.6 * theta, NA, rnorm(nrow(theta)))
@@ -155,11 +155,11 @@ test_that("every kind of fit, sampler and prior is calibrated where it is exact"
   expect_true(all(results[[4]]$data_averaged >= 1))
 })
 
-test_that("a trial that the likelihood rules out is dropped", {
+test_that("a data set that the likelihood rules out is dropped", {
   fit <- nle(prior_normal(0), function(theta) rlnorm(1, theta), 300, max_epochs = 2, seed = 1)
-  trials <- list(theta = c(0.1, -0.5, 1), x = c(1, -1, 2))
+  runs <- list(theta = c(0.1, -0.5, 1), x = c(1, -1, 2))
   expect_warning(
-    result <- sbc(fit, simulations = trials, n_posterior_samples = 5, seed = 1),
+    result <- sbc(fit, simulations = runs, n_posterior_samples = 5, seed = 1),
     "no likelihood", class = "nsbi_dropped_simulations"
   )
   expect_identical(c(result$theta, result$n_dropped), c(0.1, 1, 1))
@@ -186,18 +186,18 @@ test_that("seeds reproduce, spare the caller's stream and avoid the training dra
 })
 
 test_that("earlier simulations are matched by name, grouped, and must be new", {
-  trials <- simulate_for_sbi(named_simulator, named_prior, 30, seed = 2)
-  swapped <- lapply(trials[c("theta", "x")], function(table) as.data.frame(table[, 2:1]))
+  runs <- simulate_for_sbi(named_simulator, named_prior, 30, seed = 2)
+  swapped <- lapply(runs[c("theta", "x")], function(table) as.data.frame(table[, 2:1]))
   expect_identical(
-    sbc(named_fit, simulations = swapped, seed = 1), sbc(named_fit, simulations = trials, seed = 1)
+    sbc(named_fit, simulations = swapped, seed = 1), sbc(named_fit, simulations = runs, seed = 1)
   )
-  expect_identical(sbc(named_fit, simulations = trials, n_sbc = 9)$n_sbc, 9L)
-  trained <- npe(named_prior, simulations = trials, density_estimator = "linear_gaussian")
-  expect_warning(sbc(trained, simulations = trials), class = "nsbi_reused_simulations")
+  expect_identical(sbc(named_fit, simulations = runs, n_sbc = 9)$n_sbc, 9L)
+  trained <- npe(named_prior, simulations = runs, density_estimator = "linear_gaussian")
+  expect_warning(sbc(trained, simulations = runs), class = "nsbi_reused_simulations")
 
   rows <- list(theta = rep(c(-1, 0, 1), each = 2), x = c(-1, -2, 0, NA, 1, 2))
   expect_warning(
-    result <- sbc(likelihood, simulations = rows, n_obs = 2, seed = 1), "1 of 3 trials"
+    result <- sbc(likelihood, simulations = rows, n_obs = 2, seed = 1), "1 of 3 data sets"
   )
   expect_near(result$estimates$mean, c(-1, 1), 0.1)
   expect_input_error(sbc(likelihood, simulations = rows, n_obs = 3), "consecutive")

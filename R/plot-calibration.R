@@ -3,7 +3,7 @@
 #' Each function draws its plot at once. For a figure to extend, use [autoplot()][plot.nsbi_sbc].
 #'
 #' A calibrated fit stays wholly within the grey band of a panel 95% of the time. Bands are for the
-#' trials that were kept, and a histogram's allows for bins that hold unequal numbers of ranks.
+#' data sets that were kept, and a histogram's allows for bins that hold unequal numbers of ranks.
 #' [sbc()] says how to read the shapes. Coverage below the diagonal is overconfidence.
 #'
 #' `plot_recovery()` shows each posterior's median and 90% interval against the truth. A level cloud
@@ -112,7 +112,7 @@ rank_histogram <- function(ranks, labels, n_draws, bins) {
 #' @param at Numeric vector of fractions.
 #' @param curves Matrix with a row for each, and a column for each panel.
 #' @param labels Character vector.
-#' @param n Integer: the number of trials.
+#' @param n Integer: the number of data sets.
 #' @param slope Number: 1, or 0 to take the diagonal away.
 #' @noRd
 diagonal_plot <- function(at, curves, labels, n, slope = 1) {

@@ -5,13 +5,14 @@ max_pairs <- 2000
 kept_draws <- 20L
 
 #' What these tests need of a batch, beyond the figures of `sbc()`
-#' @param batch A batch: see trial_draws.R.
+#' @param batch A batch: see diag-batches.R.
 #' @param standard The same from `standardise_batch()`.
 #' @noRd
 calibration_figures <- function(batch, standard) {
   n_draws <- min(ncol(batch$values[[1]]) - 1, 50)
   values <- lapply(standard$values, function(values) values[, 1 + 0:n_draws, drop = FALSE])
   pairs <- utils::head(column_pairs(length(values)), max_pairs)
+  # For standardised a and b, |a + b| and |a - b| grow and shrink with their correlation.
   diagonals <- function(sign) {
     ranks <- vapply(seq_len(nrow(pairs)), function(k) {
       engine_rank_first(abs(values[[pairs[k, 1]]] + sign * values[[pairs[k, 2]]]))
@@ -25,20 +26,20 @@ calibration_figures <- function(batch, standard) {
 }
 
 #' Measure and test the calibration of each parameter and pair
-#' @param trials List of trials from `diagnose_trials()`.
+#' @param data_sets List of data sets from `diagnose_data_sets()`.
 #' @param results List of the `sbc` and `tarp` results.
 #' @param options List from `engine_options()`.
 #' @return A list of the parameters' `measures`, whether each `learns`, the `pairs`, and for each
 #'   check its `p_values`.
 #' @noRd
-test_calibration <- function(trials, results, options) {
+test_calibration <- function(data_sets, results, options) {
   sbc <- results$sbc
   fractions <- rank_fractions(sbc$ranks, sbc$n_posterior_samples)
   scores <- normal_scores(fractions)
   tests <- apply(scores, 2, score_tests)
-  basis <- data_basis(summarise_data(trials, options))
+  basis <- data_basis(summarise_data(data_sets, options))
   pair_test <- function(fractions) zero_mean_test(normal_scores(fractions))
-  draws <- array(trials$draws, c(sbc$n_sbc, kept_draws, ncol(scores)))
+  draws <- array(data_sets$draws, c(sbc$n_sbc, kept_draws, ncol(scores)))
   list(
     measures = data.frame(
       bias = -colMeans(scores), width = 1 / apply(scores, 2, stats::sd), recovery_measures(sbc),
@@ -53,7 +54,7 @@ test_calibration <- function(trials, results, options) {
         regression_test(normal_scores(abs(2 * fractions - 1)), basis)
       ),
       dependence = if (ncol(scores) > 1) {
-        2 * pmin(pair_test(trials$sums), pair_test(trials$differences))
+        2 * pmin(pair_test(data_sets$sums), pair_test(data_sets$differences))
       },
       `joint coverage` = uniformity_test(rank_fractions(sbc$joint_ranks, sbc$n_joint_samples)),
       TARP = results$tarp$p_value
@@ -71,7 +72,8 @@ recovery_measures <- function(sbc) {
     if (is_constant(truth)) {
       return(c(NA, NA))
     }
-    # The prior's variance is the sum of these two, which is far less noisy than that of the truths.
+    # Prior variance = variance of the posterior means + mean posterior variance. That estimate is
+    # far less noisy than the variance of the truths.
     between <- stats::var(sbc$estimates$mean[, j])
     c(
       between / (between + mean(sbc$estimates$sd[, j]^2)),
@@ -81,11 +83,12 @@ recovery_measures <- function(sbc) {
   data.frame(contraction = measures[1, ], recovery = measures[2, ])
 }
 
-#' How much nearer draws are within a trial than between trials, on the scale of their ranks
+#' How much the data tell about a parameter, from 0 to 1
 #'
-#' It is zero only if the posterior is the same for all data. Contraction is zero for a parameter of
-#' which only the size is learned, and not the sign.
-#' @param draws Matrix with a row for each trial.
+#' All draws are ranked together. The result is 1 - (mean gap between two ranks of one data set) /
+#' (mean gap between any two), which is zero only if the posterior is the same for all data.
+#' Contraction would be zero too where the data give a parameter's size but not its sign.
+#' @param draws Matrix with a row for each data set.
 #' @noRd
 concentration <- function(draws) {
   ranks <- array(rank(draws), dim(draws))
@@ -98,7 +101,9 @@ concentration <- function(draws) {
   if (between > 0) 1 - within / between else 0
 }
 
-#' Orthonormal features of the data sets, up to quadratic ones, and at most a fifth as many as they
+#' A design for regressions on the data sets: their summaries, with squares and products
+#'
+#' It keeps the leading principal components, at most one for every five data sets.
 #' @param summaries Matrix from `summarise_data()`.
 #' @noRd
 data_basis <- function(summaries) {

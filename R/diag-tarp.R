@@ -1,8 +1,8 @@
 #' Test coverage with random points
 #'
-#' TARP (Lemos et al., 2023) checks all parameters together, and needs no density. Each trial draws
-#' a reference point, and counts the posterior draws that are nearer to it than the truth is. If the
-#' fit is right, that share is uniform, and the coverage curve is the diagonal.
+#' TARP (Lemos et al., 2023) checks all parameters together, and needs no density. For each data set
+#' it draws a reference point, and counts the posterior draws that are nearer to it than the truth
+#' is. If the fit is right, that share is uniform, and the coverage curve is the diagonal.
 #'
 #' Distances are in units of the prior's central 98% range, so the parameters' own do not matter.
 #' The references do not depend on the data, so a fit that returns the prior passes. [diagnose()]
@@ -11,15 +11,15 @@
 #' @inheritSection sbc MCMC
 #' @inheritSection sbc Failed simulations
 #' @inheritParams sbc
-#' @param n_tarp Whole number of trials. By default all of `simulations` are used. A smaller number
-#'   takes a random subset.
+#' @param n_tarp Whole number of data sets. By default all of `simulations` are used. A smaller
+#'   number takes a random subset.
 #' @param references String: draw the reference points from a `"uniform"` distribution on that
 #'   range, or from the `"prior"`.
 #' @return A list of class `nsbi_tarp`, which [plot_tarp()] draws:
-#' * `coverage_values`: each trial's share of nearer draws, spread at random over its cell.
+#' * `coverage_values`: each data set's share of nearer draws, spread at random over its cell.
 #' * `levels`, `ecp`: credibility levels from 0 to 1, and the coverage at each.
 #' * `p_value`: of the test of uniformity that [sbc()] describes.
-#' * `n_tarp`, `n_dropped`: the numbers of trials kept and dropped.
+#' * `n_tarp`, `n_dropped`: the numbers of data sets kept and dropped.
 #' * `n_posterior_samples`, `references`, `n_obs`: as given.
 #' @references Lemos, P., Coogan, A., Hezaveh, Y. and Perreault-Levasseur, L. (2023). Sampling-based
 #'   accuracy testing of posterior estimators for general inference. *ICML*, PMLR 202.
@@ -37,13 +37,13 @@ tarp <- function(fit, simulator = NULL, prior = fit$prior, n_tarp = 200L,
   references <- check_choice(references, c("uniform", "prior"))
   options <- engine_options(threads)
   if (missing(n_tarp) && !is.null(simulations)) n_tarp <- NULL
-  get_trials <- trial_source(
+  get_data_sets <- data_set_source(
     fit, simulator, sim_args, simulations, n_tarp, n_obs, 1, "n_tarp", prior
   )
   with_own_stream(seed, {
-    trials <- get_trials()
+    data_sets <- get_data_sets()
     figures <- tarp_figures(fit, prior, references)
-    new_tarp(reduce_trials(post, trials, n_draws, options, figures), n_draws, references)
+    new_tarp(reduce_data_sets(post, data_sets, n_draws, options, figures), n_draws, references)
   })
 }
 
@@ -54,7 +54,7 @@ tarp <- function(fit, simulator = NULL, prior = fit$prior, n_tarp = 200L,
 #' @noRd
 tarp_figures <- function(fit, prior, references) {
   draw_prior <- function(n) as_parameters(sample_prior(prior, n), prior, fit$param_names)
-  # From other draws, because a reference must not depend on its truth.
+  # The range comes from new prior draws, because a reference must not depend on its truth.
   box <- apply(draw_prior(2000), 2, function(values) {
     ends <- stats::quantile(values, c(0.01, 0.99), names = FALSE)
     if (ends[1] < ends[2]) ends else range(values)
@@ -73,18 +73,18 @@ tarp_figures <- function(fit, prior, references) {
 }
 
 #' Assemble the result of `tarp()`
-#' @param trials List of trials, with the figures of `tarp_figures()`.
+#' @param data_sets List of data sets, with the figures of `tarp_figures()`.
 #' @param n_draws Integer.
 #' @param references String.
 #' @noRd
-new_tarp <- function(trials, n_draws, references) {
-  values <- rank_fractions(c(trials$tarp_ranks), n_draws)
+new_tarp <- function(data_sets, n_draws, references) {
+  values <- rank_fractions(c(data_sets$tarp_ranks), n_draws)
   levels <- seq(0, 1, by = 0.05)
   structure(
     list(
       coverage_values = values, levels = levels, ecp = stats::ecdf(values)(levels),
-      n_tarp = length(values), n_dropped = trials$n_dropped, n_posterior_samples = n_draws,
-      references = references, n_obs = trials$n_obs, p_value = uniformity_test(values)
+      n_tarp = length(values), n_dropped = data_sets$n_dropped, n_posterior_samples = n_draws,
+      references = references, n_obs = data_sets$n_obs, p_value = uniformity_test(values)
     ),
     class = "nsbi_tarp"
   )
@@ -93,7 +93,7 @@ new_tarp <- function(trials, n_draws, references) {
 #' @export
 print.nsbi_tarp <- function(x, ...) {
   print_fields("<nsbi_tarp> TARP coverage test", c(
-    trials = format_trials(x$n_tarp, x$n_dropped, x$n_obs), draws = big(x$n_posterior_samples),
+    `data sets` = format_trials(x$n_tarp, x$n_dropped, x$n_obs), draws = big(x$n_posterior_samples),
     references = x$references, `largest gap` = sprintf("%.3f", max(abs(x$ecp - x$levels))),
     `p-value` = format_p(x$p_value)
   ))

@@ -91,7 +91,7 @@ test_that("a failure of joint coverage has a size and a direction", {
     simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = noise))
     result <- diagnose(named_fit, simulator, seed = 1)
     covered <- round(100 * expected_coverage(result, 0.9, "joint")$joint)
-    expect_match(result$advice, paste0(" and ", covered, "% of trials"), all = FALSE)
+    expect_match(result$advice, paste0(" and ", covered, "% of data sets"), all = FALSE)
     result$advice
   }
   narrow <- advice(2.5)
