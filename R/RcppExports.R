@@ -93,3 +93,7 @@ engine_mcmc_batch <- function(target, rows, prior_draws, control, on_progress, o
     .Call(`_neuralsbi_engine_mcmc_batch`, target, rows, prior_draws, control, on_progress, options)
 }
 
+engine_neighbour_distances <- function(points, reference, k, enough) {
+    .Call(`_neuralsbi_engine_neighbour_distances`, points, reference, k, enough)
+}
+

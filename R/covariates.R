@@ -135,7 +135,7 @@ with_covariates <- function(x_obs, covariates, fit) {
   if (rlang::is_bare_list(covariates) && rlang::is_named(covariates)) {
     sizes <- lengths(covariates)
     is_table <- all(sizes %in% c(1, max(sizes)))
-    if (is_table) covariates <- list2DF(lapply(covariates, rep_len, max(sizes)))
+    if (is_table) covariates <- list2DF(lapply(covariates, rep, length.out = max(sizes)))
   }
   known <- as_table(covariates, "covariates", length(names), names)
   if (!nrow(known) %in% c(1, nrow(x))) {
@@ -144,12 +144,23 @@ with_covariates <- function(x_obs, covariates, fit) {
   name_columns(cbind(x, known[rep_len(seq_len(nrow(known)), nrow(x)), , drop = FALSE]), fit$x_names)
 }
 
+#' Trials with their outputs named, if the simulations cover any covariates that they have
+#' @inheritParams label_outputs
+#' @noRd
+name_outputs <- function(value, fit, arg) {
+  if (is.null(fit[["covariates"]])) {
+    return(value)
+  }
+  x <- as_table(label_outputs(value, fit, arg), arg, fit$dim_x, fit$x_names)
+  check_covered(name_columns(x, fit$x_names), fit, arg)
+}
+
 #' Name the outputs beside an observation's covariates by position, if they have other names
 #' @param value Anything that `as_table()` reads.
 #' @param fit A fit.
 #' @param arg String: the argument's name.
 #' @noRd
-name_outputs <- function(value, fit, arg) {
+label_outputs <- function(value, fit, arg) {
   names <- covariate_names(fit[["covariates"]])
   if (is.null(names)) {
     return(value)
@@ -164,7 +175,10 @@ name_outputs <- function(value, fit, arg) {
            to {.fn posterior}."
     ))
   }
-  if (sum(others) == length(outputs) && !any(labels %in% outputs)) {
+  # Names that differ only as a file changes them still match.
+  is_unrelated <- function() is.null(match_names(labels[others], outputs, arg))
+  if (sum(others) == length(outputs) && is_unrelated()) {
+    note_ignored_names(labels[others], outputs, arg, fit[["param_names"]])
     if (is.matrix(value)) colnames(value)[others] <- outputs else names(value)[others] <- outputs
   }
   value

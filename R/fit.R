@@ -21,7 +21,7 @@ fit_class <- function(fit) {
 new_fit <- function(class, prior, simulations, de, ..., shape = data_shape(simulations),
                     unlabelled = NULL) {
   x <- simulations$x
-  x_range <- data_range(data_features(x), data_features(unlabelled))
+  x_range <- data_range(x, unlabelled, colnames(shape[["covariates"]]))
   if (is.list(x)) shape$x_lengths <- range(shape$x_lengths, sequence_lengths(rbind(x, unlabelled)))
   constant <- if (!is.list(x)) {
     Filter(function(j) is_constant(x[, j]), which(is.infinite(x_range$warps[, "scale"])))

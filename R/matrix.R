@@ -50,12 +50,21 @@ row_maxima <- function(table) {
 #' @param table Matrix.
 #' @noRd
 row_ids <- function(table) {
-  ids <- 0
-  for (j in seq_len(ncol(table))) {
-    pairs <- complex(real = ids, imaginary = table[, j])
-    ids <- match(pairs, pairs)
+  ids <- match(table[, 1], table[, 1])
+  for (j in seq_len(ncol(table))[-1]) {
+    if (identical(ids, seq_along(ids))) break
+    ids <- pair_ids(ids, match(table[, j], table[, j]))
   }
   ids
+}
+
+#' For each pair of ids, the position of the first that equals it
+#' @param a,b Integer vectors of one length, with values from 0 to that length.
+#' @noRd
+pair_ids <- function(a, b) {
+  ranked <- order(a, b)
+  is_new <- c(TRUE, diff(a[ranked]) != 0 | diff(b[ranked]) != 0)
+  replace(a, ranked, ranked[is_new][cumsum(is_new)])
 }
 
 #' Pairs of columns, with neighbours first

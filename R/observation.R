@@ -37,8 +37,10 @@ reads_series <- function(fit) {
 read_data <- function(value, shape, arg) {
   if (missing(value)) as_table(value, arg)
   if (is_series_by_row(value, shape) && nrow(value) == 1) value <- c(value)
-  value <- name_outputs(value, shape, arg)
-  x <- as_table(value, arg, shape$dim_x, shape$x_names, FALSE, "the fit was trained on")
+  x <- as_table(
+    label_outputs(value, shape, arg), arg, shape$dim_x, shape$x_names, FALSE,
+    "the fit was trained on", shape[["param_names"]]
+  )
   check_gaps(x, shape, arg)
   x <- name_columns(x, shape$x_names)
   if (reads_sequences(shape)) {
@@ -66,7 +68,9 @@ is_series_by_row <- function(value, shape) {
 #' @noRd
 read_data_sets <- function(value, shape, arg) {
   if (missing(value)) as_table(value, arg)
-  if (is_series_by_row(value, shape)) value <- lapply(asplit(value, 1), as.vector)
+  if (is_series_by_row(value, shape)) {
+    value <- lapply(asplit(as_double_matrix(value, arg), 1), as.vector)
+  }
   is_list <- rlang::is_bare_list(value) && length(value) > 0 &&
     !(all(lengths(value) == 1) && (shape$dim_x > 1 || any(names(value) %in% shape$x_names)))
   if (!is_list) {
@@ -77,7 +81,7 @@ read_data_sets <- function(value, shape, arg) {
     labels <- row_labels(value)
   } else {
     args <- sprintf("%s[[%d]]", arg, seq_along(value))
-    tables <- unname(Map(read_data, value, list(shape), args))
+    tables <- unname(noting_names_once(Map(read_data, value, list(shape), args)))
     if (!reads_sequences(shape)) Map(check_one_row, tables, args)
     sets <- if (reads_sequences(shape)) new_sequences(tables) else do.call(rbind, tables)
     labels <- names(value)
@@ -93,6 +97,7 @@ read_data_sets <- function(value, shape, arg) {
 #' @noRd
 as_observation <- function(value, fit, arg) {
   x <- read_data(value, fit, arg)
+  check_covered(hold_observation(x, fit), fit, arg)
   check_possible(x, fit, arg)
   if (inherits(fit, "nsbi_npe") && !reads_sequences(fit)) check_one_row(x, arg)
   x <- hold_observation(x, fit)
@@ -180,7 +185,10 @@ as_outputs <- function(x, fit, arg) {
   if (is.list(x)) {
     example <- data_example(x)
     is_alike <- ncol(example) == fit$dim_x && identical(colnames(example), fit$x_names)
-    return(if (is_alike) x else read_sequences(x, arg, fit$dim_x, fit$x_names, finite = FALSE))
+    if (is_alike) {
+      return(x)
+    }
+    return(noting_names_once(read_sequences(x, arg, fit$dim_x, fit$x_names, finite = FALSE)))
   }
   if (ncol(x) != fit$dim_x && !(length(fit$x_names) > 0 && all(fit$x_names %in% colnames(x)))) {
     abort(c(
@@ -188,7 +196,8 @@ as_outputs <- function(x, fit, arg) {
       i = "Use the simulator that made the fit, with the same {.arg sim_args}."
     ))
   }
-  name_columns(as_table(x, arg, fit$dim_x, fit$x_names), fit$x_names)
+  x <- as_table(x, arg, fit$dim_x, fit$x_names, carried = fit[["param_names"]])
+  name_columns(x, fit$x_names)
 }
 
 #' The observation at which a fit is checked

@@ -20,6 +20,7 @@ sample_batch <- function(fit, x_obs, n = 1000, seed = NULL,
   sets <- read_data_sets(x_obs, fit, "x_obs")
   check_size(as.double(n) * nrow(sets), fit$dim_theta, "n")
   if (is_sequential(fit)) check_own_observation(unique(sets), fit, "x_obs")
+  check_covered(sets, fit, "x_obs")
   warn_if_unusual(fit, sets, "x_obs")
   with_seed(seed, draw_batch(fit, sets, n, options))
 }

@@ -25,7 +25,7 @@ new_outputs <- function(n, layout, job) {
       return()
     }
     labels <<- read_output(value, 1, FALSE, NULL, param_names)$layout$labels
-    if (is.null(layout$labels) || identical(labels, layout$labels)) {
+    if (is_routine(value, labels, layout)) {
       routine_length <<- layout$width
       routine_attributes <<- attributes(value)
       routine_is_list <<- is.list(value)
@@ -62,6 +62,16 @@ new_outputs <- function(n, layout, job) {
     list(x = if (!is.null(x)) name_columns(head_rows(x, done), layout$labels), labels = labels)
   }
   list(store = store, read = read)
+}
+
+#' Whether results in the form of this one can be stored as they come
+#' @param labels Character vector or `NULL`: its own.
+#' @inheritParams read_output
+#' @noRd
+is_routine <- function(value, labels, layout) {
+  # A class such as integer64 may hold something other than the number that it stands for.
+  is_plain <- !is.object(value) || inherits(value, c("data.frame", "table", "ts"))
+  is_plain && (is.null(layout$labels) || identical(labels, layout$labels))
 }
 
 #' A list's elements as a vector, or `NULL` unless each is one value with no class

@@ -8,10 +8,11 @@
 #' @param names Character vector of the column names expected, or `NULL`.
 #' @param finite Flag: refuse `NA` and infinite values?
 #' @param wanted String that completes "Keep only the columns that".
+#' @param carried Character vector of the parameters' names, which arithmetic carries into data.
 #' @return A matrix with no row names, and with the column names that `value` had.
 #' @noRd
 as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE,
-                     wanted = "you mean to give") {
+                     wanted = "you mean to give", carried = NULL) {
   if (missing(value)) abort("{.arg {arg}} is missing. Give it as a vector, matrix or data frame.")
   table <- as_rectangle(value, arg, width, names)
   if (is.data.frame(table)) {
@@ -24,11 +25,12 @@ as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE,
     table <- table[, columns, drop = FALSE]
   }
   table <- as_double_matrix(table, arg)
+  if (is.null(columns)) note_ignored_names(colnames(table), names, arg, carried)
   if (!is.null(width) && ncol(table) != width) {
     if (!identical(dim(table), as.integer(c(width, 1)))) {
       abort_width(table, arg, width, names, wanted)
     }
-    return(as_table(t(table), arg, width, names, finite))
+    return(as_table(t(table), arg, width, names, finite, carried = carried))
   }
   if (finite) check_finite(table, arg)
   if (!is.null(rownames(table))) rownames(table) <- NULL
@@ -51,21 +53,22 @@ as_rectangle <- function(value, arg, width, names) {
   if (is.list(value) && rlang::is_named(value) && all(lengths(value) == 1)) {
     return(list2DF(as.list(value)))
   }
+  check_has_no_unit(value, "{.arg {arg}}", arg)
   if (!is_number_like(value) || length(dim(value)) > 2) {
     expected <- "a numeric vector, matrix or data frame, or a named list of single numbers"
     abort_argument(value, expected, arg)
   }
   if (length(dim(value)) == 2) {
-    return(value)
+    return(as_double_matrix(value, arg))
   }
   # A sequence such as 1:2e9 takes no memory until it is converted.
   check_size(length(value), 1, arg)
   labels <- base::names(value)
   picks_by_name <- length(names) > 0 && sum(labels %in% names) == 1
   if (is.null(width) || (width == 1 && !picks_by_name)) {
-    matrix(as.double(value), ncol = 1)
+    matrix(as_numbers(value), ncol = 1)
   } else {
-    matrix(as.double(value), nrow = 1, dimnames = list(NULL, labels))
+    matrix(as_numbers(value), nrow = 1, dimnames = list(NULL, labels))
   }
 }
 
@@ -74,6 +77,35 @@ as_rectangle <- function(value, arg, width, names) {
 #' @noRd
 is_number_like <- function(value) {
   is.numeric(value) || is.logical(value)
+}
+
+#' Numbers without their class
+#' @param value Numeric or logical vector or matrix.
+#' @noRd
+as_numbers <- function(value) {
+  # Without bit64's method, which `readRDS()` does not load, the bits would be read as a double.
+  if (inherits(value, "integer64")) loadNamespace("bit64")
+  as.double(value)
+}
+
+#' Refuse values whose number depends on a unit or an origin that the class keeps apart
+#' @param value Any object.
+#' @param subject String: a cli template that names it, perhaps by `arg` and `column`.
+#' @param arg,column Strings.
+#' @noRd
+check_has_no_unit <- function(value, subject, arg, column = NULL) {
+  if (inherits(value, c("difftime", "Date", "POSIXt", "units"))) {
+    abort(c(
+      paste(subject, "must be plain numbers, not {.cls {class(value)[1]}}."),
+      i = if (inherits(value, "units")) {
+        "Convert it to one unit, the same for simulations and observations, and drop the class."
+      } else if (inherits(value, "difftime")) {
+        "Its unit varies with its size. Fix one, as in {.code as.numeric(x, units = \"days\")}."
+      } else {
+        "Give the time since a start, as in {.code as.numeric(x - start, units = \"days\")}."
+      }
+    ))
+  }
 }
 
 #' Find the expected names among those given
@@ -85,9 +117,9 @@ match_names <- function(given, expected, arg) {
   if (is.null(given) || is.null(expected) || anyDuplicated(expected)) {
     return(NULL)
   }
-  is_exact <- all(expected %in% given) || anyDuplicated(loose_names(expected))
-  key <- if (is_exact) identity else loose_names
-  positions <- match(key(expected), key(given))
+  positions <- match(expected, given)
+  key <- if (anyNA(positions) && !anyDuplicated(loose_names(expected))) loose_names else identity
+  if (anyNA(positions)) positions <- match_changed_names(given, expected, positions, arg)
   if (all(is.na(positions))) {
     return(NULL)
   }
@@ -115,15 +147,22 @@ match_names <- function(given, expected, arg) {
 #' @noRd
 as_double_matrix <- function(table, arg) {
   if (is.data.frame(table)) {
+    for (j in which(vapply(table, is.object, logical(1)))) {
+      subject <- "Column {column} of {.arg {arg}}"
+      check_has_no_unit(table[[j]], subject, arg, column_labels(names(table), j))
+    }
     for (j in which(!vapply(table, is_number_like, logical(1)))) abort_text_column(table, j, arg)
-    # as.double() knows classes such as integer64, which as.matrix() would misread.
-    table[] <- lapply(table, function(column) if (is.matrix(column)) column else as.double(column))
+    # as.matrix() would misread classes such as integer64.
+    table[] <- lapply(table, function(column) {
+      if (is.matrix(column)) as_double_matrix(column, arg) else as_numbers(column)
+    })
     table <- as.matrix(table)
   }
+  check_has_no_unit(table, "{.arg {arg}}", arg)
   if (is.double(table) && all(names(attributes(table)) %in% c("dim", "dimnames"))) {
     return(table)
   }
-  matrix(as.double(table), nrow(table), dimnames = unname(dimnames(table)))
+  matrix(as_numbers(table), nrow(table), dimnames = unname(dimnames(table)))
 }
 
 #' Stop at data of the wrong width

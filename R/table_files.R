@@ -74,14 +74,6 @@ drop_row_numbers <- function(table, arg, width, names) {
   table[-1]
 }
 
-#' Names without the case, spacing, punctuation and byte-order mark that files change
-#' @param names Character vector.
-#' @noRd
-loose_names <- function(names) {
-  names <- sub("^(\ufeff|X\\.U\\.FEFF\\.|\u00ef\\.\\.|X\\.\\.\\.)", "", enc2utf8(names))
-  sub("(.)\\.+$", "\\1", tolower(make.names(trimws(names))))
-}
-
 decimal_comma <- "^[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?$"
 
 #' Stop at a column that does not hold numbers, and say why it may not

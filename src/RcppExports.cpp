@@ -300,6 +300,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// engine_neighbour_distances
+std::vector<double> engine_neighbour_distances(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& reference, int k, double enough);
+RcppExport SEXP _neuralsbi_engine_neighbour_distances(SEXP pointsSEXP, SEXP referenceSEXP, SEXP kSEXP, SEXP enoughSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type reference(referenceSEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< double >::type enough(enoughSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_neighbour_distances(points, reference, k, enough));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_torch", (DL_FUNC) &_neuralsbi_engine_torch, 1},
@@ -325,6 +338,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_log_likelihood", (DL_FUNC) &_neuralsbi_engine_log_likelihood, 4},
     {"_neuralsbi_engine_mcmc", (DL_FUNC) &_neuralsbi_engine_mcmc, 5},
     {"_neuralsbi_engine_mcmc_batch", (DL_FUNC) &_neuralsbi_engine_mcmc_batch, 6},
+    {"_neuralsbi_engine_neighbour_distances", (DL_FUNC) &_neuralsbi_engine_neighbour_distances, 4},
     {NULL, NULL, 0}
 };
 

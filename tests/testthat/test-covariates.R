@@ -12,11 +12,11 @@ test_that("a posterior conditions on the covariates of its data set", {
   fit <- npe(slope_prior, simulations = dose_runs, hidden = 16, max_epochs = 30, seed = 1)
   for (k in 1:2) expect_slope(draws_at(fit, dose_trials[k, ]), dose_trials[k, ])
   post <- posterior(fit, 1.4, covariates = c(dose = 2.5))
-  expect_identical(post, posterior(fit, c(dose = 2.5, measured = 1.4)))
+  expect_identical(post, suppressMessages(posterior(fit, c(dose = 2.5, measured = 1.4))))
   expect_identical(unique(posterior_predictive(post, response, 20)[, "dose"]), 2.5)
   expect_gt(sbc(fit, response, seed = 1)$uniformity_pvalue, 0.01)
   expect_input_error(posterior(fit, 1.4), "lacks the covariate `dose`")
-  expect_warning(posterior(fit, c(y = 1, dose = 30)), "`dose`", class = "nsbi_unusual_observation")
+  expect_input_error(posterior(fit, c(y = 1, dose = 30)), "`dose = 30`.*do not cover")
 })
 
 test_that("each trial of a likelihood, a joint density or a ratio has its own", {

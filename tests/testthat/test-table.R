@@ -8,7 +8,7 @@ test_that("an observation may take any form that is one row of numbers", {
     cbind(c(1, -2)), rbind(v = -2, u = 1), ts(c(1, -2)), as.table(c(v = -2, u = 1)),
     data.frame(value = c(1, -2)), c(V = -2, ` U` = 1)
   )
-  for (form in forms) expect_identical(observed(form), clean)
+  for (form in forms) expect_identical(suppressMessages(observed(form)), clean)
 })
 
 test_that("extra columns are left out, with a message", {
