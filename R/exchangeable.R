@@ -4,8 +4,7 @@
 #' @param theta,x Matrices of one height.
 #' @noRd
 hint_at_trials <- function(theta, x) {
-  n <- min(nrow(x), 500)
-  if (ncol(x) >= 20 && looks_exchangeable(head_rows(theta, n), head_rows(x, n))) {
+  if (ncol(x) >= 20 && looks_exchangeable(thin_rows(theta, 500), thin_rows(x, 500))) {
     inform(c(
       "The {ncol(x)} outputs look like repeated trials, and the fit models them as one large one.",
       i = "If they are independent given the parameters, simulate one trial, and give

@@ -20,7 +20,7 @@ fit_simulations <- function(domain, simulations, as_cases, model, training, sess
   }
   n <- nrow(cases$targets)
   check_data_size(model, n, ncol(cases$targets), ncol(cases$context))
-  held_out <- c(extras$held_out, hold_out(training, n - length(extras$held_out)))
+  held_out <- hold_out_simulations(training, simulations, extras$held_out)
   start <- extras$start$de
   if (!is.null(start)) check_known_targets(cases$targets, domain)
 

@@ -30,6 +30,9 @@
 #' `nsbi_simulator_warning`, `nsbi_unmixed_chains`, `nsbi_reused_simulations`,
 #' `nsbi_checkpoint_warning` and `nsbi_ignored_argument`.
 #'
+#' Messages have class `nsbi_message`. Those that tell of a change to your input include
+#' `nsbi_repeated_simulations` and `nsbi_ignored_names`.
+#'
 #' @useDynLib neuralsbi, .registration = TRUE
 #' @importFrom Rcpp sourceCpp
 #' @importFrom rlang %||%

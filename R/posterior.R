@@ -2,7 +2,10 @@
 #'
 #' Nothing is drawn or trained, so one fit serves any number of observations. An observation that is
 #' unlike the simulations gives a warning of class `nsbi_unusual_observation`, which names its
-#' columns: the fit knows nothing about such data.
+#' columns: the fit knows nothing about such data. That is a value outside their range, or between
+#' their values (0.7 for a count), or one that they had only a few times, or a combination with no
+#' simulation near it. Data from the model warn less than 1% of the time, whatever their number of
+#' trials. [Covariates][data-forms] that the simulations do not cover are an error.
 #'
 #' @param fit A fit from [npe()]. For the others, see [posterior.nsbi_nle()].
 #' @param x_obs The observed data, like the simulator's output: a numeric vector or
@@ -85,12 +88,20 @@ posterior_code <- function(fit) {
 #' @section Names:
 #' Columns are matched by name, whatever their order, case or the changes that [read.csv()] makes
 #' to punctuation. Extra columns are left out with a message, as are the row numbers that
-#' [write.csv()] saves. If only some of the names match, that is an error. If none do, or there are
-#' none, columns go by position. Empty columns with no name are left out.
+#' [write.csv()] saves. It is an error if only some of the names match, or if there is no telling
+#' which is which, as after [read.csv()] has changed both `CD4+` and `CD4-`. If none match, columns
+#' go by position, with a message unless the names are defaults such as `V1`. Empty columns with no
+#' name are left out.
+#'
+#' @section Repeated simulations:
+#' Runs that are given for training more than once, as by jobs that shared a seed, count once, with
+#' a message. Equal rows that chance explains all stay, as in a discrete model. Replicates at one
+#' value of a continuous parameter are validated on together, or trained on together.
 #'
 #' @section Errors:
 #' Text, factors, values that are not finite, empty tables and the wrong number of values give an
 #' error of class `nsbi_input_error`, which names the argument and the column. Nothing is recycled.
+#' Dates, time differences and other values with a unit are refused too: convert them to numbers.
 #'
 #' @name data-input
 NULL

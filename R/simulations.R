@@ -75,6 +75,7 @@ pool_simulations <- function(sets, keep = function(theta) rep(TRUE, nrow(theta))
   structure(
     pooled,
     sim_args = attr(sets[[1]], "sim_args"), covariates = attr(sets[[1]], "covariates"),
-    off_prior = if (any(unlist(lapply(sets, attr, "off_prior")))) TRUE
+    off_prior = if (any(unlist(lapply(sets, attr, "off_prior")))) TRUE,
+    replicated = if (any(unlist(lapply(sets, attr, "replicated")))) TRUE
   )
 }

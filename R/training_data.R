@@ -18,14 +18,15 @@ given_simulations <- function(prior, simulator, sim_args, theta, x, simulations,
   }
   if (is.null(simulations)) {
     given <- structure(list(theta = theta, x = x), covariates = covariate_names(covariates))
-    return(read_simulations(prior, given, sim_args))
+    return(read_simulations(prior, given, sim_args, drops_repeats = TRUE))
   }
   if (!is.null(theta) || !is.null(x)) {
     abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
   }
   check_simulations(simulations)
   if (!is.null(covariates)) attr(simulations, "covariates") <- covariate_names(covariates)
-  read_simulations(prior, simulations, attr(simulations, "sim_args") %||% sim_args)
+  sim_args <- attr(simulations, "sim_args") %||% sim_args
+  read_simulations(prior, simulations, sim_args, drops_repeats = TRUE)
 }
 
 #' Check that simulations are a list of `theta` and `x`
@@ -43,12 +44,14 @@ check_simulations <- function(simulations) {
 #' @param prior A prior.
 #' @param given List of `theta`, `x` and perhaps `failed_theta`.
 #' @param sim_args Named list.
+#' @param drops_repeats Flag: leave out the runs that are copies of others?
 #' @noRd
-read_simulations <- function(prior, given, sim_args) {
+read_simulations <- function(prior, given, sim_args, drops_repeats = FALSE) {
   if (is.null(given[["theta"]]) || is.null(given[["x"]])) {
     abort("Only one of {.arg theta} and {.arg x} is given. Give both, or neither.")
   }
   simulations <- read_tables(given, prior, sim_args, warns = TRUE)
+  if (drops_repeats) simulations <- drop_repeats(simulations, prior)
   structure(simulations, off_prior = !check_from_prior(prior, simulations))
 }
 
@@ -62,7 +65,7 @@ read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
   read_theta <- function(value) as_table(value, "theta", prior$dim, prior$param_names, FALSE)
   theta <- read_theta(given[["theta"]])
   read_x <- if (is_list_of_tables(given[["x"]])) read_sequences else as_table
-  x <- read_x(given[["x"]], "x", finite = FALSE)
+  x <- noting_names_once(read_x(given[["x"]], "x", finite = FALSE))
   if (nrow(theta) != nrow(x)) {
     abort("{.arg theta} has {nrow(theta)} row{?s} and {.arg x} has {nrow(x)}. Each needs one for
            every simulation.")

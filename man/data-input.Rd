@@ -18,13 +18,23 @@ case has one value, a vector holds one case for each element.
 
 Columns are matched by name, whatever their order, case or the changes that \code{\link[=read.csv]{read.csv()}} makes
 to punctuation. Extra columns are left out with a message, as are the row numbers that
-\code{\link[=write.csv]{write.csv()}} saves. If only some of the names match, that is an error. If none do, or there are
-none, columns go by position. Empty columns with no name are left out.
+\code{\link[=write.csv]{write.csv()}} saves. It is an error if only some of the names match, or if there is no telling
+which is which, as after \code{\link[=read.csv]{read.csv()}} has changed both \verb{CD4+} and \verb{CD4-}. If none match, columns
+go by position, with a message unless the names are defaults such as \code{V1}. Empty columns with no
+name are left out.
+}
+
+\section{Repeated simulations}{
+
+Runs that are given for training more than once, as by jobs that shared a seed, count once, with
+a message. Equal rows that chance explains all stay, as in a discrete model. Replicates at one
+value of a continuous parameter are validated on together, or trained on together.
 }
 
 \section{Errors}{
 
 Text, factors, values that are not finite, empty tables and the wrong number of values give an
 error of class \code{nsbi_input_error}, which names the argument and the column. Nothing is recycled.
+Dates, time differences and other values with a unit are refused too: convert them to numbers.
 }
 

@@ -42,6 +42,9 @@ Every warning has class \code{nsbi_warning}, and one of \code{nsbi_unusual_obser
 \code{nsbi_dropped_simulations}, \code{nsbi_constant_columns}, \code{nsbi_prior_mismatch},
 \code{nsbi_simulator_warning}, \code{nsbi_unmixed_chains}, \code{nsbi_reused_simulations},
 \code{nsbi_checkpoint_warning} and \code{nsbi_ignored_argument}.
+
+Messages have class \code{nsbi_message}. Those that tell of a change to your input include
+\code{nsbi_repeated_simulations} and \code{nsbi_ignored_names}.
 }
 
 \author{

@@ -28,7 +28,10 @@ A list of class \code{nsbi_posterior}, with the \code{fit}, and \code{x_obs} as 
 \description{
 Nothing is drawn or trained, so one fit serves any number of observations. An observation that is
 unlike the simulations gives a warning of class \code{nsbi_unusual_observation}, which names its
-columns: the fit knows nothing about such data.
+columns: the fit knows nothing about such data. That is a value outside their range, or between
+their values (0.7 for a count), or one that they had only a few times, or a combination with no
+simulation near it. Data from the model warn less than 1\% of the time, whatever their number of
+trials. \link[=data-forms]{Covariates} that the simulations do not cover are an error.
 }
 \examples{
 fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
