@@ -13,7 +13,7 @@ struct CompanionSettings {
   bool takes_gradient;  // of the self-consistency term
 };
 
-// A likelihood that trains alongside a posterior, a step for a step.
+// A likelihood that trains alongside a posterior, one step for each of the posterior's.
 class Companion {
  public:
   Companion(const CompanionSettings& settings, const TrainSettings& training, double planned_steps,
@@ -30,7 +30,7 @@ class Companion {
   const Estimator& estimator() const { return estimator_; }
 
  private:
-  // Once it only overfits, its best weights serve.
+  // Whether it has stopped early. It then takes no more steps, and its best weights are used.
   bool is_done() const { return !settings_.takes_gradient && stalls_ >= training_.patience; }
   const WeightVector& weights() const;
 

@@ -9,7 +9,7 @@ enum Stream : std::uint8_t { kOrderStream, kCompanionStream, kValidationStream, 
 
 constexpr std::size_t kSetsInStep = 8;
 constexpr std::size_t kSetsInValidation = 64;
-constexpr double kRamp = 0.2;  // of the steps: a new network's draws say little
+constexpr double kRamp = 0.2;  // the share of the steps over which the term's weight rises from 0
 
 Sequences take(const Sequences& all, const std::vector<int>& chosen) {
   Sequences taken;

@@ -6,6 +6,8 @@
 
 namespace nsbi {
 
+// log P(label | x) = label log sigmoid(f(x)) + (1 - label) log sigmoid(-f(x)), for two-sample tests
+// (Lopez-Paz and Oquab, 2017). Shapes: x is n x features; the label, f and the output are n x 1.
 struct Classifier {
   Network network;  // inputs: features, then a 0/1 label; output: the label's log-probability
   ValueId logit;

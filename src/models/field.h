@@ -7,10 +7,13 @@
 
 namespace nsbi {
 
-// Flow matching and score matching learn the same thing. Scaled to unit variance, both noise a
-// target x to z = x cos(angle) + noise sin(angle), and both determine the mean of dz / d(angle)
-// given z. That velocity carries the density to a standard normal as the angle goes to pi / 2. It
-// is zero for a standard normal, so a new network starts at the linear-Gaussian answer.
+// Flow matching (Lipman et al., 2023) and score matching (Song et al., 2021) learn the same thing.
+// Scaled to unit variance, both mix a target x with normal noise, and determine a velocity v:
+//
+//   z = x cos(angle) + noise sin(angle),   v(z, angle) = E[dz / d(angle) | z].
+//
+// Following v carries the density to a standard normal as the angle goes to pi / 2. It is zero for
+// a standard normal, so a new network starts at the linear-Gaussian answer.
 //
 // The clock runs from 0 to 1, and slowly at first, where fine detail is decided.
 constexpr double kRightAngle = 1.57079632679489661923;
@@ -20,8 +23,10 @@ inline double angle_rate(double clock) { return 2 * kRightAngle * clock; }
 constexpr int kClockFeatures = 8;
 std::array<float, kClockFeatures> clock_features(double clock);
 
-// Adds the inputs "clock" and "aim", and gives the standard normal log-density of the velocity at
-// `state` plus the aim. With minus a path's own velocity as the aim, that is the objective.
+// Adds the inputs "clock" and "aim", and gives log Normal(v(state) + aim; 0, I). Training sets the
+// aim to -dz / d(angle), so that this is minus half the squared error, plus a constant.
+// Shapes: `state`, the aim and v are n x d, the clock is n x kClockFeatures, `features` is
+// n x hidden[0], and the result is n x 1.
 ValueId field(Builder& net, const DensitySpec& spec, ValueId state, ValueId features);
 
 struct FieldValues {

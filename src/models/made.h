@@ -14,6 +14,11 @@ enum class Masking : std::uint8_t {
 //
 // A unit of degree k sees the first k columns of x. Units are sorted by degree, which makes each
 // mask a staircase. Degrees start at 0, so that the first column also sees the context.
+//
+//   u_1 = silu((M_1 * W_1) x + V context + b_1),   u_k = silu((M_k * W_k) u_(k-1) + b_k),
+//
+// with 0/1 masks M. A layer that keeps the width also adds its input.
+// Shapes: `x` is n x d, `context` is n x any, and parameters() are n x (d * per_column).
 class Made {
  public:
   Made(Builder& net, const std::string& name, ValueId x, ValueId context,

@@ -3,7 +3,8 @@
 namespace nsbi {
 namespace {
 
-// Layers this thin would otherwise start with a signal too faint to be noticed.
+// Larger first weights than usual. Narrow layers would otherwise shrink the summary until it had
+// almost no effect on the loss, and so no gradient.
 constexpr double kGain = 1.7;
 
 ValueId layer(Builder& net, const std::string& name, ValueId x, int width,
@@ -11,7 +12,7 @@ ValueId layer(Builder& net, const std::string& name, ValueId x, int width,
   return net.linear("summary." + name, x, {net.dense(x, width), activation, addend, kGain});
 }
 
-// A set is the case of a kernel of one element.
+// Serves sets too: with a kernel of one, each element is mapped by itself.
 ValueId convolutions(Builder& net, const SummarySpec& spec, ValueId x) {
   // A set's layers are so thin that a smooth activation would take a fifth of their time.
   const Activation activation = spec.kernel == 1 ? Activation::kRelu : Activation::kSilu;

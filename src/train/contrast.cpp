@@ -6,8 +6,9 @@
 namespace nsbi {
 namespace {
 
-constexpr double kRandomShare = 0.25;
-constexpr double kStopChance = 0.1;  // at each level, once cells are many
+constexpr double kRandomShare = 0.25;  // of the groups, which are left in random order
+// The chance that a cell is not halved again, once there are kLeastCells. It mixes the scales.
+constexpr double kStopChance = 0.1;
 constexpr std::ptrdiff_t kLeastCells = 16;
 
 struct Keyed {

@@ -9,7 +9,7 @@ namespace nsbi {
 // AdamW on a cosine schedule, with the penalties, the clipping and the running average.
 class Optimiser {
  public:
-  // The penalties fall with the sampling noise of `rows` cases, which is what they are against.
+  // The penalties guard against fitting the noise of `rows` cases, so fall as 1 / sqrt(rows).
   Optimiser(const Network& start, const TrainSettings& settings, double rows, double planned_steps,
             Backend backend);
 
