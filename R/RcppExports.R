@@ -30,7 +30,7 @@ engine_lc2st <- function(points, contexts, local, hidden, n_null, on_progress, o
 }
 
 engine_check <- function(estimator) {
-    invisible(.Call(`_neuralsbi_engine_check`, estimator))
+    .Call(`_neuralsbi_engine_check`, estimator)
 }
 
 engine_log_density <- function(estimator, targets, contexts, options) {
@@ -69,6 +69,10 @@ engine_c2st <- function(x, y, n_folds, hidden, max_epochs, options) {
     .Call(`_neuralsbi_engine_c2st`, x, y, n_folds, hidden, max_epochs, options)
 }
 
+engine_count_weights <- function(model, domain, context, elements) {
+    .Call(`_neuralsbi_engine_count_weights`, model, domain, context, elements)
+}
+
 engine_fit_neural <- function(domain, real, held_out, emulated, settings, on_epoch, options) {
     .Call(`_neuralsbi_engine_fit_neural`, domain, real, held_out, emulated, settings, on_epoch, options)
 }
@@ -81,8 +85,12 @@ engine_fit_logistic <- function(targets, context, options) {
     .Call(`_neuralsbi_engine_fit_logistic`, targets, context, options)
 }
 
-engine_log_likelihood <- function(term, theta, sum_rows, options) {
-    .Call(`_neuralsbi_engine_log_likelihood`, term, theta, sum_rows, options)
+engine_check_factor <- function(factor) {
+    .Call(`_neuralsbi_engine_check_factor`, factor)
+}
+
+engine_log_factors <- function(factors, rows, theta, sum_rows, options) {
+    .Call(`_neuralsbi_engine_log_factors`, factors, rows, theta, sum_rows, options)
 }
 
 engine_mcmc <- function(target, prior_draws, control, on_progress, options) {

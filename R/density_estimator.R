@@ -57,7 +57,9 @@ fit_density <- function(domain, cases, model, training, session, label = "Traini
 fit_network <- function(domain, cases, held_out, model, training, session, label, inputs = list()) {
   # With no continuous target there is nothing to add noise to.
   if (model$type %in% ode_estimators && count_reals(domain) == 0) model$loss <- "likelihood"
+  check_split(held_out)
   members <- plan_members(model, training, length(held_out), domain, inputs)
+  if (is.null(inputs$start)) check_members_size(members, training$n_restarts, domain, cases)
   # The stage on the real cases alone, after the emulated ones, is a quarter as long.
   epochs <- sum(vapply(members, function(member) as.double(member$training$max_epochs), 0)) *
     training$n_restarts * if (is.null(inputs$emulated)) 1 else 1.25
@@ -75,27 +77,53 @@ fit_network <- function(domain, cases, held_out, model, training, session, label
     engine_fit_neural(domain, cases, held_out, emulated, settings, on_epoch, session$options)
   })
 
-  records <- Map(training_record, result$histories, networks_of(inputs$start) %||% list(NULL))
+  records <- Map(
+    training_record, result$histories, networks_of(inputs$start) %||% list(NULL), result$kept_losses
+  )
   de <- c(list(model = model), result$estimator)
+  record <- records[[1]]
   if (length(members) > 1 || model$type == "auto") {
     networks <- de$members %||% list(c(de[c("graph", "weights")], share = 1))
     de[c("graph", "weights")] <- NULL
     de$members <- Map(c, lapply(members, `[`, "model"), networks, records)
-    if (model$type == "auto") {
-      de <- stack_members(de, take_cases(cases, which(held_out)), session$options)
-    }
-    records <- de$members
+    held <- take_cases(cases, which(held_out))
+    if (model$type == "auto") de <- stack_members(de, held, session$options)
+    record <- list(
+      best_val_loss = ensemble_loss(de, held, session$options), history = de$members[[1]]$history
+    )
   }
   if (result$used_device) de$device <- session$options$device
-  c(de, records[[1]][c("best_val_loss", "history")], Filter(length, result["companion"]))
+  c(de, record, Filter(length, result["companion"]))
+}
+
+#' Refuse to train with no row to learn from, or none to validate on
+#' @inheritParams fit_network
+#' @noRd
+check_split <- function(held_out) {
+  if (all(held_out) || !any(held_out)) {
+    abort("Of {length(held_out)} simulation{?s}, {sum(held_out)} would be held out, but training
+           needs some on each side. Raise {.arg n_simulations}.")
+  }
+}
+
+#' Refuse networks that are too large for these cases
+#' @param members List from `plan_members()`.
+#' @param n_restarts Integer. All restarts are held at once.
+#' @inheritParams fit_network
+#' @noRd
+check_members_size <- function(members, n_restarts, domain, cases) {
+  check_weights(n_restarts * sum(vapply(members, function(member) {
+    count_weights(member$model, domain, ncol(cases$context), NCOL(cases$sequences[[1]]))
+  }, 0)))
 }
 
 #' A network's `history` and `best_val_loss`
 #' @param losses List of numeric vectors, by epoch.
 #' @param earlier The network that it started from, or `NULL`.
+#' @param kept_loss Number: the validation loss of the weights that were kept.
 #' @noRd
-training_record <- function(losses, earlier) {
-  if (!any(is.finite(losses$val_loss))) {
+training_record <- function(losses, earlier, kept_loss = min(losses$val_loss, Inf)) {
+  if (!is.finite(kept_loss)) {
     abort(c(
       "Training diverged: the validation loss was never finite.",
       i = "Lower {.arg lr}, and leave {.arg standardize} on."
@@ -106,7 +134,7 @@ training_record <- function(losses, earlier) {
     unlist(lapply(parts, function(part) part[[name]] %||% rep(NA_real_, NROW(part))))
   })
   list(
-    best_val_loss = min(losses$val_loss, na.rm = TRUE),
+    best_val_loss = kept_loss,
     history = list2DF(c(list(epoch = seq_along(history$val_loss)), history))
   )
 }
@@ -123,14 +151,28 @@ check_data_size <- function(model, n, dim_target, dim_context) {
     abort("{.val {model$type}} needs at least {least} simulations here, not {n}. Raise
            {.arg n_simulations}, or give more rows of {.arg theta} and {.arg x}.")
   }
-  check_data_width(model, dim_target, dim_context)
+  check_column_limit(model, dim_target, dim_context)
   if (model$type == "logistic") check_size(4 * n, (dim_target + dim_context + 2)^2, "classifier")
 }
 
-#' Refuse data that are too wide for an estimator
+#' Refuse a simulator's outputs that are too wide for a posterior or a ratio
+#' @param model List from `model_settings()`.
+#' @param dim_theta,dim_x Numbers of parameters and outputs.
+#' @noRd
+check_data_width <- function(model, dim_theta, dim_x) {
+  check_column_limit(model, dim_theta, dim_x)
+  if (is_closed_form(model)) {
+    return(invisible())
+  }
+  # A ratio's targets are the outputs.
+  widths <- if (model$type %in% estimator_names) c(dim_theta, dim_x) else c(dim_x, dim_theta)
+  check_model_size(model, widths[1], widths[2])
+}
+
+#' Refuse more columns than an estimator takes
 #' @inheritParams check_data_size
 #' @noRd
-check_data_width <- function(model, dim_target, dim_context) {
+check_column_limit <- function(model, dim_target, dim_context) {
   most <- switch(
     model$type, linear_gaussian = max_linear_outputs, logistic = 30, linear = 1000, max_outputs
   )

@@ -29,9 +29,7 @@ plan_members <- function(model, training, n, domain, inputs) {
     }))
   }
   members <- if (model$type == "auto") {
-    affordable(
-      candidates(member, is.null(inputs$emulated)), count_reals(domain), plan_training(training, n)
-    )
+    affordable(candidates(member, is.null(inputs$emulated)), domain, plan_training(training, n))
   } else {
     # A step on noised targets says less than a step on the density itself.
     list(member(effort = if (model$loss %in% ode_estimators) 3 else 1))
@@ -62,12 +60,12 @@ candidates <- function(member, is_direct) {
 #'
 #' The budget is not one of time, so that the result does not depend on the machine.
 #' @param members List from `candidates()`.
-#' @param dim Integer: the continuous columns of the target.
+#' @param domain List of the targets' margins.
 #' @param usual List from `plan_training()`.
 #' @noRd
-affordable <- function(members, dim, usual) {
+affordable <- function(members, domain, usual) {
   costs <- vapply(members, function(member) {
-    count_weights(member$model, dim) * member$training$max_epochs / usual$max_epochs
+    count_weights(member$model, domain) * member$training$max_epochs / usual$max_epochs
   }, numeric(1))
   chosen <- rank(costs, ties.method = "first") <= 2
   for (k in which(!chosen)) chosen[k] <- sum(costs[chosen]) + costs[k] <= 1.2e6
@@ -84,10 +82,9 @@ affordable <- function(members, dim, usual) {
 #' @noRd
 stack_members <- function(de, held, options) {
   log_density <- vapply(de$members, function(member) {
-    alone <- list(transforms = de$transforms, members = list(member))
-    summaries <- if (!is.null(held$sequences)) engine_summarise(alone, held$sequences, options)
-    pmax(engine_log_density(alone, held$targets, cbind(held$context, summaries), options), -1e10)
+    case_log_density(list(transforms = de$transforms, members = list(member)), held, options)
   }, numeric(nrow(held$targets)))
+  dim(log_density) <- c(nrow(held$targets), length(de$members))
   density <- exp(log_density - row_maxima(log_density))
   shares <- rep(1 / ncol(density), ncol(density))
   for (step in 1:200) {
@@ -105,6 +102,28 @@ stack_members <- function(de, held, options) {
   de$members <- Map(function(member, share) replace(member, "share", share), de$members, shares)
   de$members <- de$members[order(-shares)[seq_len(sum(shares > 0))]]
   de
+}
+
+#' The log-density of each case, with a floor so that sums stay finite
+#' @param de An estimator.
+#' @param cases List of cases.
+#' @inheritParams stack_members
+#' @noRd
+case_log_density <- function(de, cases, options) {
+  summaries <- if (!is.null(cases$sequences)) engine_summarise(de, cases$sequences, options)
+  pmax(engine_log_density(de, cases$targets, cbind(cases$context, summaries), options), -1e10)
+}
+
+#' The held-out loss of an estimator's members together
+#'
+#' That of their mixture, if the loss is a log-density, and otherwise the mean of their own.
+#' @inheritParams stack_members
+#' @noRd
+ensemble_loss <- function(de, held, options) {
+  if (de$model$loss == "likelihood" && length(de$members) > 1) {
+    return(-mean(case_log_density(de, held, options)))
+  }
+  sum(vapply(de$members, function(member) member$share * member$best_val_loss, 0))
 }
 
 #' An estimator in a few words

@@ -115,34 +115,27 @@ as_rows <- function(value, arg, width, names) {
 #' @param theta Matrix.
 #' @param sum_iid Flag.
 #' @param options List from `engine_options()`.
-#' @inheritParams likelihood_terms
+#' @inheritParams likelihood_factors
 #' @return A matrix with one column, or one for each trial.
 #' @noRd
 learned_log_lik <- function(fit, theta, x, sum_iid, options) {
-  terms <- likelihood_terms(fit, x)
-  values <- engine_log_likelihood(terms$likelihood, theta, sum_iid, options) +
-    if (sum_iid) sum(terms$log_jacobian) else rep(terms$log_jacobian, each = nrow(theta))
-  if (is.null(terms$success)) {
-    return(values)
-  }
-  success <- engine_log_likelihood(terms$success, theta, sum_iid, options)
-  values + c(success) * if (sum_iid) nrow(x) / nrow(terms$success$x) else 1
+  log_product(likelihood_factors(fit, x), nrow(x), theta, options, by_row = !sum_iid)
 }
 
-#' A fit's likelihood of some data, as the engine takes it
+#' The factors of a fit's likelihood of some trials: its estimator, and the chance of success
 #' @param fit A fit from `nle()`, `nje()` or `nre()`.
 #' @param x Matrix of trials.
 #' @noRd
-likelihood_terms <- function(fit, x) {
+likelihood_factors <- function(fit, x) {
   reference <- fit$theta_reference
   role <- switch(fit_class(fit), nsbi_nle = "conditional", nsbi_nre = "ratio", nsbi_nje = "joint")
   encoded <- encode_trials(x, fit)
-  list(
-    likelihood = list(de = fit$de, role = role, x = encoded$x, reference = reference),
-    log_jacobian = encoded$log_jacobian,
-    success = if (!is.null(fit[["success"]])) {
-      known <- if (role == "conditional") covariates_of(x, colnames(fit[["covariates"]]))
-      list(de = fit$success, role = "conditional", x = cbind(1, known), reference = reference)
-    }
-  )
+  factors <- list(learned_factor(fit$de, role, encoded$x, reference, encoded$log_jacobian))
+  if (is.null(fit[["success"]])) {
+    return(factors)
+  }
+  # Every observed trial succeeded. Without covariates all had the same chance of that.
+  known <- if (role == "conditional") covariates_of(x, colnames(fit[["covariates"]]))
+  success <- learned_factor(fit$success, "conditional", cbind(1, known), reference)
+  c(factors, list(if (is.null(known)) repeated_factor(success) else success))
 }

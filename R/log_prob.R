@@ -94,16 +94,5 @@ log_prob.nsbi_mcmc_posterior <- function(post, theta, x = NULL, normalize = TRUE
 #' @inheritParams draw_mcmc
 #' @noRd
 unnormalised_log_density <- function(post, theta, observation, options) {
-  density <- prior_density(post$prior, theta)
-  inside <- which(density > -Inf)
-  if (length(inside) > 0) {
-    theta <- theta[inside, , drop = FALSE]
-    log_lik <- learned_log_lik(post$fit, theta, observation, TRUE, options)
-    density[inside] <- density[inside] + drop(log_lik)
-    if (inherits(post$fit, "nsbi_nje")) {
-      held <- nrow(observation) * prior_density(simulated_prior(post$fit), theta)
-      density[inside] <- ifelse(is.finite(held), density[inside] - held, -Inf)
-    }
-  }
-  density
+  drop(log_product(posterior_factors(post, observation), nrow(observation), theta, options))
 }

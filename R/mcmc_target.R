@@ -4,14 +4,21 @@
 #' @param pool Matrix of draws from the prior.
 #' @noRd
 engine_target <- function(post, x, pool) {
+  list(
+    factors = posterior_factors(post, x), rows = nrow(x),
+    domain = cover_parameters(prior_domain(post$prior), pool)
+  )
+}
+
+#' The factors of an unnormalised posterior: the prior, and the likelihood of some trials
+#' @inheritParams engine_target
+#' @noRd
+posterior_factors <- function(post, x) {
   fit <- post$fit
-  is_joint <- inherits(fit, "nsbi_nje")
-  c(likelihood_terms(fit, x), list(
-    prior = engine_prior(post$prior),
-    training_prior = if (is_joint) engine_prior(simulated_prior(fit)) else list(),
-    domain = cover_parameters(prior_domain(post$prior), pool),
-    calls_r = "custom" %in% c(block_families(post$prior), if (is_joint) block_families(fit$prior))
-  ))
+  c(list(engine_prior(post$prior)), likelihood_factors(fit, x), if (inherits(fit, "nsbi_nje")) {
+    # A joint density holds the prior that it was trained on, once for each trial.
+    list(repeated_factor(engine_prior(simulated_prior(fit)), power = -1))
+  })
 }
 
 #' A fit's prior, cut to the range of its simulations and not renormalised
@@ -28,16 +35,19 @@ simulated_prior <- function(fit) {
   prior
 }
 
-#' A prior's blocks as the engine takes them
+#' A prior as a factor
 #' @param prior A prior.
 #' @noRd
 engine_prior <- function(prior) {
-  lapply(prior$blocks, function(block) {
+  prior_factor(lapply(prior$blocks, function(block) {
     args <- if (block$family == "custom") {
       function(theta) block_log_density(block, theta)
     } else {
       lapply(full_arguments(block), as.matrix)
     }
-    list(family = block$family, args = args, bounds = cbind(block$lower, block$upper))
-  })
+    list(
+      family = block$family, args = args, bounds = cbind(as.double(block$lower), block$upper),
+      log_mass = block$log_mass %||% 0
+    )
+  }))
 }

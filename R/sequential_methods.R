@@ -10,8 +10,9 @@ truncated_rounds <- function(plan, truncation) {
     learn = function(fit, rounds, proposal) {
       # Within the region, every round's parameters follow the prior.
       simulations <- pool_simulations(rounds, proposal$contains)
-      if (nrow(simulations$x) < nrow(rounds[[1]]$x) / 10) simulations <- pool_simulations(rounds)
-      # An emulator adds new noise to a parameter that comes again.
+      is_too_few <- nrow(simulations$x) < max(10, nrow(rounds[[1]]$x) / 10)
+      if (is_too_few) simulations <- pool_simulations(rounds)
+      # Draws from the region are costly, so the emulator reuses them. It gives each copy new data.
       recycled <- function(n) {
         theta <- proposal$draw(min(n, 30000))
         theta[rep_len(seq_len(nrow(theta)), n), , drop = FALSE]
@@ -38,9 +39,10 @@ apt_rounds <- function(plan) {
   learn <- function(fit, rounds, proposal) {
     simulations <- pool_simulations(rounds)
     from_prior <- seq_len(nrow(simulations$x)) <= nrow(rounds[[1]]$x)
-    # The first round's losses are of another kind, so only later rounds validate.
-    held_out <- seq_len(nrow(simulations$x) - nrow(rounds[[length(rounds)]]$x)) %in%
-      if (length(rounds) > 2) fit$de$held_out
+    # The first round's losses are of another kind, so later rounds validate, if they have the rows.
+    n_new <- nrow(rounds[[length(rounds)]]$x)
+    held_out <- seq_len(nrow(simulations$x) - n_new) %in%
+      if (length(rounds) > 2 || n_new < 10) fit$de$held_out
 
     # The runs that were kept have the prior times the chance of success as their prior.
     log_prior <- prior_density(prior, simulations$theta)

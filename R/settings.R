@@ -3,6 +3,7 @@ max_parameters <- 200
 max_outputs <- 20000
 max_linear_outputs <- 4000
 max_weights <- 5e7
+max_restarts <- 1000
 
 estimator_names <- c(
   "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score", "auto"
@@ -14,7 +15,7 @@ ode_estimators <- c("flow_matching", "score")
 #' @param dim Integer: the columns of its target.
 #' @noRd
 model_settings <- function(density_estimator, n_components, n_transforms, hidden, n_bins,
-                           tail_bound, embedding_net, n_ensemble, coupling, dim) {
+                           tail_bound, embedding_net, n_ensemble, coupling, n_restarts, dim) {
   type <- check_choice(density_estimator, estimator_names)
   if (!is.null(embedding_net)) {
     check_class(embedding_net, "nsbi_embedding", "NULL or an embedding, such as `embedding_mlp()`")
@@ -32,6 +33,7 @@ model_settings <- function(density_estimator, n_components, n_transforms, hidden
     summary = if (is_summary) unclass(embedding_net),
     coupling = check_choice(coupling, c("spline", "affine")),
     n_ensemble = check_count(n_ensemble, max = 100),
+    n_restarts = check_count(n_restarts, max = max_restarts),
     loss = if (type %in% ode_estimators) type else "likelihood", num_atoms = 1L
   )
   if (type == "linear_gaussian") closed_form(type, model) else check_model_size(model, dim)
@@ -54,35 +56,35 @@ closed_form <- function(type, model, ...) {
   list(type = type, ...)
 }
 
-#' About how many weights one network has
+#' Refuse a model that is too large to train, from what is known before its simulations are
 #' @param model List from `model_settings()`.
 #' @param dim Integer: the columns of its target.
+#' @param width Integer: the columns that it is given, or at least so many.
 #' @noRd
-count_weights <- function(model, dim) {
-  width <- as.double(max(model$hidden))
-  steps <- model$n_transforms * if (model$type == "coupling") 2 else 1
-  splines <- switch(model$type, maf = 2, coupling = , nsf = , auto = steps, 0)
-  width * (3 * sum(model$hidden) + switch(model$type,
-    mdn = model$n_components * (dim + 1) * (dim + 2) / 2,
-    flow_matching = ,
-    score = steps * (4 * width + dim),
-    steps * (sum(model$hidden) + 3 * dim) + splines * dim * 3 * model$n_bins
-  ))
+check_model_size <- function(model, dim, width = 1) {
+  # The candidates of "auto" are chosen later, and are of about this size.
+  network <- if (model$type == "auto") replace(model, "type", "nsf") else model
+  domain <- rep(list(new_margin()), dim)
+  copies <- prod(model$n_ensemble, model$n_restarts)
+  check_weights(copies * count_weights(network, domain, width, width))
+  model
 }
 
 #' Refuse networks too large to train, before they are allocated
-#' @inheritParams count_weights
+#' @param weights Number: of all the networks that train together.
 #' @noRd
-check_model_size <- function(model, dim) {
-  weights <- model$n_ensemble * count_weights(model, dim)
+check_weights <- function(weights) {
   if (weights > max_weights) {
     abort(c(
-      "The fit would have about {big(signif(weights, 2))} weights, over the limit of
-       {big(max_weights)}.",
-      i = "Lower {.arg hidden}, {.arg n_transforms}, {.arg n_components} or {.arg n_ensemble}."
+      if (is.finite(weights)) {
+        "The fit would have {big(weights)} weights, over the limit of {big(max_weights)}."
+      } else {
+        "A layer would have millions of outputs, which is over the limit on a fit's weights."
+      },
+      i = "Lower {.arg hidden}, {.arg n_transforms}, {.arg n_components}, {.arg n_ensemble} or
+           {.arg n_restarts}, use a smaller {.arg embedding_net}, or summarise the data."
     ))
   }
-  model
 }
 
 #' Check the settings of the trainer
@@ -100,7 +102,7 @@ training_settings <- function(max_epochs, batch_size, lr, validation_fraction, p
         if (identical(patience, Inf)) .Machine$integer.max else patience, arg = "patience"
       )
     },
-    n_restarts = check_count(n_restarts, max = 1000),
+    n_restarts = check_count(n_restarts, max = max_restarts),
     clip_grad_norm = check_positive(clip_grad_norm, below = NULL),
     standardize = check_flag(standardize)
   )
@@ -120,7 +122,7 @@ plan_training <- function(training, n, effort = 1) {
   training
 }
 
-#' The number of rows to hold out
+#' The number of rows to hold out. Fewer than three leave none.
 #' @inheritParams plan_training
 #' @noRd
 validation_size <- function(training, n) {

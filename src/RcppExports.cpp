@@ -97,12 +97,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // engine_check
-void engine_check(const Rcpp::List& estimator);
+Rcpp::NumericVector engine_check(const Rcpp::List& estimator);
 RcppExport SEXP _neuralsbi_engine_check(SEXP estimatorSEXP) {
 BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type estimator(estimatorSEXP);
-    engine_check(estimator);
-    return R_NilValue;
+    rcpp_result_gen = Rcpp::wrap(engine_check(estimator));
+    return rcpp_result_gen;
 END_RCPP
 }
 // engine_log_density
@@ -216,6 +217,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// engine_count_weights
+double engine_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int context, int elements);
+RcppExport SEXP _neuralsbi_engine_count_weights(SEXP modelSEXP, SEXP domainSEXP, SEXP contextSEXP, SEXP elementsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
+    Rcpp::traits::input_parameter< int >::type context(contextSEXP);
+    Rcpp::traits::input_parameter< int >::type elements(elementsSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_count_weights(model, domain, context, elements));
+    return rcpp_result_gen;
+END_RCPP
+}
 // engine_fit_neural
 Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real, const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated, const Rcpp::List& settings, const Rcpp::Function& on_epoch, const Rcpp::List& options);
 RcppExport SEXP _neuralsbi_engine_fit_neural(SEXP domainSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP emulatedSEXP, SEXP settingsSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
@@ -258,16 +272,27 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_log_likelihood
-Rcpp::NumericMatrix engine_log_likelihood(const Rcpp::List& term, const Rcpp::NumericMatrix& theta, bool sum_rows, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_log_likelihood(SEXP termSEXP, SEXP thetaSEXP, SEXP sum_rowsSEXP, SEXP optionsSEXP) {
+// engine_check_factor
+bool engine_check_factor(const Rcpp::List& factor);
+RcppExport SEXP _neuralsbi_engine_check_factor(SEXP factorSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type term(termSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factor(factorSEXP);
+    rcpp_result_gen = Rcpp::wrap(engine_check_factor(factor));
+    return rcpp_result_gen;
+END_RCPP
+}
+// engine_log_factors
+Rcpp::NumericMatrix engine_log_factors(const Rcpp::List& factors, int rows, const Rcpp::NumericMatrix& theta, bool sum_rows, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_engine_log_factors(SEXP factorsSEXP, SEXP rowsSEXP, SEXP thetaSEXP, SEXP sum_rowsSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type theta(thetaSEXP);
     Rcpp::traits::input_parameter< bool >::type sum_rows(sum_rowsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_log_likelihood(term, theta, sum_rows, options));
+    rcpp_result_gen = Rcpp::wrap(engine_log_factors(factors, rows, theta, sum_rows, options));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -332,10 +357,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_engine_warp", (DL_FUNC) &_neuralsbi_engine_warp, 2},
     {"_neuralsbi_engine_within", (DL_FUNC) &_neuralsbi_engine_within, 3},
     {"_neuralsbi_engine_c2st", (DL_FUNC) &_neuralsbi_engine_c2st, 6},
+    {"_neuralsbi_engine_count_weights", (DL_FUNC) &_neuralsbi_engine_count_weights, 4},
     {"_neuralsbi_engine_fit_neural", (DL_FUNC) &_neuralsbi_engine_fit_neural, 7},
     {"_neuralsbi_engine_fit_linear", (DL_FUNC) &_neuralsbi_engine_fit_linear, 4},
     {"_neuralsbi_engine_fit_logistic", (DL_FUNC) &_neuralsbi_engine_fit_logistic, 3},
-    {"_neuralsbi_engine_log_likelihood", (DL_FUNC) &_neuralsbi_engine_log_likelihood, 4},
+    {"_neuralsbi_engine_check_factor", (DL_FUNC) &_neuralsbi_engine_check_factor, 1},
+    {"_neuralsbi_engine_log_factors", (DL_FUNC) &_neuralsbi_engine_log_factors, 5},
     {"_neuralsbi_engine_mcmc", (DL_FUNC) &_neuralsbi_engine_mcmc, 5},
     {"_neuralsbi_engine_mcmc_batch", (DL_FUNC) &_neuralsbi_engine_mcmc_batch, 6},
     {"_neuralsbi_engine_neighbour_distances", (DL_FUNC) &_neuralsbi_engine_neighbour_distances, 4},

@@ -11,7 +11,13 @@
 #include "transform/impute.h"
 
 // [[Rcpp::export(rng = false)]]
-void engine_check(const Rcpp::List& estimator) { nsbi::recall_estimator(estimator); }
+Rcpp::NumericVector engine_check(const Rcpp::List& estimator) {
+  const auto parsed = nsbi::recall_estimator(estimator);
+  const nsbi::Encoder& encoder = parsed->encoder;
+  return Rcpp::NumericVector::create(Rcpp::_["targets"] = encoder.domain.dim(),
+                                     Rcpp::_["context"] = encoder.context_dim(),
+                                     Rcpp::_["elements"] = encoder.elements.warps.size());
+}
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector engine_log_density(const Rcpp::List& estimator,

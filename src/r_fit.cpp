@@ -5,7 +5,10 @@
 #include "core/require.h"
 #include "estimator/fit.h"
 #include "estimator/logistic_ratio.h"
+#include "models/families.h"
 #include "r_format.h"
+#include "train/binary.h"
+#include "train/noised.h"
 
 using Rcpp::as;
 
@@ -25,45 +28,61 @@ nsbi::SummarySpec summary_from_r(const Rcpp::List& embedding) {
           embedding["output_dim"], embedding["kernel_size"]};
 }
 
-nsbi::Recipe recipe_from_r(const Rcpp::List& model, const Rcpp::List& training) {
-  using nsbi::Family;
-  using nsbi::Loss;
-  const std::map<std::string, Family> families{{"maf", Family::kMaf},
-                                               {"nsf", Family::kNsf},
-                                               {"mdn", Family::kMdn},
-                                               {"coupling", Family::kSplineCoupling},
-                                               {"flow_matching", Family::kField},
-                                               {"score", Family::kField},
-                                               {"resnet", Family::kResidualRatio},
-                                               {"mlp", Family::kPlainRatio},
-                                               {"linear", Family::kQuadraticRatio}};
-  const std::map<std::string, Loss::Kind> losses{
-      {"likelihood", Loss::kLikelihood}, {"atomic", Loss::kAtomic},
-      {"binary", Loss::kBinary},         {"balanced", Loss::kBalanced},
-      {"apt", Loss::kProposal},          {"flow_matching", Loss::kFlowMatching},
-      {"score", Loss::kScoreMatching}};
-  Family family = families.at(model["type"]);
-  if (family == Family::kSplineCoupling && as<std::string>(model["coupling"]) == "affine") {
-    family = Family::kAffineCoupling;
-  }
-  return {{family, as<std::vector<int>>(model["hidden"]), model["n_transforms"],
-           model["n_components"], model["n_bins"], model["tail_bound"],
-           as<std::vector<int>>(model["embedding"]), summary_from_r(field(model, "summary"))},
-          {training["max_epochs"],
-           training["batch_size"],
-           training["lr"],
-           training["patience"],
-           training["clip_grad_norm"],
-           {losses.at(model["loss"]), model["num_atoms"]},
-           training["is_online"]}};
+nsbi::DensitySpec spec_from_r(const Rcpp::List& model) {
+  auto name = as<std::string>(model["type"]);
+  if (name == "coupling") name = as<std::string>(model["coupling"]) + "_coupling";
+  return {nsbi::family_named(name),
+          as<std::vector<int>>(model["hidden"]),
+          model["n_transforms"],
+          model["n_components"],
+          model["n_bins"],
+          model["tail_bound"],
+          as<std::vector<int>>(model["embedding"]),
+          summary_from_r(field(model, "summary"))};
+}
+
+nsbi::TrainSettings training_from_r(const Rcpp::List& training) {
+  return {training["max_epochs"], training["batch_size"],     training["lr"],
+          training["patience"],   training["clip_grad_norm"], training["is_online"]};
 }
 
 nsbi::Cases cases_from_r(const Rcpp::List& list) {
-  nsbi::Cases cases{nsbi::view_in_place(list["targets"]), nsbi::view_in_place(list["context"]),
-                    nsbi::views_of(field(list, "sequences"))};
-  if (SEXP prior = field(list, "prior"); !Rf_isNull(prior))
-    cases.prior = nsbi::view_in_place(prior);
-  return cases;
+  return {nsbi::view_in_place(list["targets"]), nsbi::view_in_place(list["context"]),
+          nsbi::views_of(field(list, "sequences"))};
+}
+
+class CasesFromR : public nsbi::CaseSource {
+ public:
+  explicit CasesFromR(SEXP function) : function_(function) {}
+  nsbi::Cases next() override {
+    latest_ = function_();
+    return cases_from_r(latest_);
+  }
+
+ private:
+  Rcpp::Function function_;
+  Rcpp::List latest_;
+};
+
+// The objective that `model$loss` names, for training on the `real` cases.
+std::shared_ptr<const nsbi::Objective> objective_from_r(const Rcpp::List& model,
+                                                        const Rcpp::List& real,
+                                                        const nsbi::FitSettings& settings) {
+  using std::make_shared;
+  const auto name = as<std::string>(model["loss"]);
+  const int atoms = model["num_atoms"];
+  if (name == "likelihood") return nsbi::kMaxLikelihood;
+  if (name == "flow_matching") return make_shared<nsbi::Noised>(nsbi::flow_matching_clock);
+  if (name == "score") return make_shared<nsbi::Noised>(nsbi::score_matching_clock);
+  if (name == "atomic") return make_shared<nsbi::Atomic>(atoms);
+  if (name == "binary") return make_shared<nsbi::Binary>();
+  if (name == "balanced") return make_shared<nsbi::Binary>(nsbi::Binary::kUsualBalance);
+  if (name == "apt" && settings.start) {
+    return make_shared<nsbi::Proposal>(
+        atoms, nsbi::proposal_columns(settings.start->encoder, cases_from_r(real),
+                                      nsbi::view_in_place(real["prior"])));
+  }
+  throw std::invalid_argument("the loss is unknown");
 }
 
 nsbi::Split split_from_r(const Rcpp::LogicalVector& held_out) {
@@ -99,18 +118,16 @@ nsbi::ConsistencySettings consistency_from_r(const Rcpp::List& list) {
 }
 
 // From the list that fit_network() makes in R.
-nsbi::FitSettings settings_from_r(const Rcpp::List& list) {
+nsbi::FitSettings settings_from_r(const Rcpp::List& list, const Rcpp::List& real) {
   nsbi::FitSettings settings{{}, list["n_restarts"], list["standardize"]};
-  for (const Rcpp::List member : as<Rcpp::List>(list["members"])) {
-    settings.members.push_back(recipe_from_r(member["model"], member["training"]));
-  }
   if (SEXP start = field(list, "start"); !Rf_isNull(start))
     settings.start = nsbi::estimator_from_r(start);
   if (SEXP fresh = field(list, "fresh"); !Rf_isNull(fresh)) {
-    settings.fresh = [f = Rcpp::Function(fresh), latest = Rcpp::List()]() mutable {
-      latest = f();
-      return cases_from_r(latest);
-    };
+    settings.fresh = std::make_shared<CasesFromR>(fresh);
+  }
+  for (const Rcpp::List member : as<Rcpp::List>(list["members"])) {
+    settings.members.push_back({spec_from_r(member["model"]), training_from_r(member["training"]),
+                                objective_from_r(member["model"], real, settings)});
   }
   if (SEXP consistency = field(list, "consistency"); !Rf_isNull(consistency)) {
     settings.consistency.emplace(consistency_from_r(consistency));
@@ -120,28 +137,51 @@ nsbi::FitSettings settings_from_r(const Rcpp::List& list) {
 
 }  // namespace
 
+// The weights of one network for these targets, `context` columns, and sequences of `elements`
+// columns. Inf if a layer would be wider than any graph may be.
+// [[Rcpp::export(rng = false)]]
+double engine_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int context,
+                            int elements) {
+  const nsbi::DensitySpec spec = spec_from_r(model);
+  nsbi::Estimator blank;
+  nsbi::Encoder& encoder = blank.encoder;
+  encoder.domain = nsbi::domain_from_r(domain);
+  encoder.context_warps.resize(context);
+  encoder.count_warps.resize(encoder.domain.count_columns().size());
+  encoder.linear.intercept.resize(nsbi::is_ratio(spec.family) ? 0 : encoder.domain.real_dim());
+  encoder.elements.warps.resize(elements);
+  encoder.elements.is_ordered = spec.summary.kind != nsbi::SummarySpec::kDeepSet;
+  try {
+    return nsbi::count_weights(spec, blank.shape());
+  } catch (const std::invalid_argument&) {
+    return nsbi::kInfinity;
+  }
+}
+
 // [[Rcpp::export(rng = false)]]
 Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
                              const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated,
                              const Rcpp::List& settings, const Rcpp::Function& on_epoch,
                              const Rcpp::List& options) {
   nsbi::Call call(options);
-  nsbi::FitSettings parsed = settings_from_r(settings);
+  nsbi::FitSettings parsed = settings_from_r(settings, real);
   parsed.rival = call.rival();
   const nsbi::Fit fit =
       nsbi::fit_neural(nsbi::domain_from_r(domain), cases_from_r(real), split_from_r(held_out),
                        cases_from_r(emulated), parsed, nsbi::borrow_random_from_r(), call.runtime(),
                        [&](int epoch, double loss) { on_epoch(epoch, loss); });
   Rcpp::List histories;
+  std::vector<double> kept_losses;
   for (const nsbi::History& history : fit.histories) {
     Rcpp::List losses = Rcpp::List::create(Rcpp::_["train_loss"] = history.training_loss,
                                            Rcpp::_["val_loss"] = history.validation_loss);
     for (const auto& [name, values] : history.terms) losses[name] = values;
     histories.push_back(losses);
+    kept_losses.push_back(history.kept_loss);
   }
   return Rcpp::List::create(
       Rcpp::_["estimator"] = nsbi::estimator_to_r(fit.estimator), Rcpp::_["histories"] = histories,
-      Rcpp::_["used_device"] = fit.used_device,
+      Rcpp::_["kept_losses"] = kept_losses, Rcpp::_["used_device"] = fit.used_device,
       Rcpp::_["companion"] = fit.companion ? nsbi::estimator_to_r(*fit.companion) : Rcpp::List());
 }
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <list>
+#include <cmath>
+#include <map>
 #include <string>
 
 #include "core/require.h"
@@ -57,7 +58,37 @@ List weights_to_r(const Network& network) {
   return layers;
 }
 
-Network network_from_r(const List& nodes, const List& layers) {
+// Whether a value and all within it are bare lists, numbers, flags or text. The Stan export reads
+// the same fields in R, where a classed number, such as a factor, could print as any text.
+// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
+bool is_plain(SEXP value, int depth = 4) {
+  if (Rf_isObject(value) != FALSE) return false;
+  if (TYPEOF(value) != VECSXP) return Rf_isVectorAtomic(value) != FALSE;
+  for (R_xlen_t k = 0; k < Rf_xlength(value); ++k) {
+    if (depth == 0 || !is_plain(VECTOR_ELT(value, k), depth - 1)) return false;
+  }
+  return true;
+}
+
+// The estimators read since R last collected garbage. Each entry holds its list, so that R gives
+// that address to no other. It is never destroyed, because R may be gone by then.
+using Recalled = std::map<SEXP, std::pair<List, std::shared_ptr<const Estimator>>>;
+Recalled& recalled() {
+  static auto& entries = *new Recalled();
+  return entries;
+}
+
+// R finalizes a pointer that nothing refers to at its next collection.
+void forget_at_next_collection() {
+  const Rcpp::Shield<SEXP> unreferenced(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
+  R_RegisterCFinalizer(unreferenced, [](SEXP /*pointer*/) { recalled().clear(); });
+}
+
+Network network_from_r(SEXP graph, SEXP weights_by_name) {
+  require(is_plain(graph) && is_plain(weights_by_name), "a network is not plain data");
+  const List nodes(graph);
+  const List layers(weights_by_name);
+  require(nodes.size() > 0, "a network has no nodes");
   Network network;
   for (const List fields : nodes) {
     Node node;
@@ -69,6 +100,7 @@ Network network_from_r(const List& nodes, const List& layers) {
     node.activation = parse<Activation>(kActivationNames, fields["activation"]);
     node.count = fields["count"];
     node.bound = fields["bound"];
+    require(std::isfinite(node.bound), "a node's bound is not finite");
     const Node& added = network.graph.add(std::move(node));
     if (added.op != Op::kLinear) continue;
 
@@ -119,6 +151,12 @@ Domain domain_from_r(const List& margins) {
                       margin["simplex"],
                       margin["whole"],
                       margin.containsElementNamed("optional") && as<bool>(margin["optional"])});
+    const Margin& added = parsed.back();
+    require(added.interval.lower <= added.interval.upper &&
+                std::is_sorted(added.levels.begin(), added.levels.end()) &&
+                std::all_of(added.levels.begin(), added.levels.end(),
+                            [](double level) { return std::isfinite(level); }),
+            "a margin's bounds or levels are out of order");
   }
   return Domain(std::move(parsed));
 }
@@ -128,6 +166,8 @@ std::vector<Warp> warps_from_r(const Rcpp::NumericMatrix& matrix) {
   std::vector<Warp> warps(matrix.nrow());
   for (int j = 0; j < matrix.nrow(); ++j) {
     warps[j] = {matrix(j, 0), matrix(j, 1), matrix(j, 2) != 0, matrix(j, 3), matrix(j, 4)};
+    require(!view_of(matrix).row(j).hasNaN() && warps[j].scale > 0 && warps[j].sd > 0,
+            "a warp is not increasing");
   }
   return warps;
 }
@@ -161,7 +201,12 @@ List estimator_to_r(const Estimator& estimator) {
 
 Estimator estimator_from_r(const List& list) {
   const List transforms = list["transforms"];
-  const auto matrix = [&](const char* name) -> Matrix { return view_of(transforms[name]); };
+  require(is_plain(transforms), "the transforms are not plain data");
+  const auto matrix = [&](const char* name) {
+    Matrix values = view_of(transforms[name]);
+    require(!values.hasNaN(), "the regression has a missing value");
+    return values;
+  };
   const Matrix intercept = matrix("intercept");
   Estimator estimator{{domain_from_r(transforms["domain"]),
                        warps_from_r(transforms["target_warps"]),
@@ -177,6 +222,7 @@ Estimator estimator_from_r(const List& list) {
   }
   if (list.containsElementNamed("members")) {
     for (const List member : as<List>(list["members"])) {
+      require(is_plain(member["share"]), "a network's share is not a plain number");
       estimator.members.push_back(
           {network_from_r(member["graph"], member["weights"]), member["share"]});
     }
@@ -189,25 +235,14 @@ Estimator estimator_from_r(const List& list) {
 }
 
 std::shared_ptr<const Estimator> recall_estimator(const List& list) {
-  // Two fits, each with its chance of success.
-  constexpr std::size_t kKept = 4;
-  struct Entry {
-    List list;  // held, so that R gives its address to no other
-    std::shared_ptr<const Estimator> estimator;
-  };
-  // Never destroyed, because R may be gone by then.
-  static auto& recent = *new std::list<Entry>();
-  const auto found = std::find_if(recent.begin(), recent.end(), [&](const Entry& entry) {
-    return SEXP(entry.list) == SEXP(list);
-  });
-  if (found != recent.end()) {
-    recent.splice(recent.begin(), recent, found);
-  } else {
-    recent.push_front({list, std::make_shared<const Estimator>(estimator_from_r(list))});
-    MARK_NOT_MUTABLE(list);
-    if (recent.size() > kKept) recent.pop_back();
+  if (const auto found = recalled().find(list); found != recalled().end()) {
+    return found->second.second;
   }
-  return recent.front().estimator;
+  auto estimator = std::make_shared<const Estimator>(estimator_from_r(list));
+  if (recalled().empty()) forget_at_next_collection();
+  MARK_NOT_MUTABLE(list);
+  recalled().emplace(list, std::pair(list, estimator));
+  return estimator;
 }
 
 }  // namespace nsbi

@@ -17,6 +17,16 @@ inline const TorchLibrary& torch_library(SEXP address) {
   return *reinterpret_cast<decltype(&nsbi_torch_library)>(reinterpret_cast<void (*)()>(entry))();
 }
 
+// Lets R act on Ctrl-C and on setTimeLimit(). Its jump becomes an exception, which Rcpp turns back
+// into the same interrupt or error once the threads have stopped. Rcpp::checkUserInterrupt() would
+// report both as an interrupt.
+inline void poll_r() {
+  Rcpp::unwindProtect([] {
+    R_CheckUserInterrupt();
+    return R_NilValue;
+  });
+}
+
 // The threads, kernels and device of one call, from the list that engine_options() makes in R.
 class Call {
  public:
@@ -24,8 +34,7 @@ class Call {
       : kernels_(Rcpp::as<bool>(options["simd"]) ? available_kernels().back() : &kBaselineKernels),
         device_(open_device(options)),
         races_(Rcpp::as<bool>(options["races"])),
-        team_(device_ && !races_ ? 1 : Rcpp::as<int>(options["threads"]),
-              Rcpp::checkUserInterrupt) {}
+        team_(device_ && !races_ ? 1 : Rcpp::as<int>(options["threads"]), poll_r) {}
 
   Runtime runtime() { return {{*kernels_, races_ ? nullptr : device_.get()}, team_}; }
   // A device to train on only if it proves faster.

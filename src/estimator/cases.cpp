@@ -1,35 +1,36 @@
 #include "estimator/cases.h"
 
 #include "core/require.h"
-#include "train/proposal.h"
 
 namespace nsbi {
 namespace {
 
-Index width_of(const Encoder& encoder, const Cases& cases) {
-  const Index extras = cases.prior.size() > 0 ? proposal_columns(encoder.domain.real_dim()) : 0;
-  return encoder.input_width() + encoder.target_width() + extras;
+// Cases are encoded this many at a time, so that the data are never copied whole in double.
+constexpr Index kBlockRows = 256;
+
+void check_shapes(const Encoder& encoder, const Cases& cases) {
+  require(cases.context.rows() == cases.targets.rows() &&
+              cases.targets.cols() == encoder.domain.dim() &&
+              cases.context.cols() == encoder.context_dim(),
+          "the cases do not match the estimator");
 }
 
 }  // namespace
 
 EncodedCases::EncodedCases(const Encoder& encoder, const Cases& cases, Team& team, Index more)
     : encoder_(encoder),
-      table_(cases.targets.rows() + more, width_of(encoder, cases)),
+      table_(cases.targets.rows() + more, encoder.input_width() + encoder.target_width()),
       log_jacobian_(cases.targets.rows() + more) {
   if (encoder.elements.width() > 0) table_.sequences.resize(log_jacobian_.size());
   fill(cases, row_numbers(cases.targets.rows()), team);
 }
 
-// Block by block, so that the data are never copied whole in double.
 void EncodedCases::fill(const Cases& cases, const std::vector<int>& rows, Team& team) {
-  constexpr Index kBlockRows = 256;
+  check_shapes(encoder_, cases);
   const Index count = cases.targets.rows();
-  require(static_cast<Index>(rows.size()) == count && cases.context.rows() == count &&
-              cases.sequences.size() == (table_.sequences.empty() ? 0 : rows.size()) &&
-              cases.targets.cols() == encoder_.domain.dim() &&
-              cases.context.cols() == encoder_.context_dim(),
-          "the cases do not match the estimator");
+  require(static_cast<Index>(rows.size()) == count &&
+              cases.sequences.size() == (table_.sequences.empty() ? 0 : rows.size()),
+          "the cases do not match their rows");
   team.run(divide_up(count, kBlockRows), [&](Index block, int /*worker*/) {
     const Index first = block * kBlockRows;
     const Index size = std::min(kBlockRows, count - first);
@@ -38,13 +39,7 @@ void EncodedCases::fill(const Cases& cases, const std::vector<int>& rows, Team& 
         encoder_.encode_targets(cases.targets.middleRows(first, size), given.location);
 
     Matrix values(size, table_.width());
-    const Index inputs = given.inputs.cols() + encoded.inputs.cols();
-    values.leftCols(inputs) << given.inputs, encoded.inputs;
-    if (cases.prior.size() > 0) {
-      const auto prior = cases.prior.middleRows(first, size);
-      values.middleCols(inputs, given.location.cols()) = encoder_.linear.whiten(given.location);
-      values.rightCols(2) << encoded.log_jacobian - prior.col(0), prior.col(1);
-    }
+    values << given.inputs, encoded.inputs;
     for (Index i = 0, k = first; i < size; ++i, ++k) {
       Eigen::RowVectorXf::Map(table_.row(rows[k]), values.cols()) = values.row(i).cast<float>();
       log_jacobian_[rows[k]] = encoded.log_jacobian[i];
@@ -61,6 +56,25 @@ double EncodedCases::mean_log_jacobian(const std::vector<int>& rows) const {
   double total = 0;
   for (const int row : rows) total += log_jacobian_[row];
   return total / static_cast<double>(rows.size());
+}
+
+Proposal::Columns proposal_columns(const Encoder& encoder, const Cases& cases,
+                                   const MatrixView& prior) {
+  check_shapes(encoder, cases);
+  const Index count = cases.targets.rows();
+  require(prior.rows() == count && prior.cols() == 2, "the prior does not match the cases");
+  Proposal::Columns columns{Eigen::MatrixXf(count, encoder.linear.intercept.size()),
+                            Eigen::VectorXf(count), prior.col(1).cast<float>()};
+  for (Index first = 0; first < count; first += kBlockRows) {
+    const Index size = std::min(kBlockRows, count - first);
+    const Matrix location = encoder.encode_context(cases.context.middleRows(first, size)).location;
+    const Vector log_jacobian =
+        encoder.encode_targets(cases.targets.middleRows(first, size), location).log_jacobian;
+    columns.locations.middleRows(first, size) = encoder.linear.whiten(location).cast<float>();
+    columns.offsets.segment(first, size) =
+        (log_jacobian - prior.col(0).segment(first, size)).cast<float>();
+  }
+  return columns;
 }
 
 }  // namespace nsbi

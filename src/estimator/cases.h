@@ -1,6 +1,7 @@
 #pragma once
 
 #include "estimator/encoder.h"
+#include "train/proposal.h"
 #include "train/table.h"
 
 namespace nsbi {
@@ -10,8 +11,14 @@ struct Cases {
   MatrixView targets;
   MatrixView context;
   Sequences sequences = {};  // none, or one for each row
-  // For Loss::kProposal only. Each target's log-prior, and 1 where it was drawn from that prior.
-  Matrix prior = {};
+};
+
+// Gives new training cases for each epoch: new simulations, or the same ones with new gaps.
+class CaseSource {
+ public:
+  virtual ~CaseSource() = default;
+  // As many cases as the split trains on, valid until the next call. Runs on the calling thread.
+  virtual Cases next() = 0;
 };
 
 // Cases as a network reads them.
@@ -32,5 +39,10 @@ class EncodedCases {
   Table table_;
   Vector log_jacobian_;
 };
+
+// What a Proposal needs for these cases. `prior` has two columns: each target's log-prior, and 1
+// where it was drawn from that prior.
+Proposal::Columns proposal_columns(const Encoder& encoder, const Cases& cases,
+                                   const MatrixView& prior);
 
 }  // namespace nsbi

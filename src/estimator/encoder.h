@@ -34,6 +34,8 @@ struct Encoder {
 
   Index context_dim() const { return static_cast<Index>(context_warps.size()); }
   int input_width() const { return static_cast<int>(context_dim() + linear.intercept.size()); }
+  // If not, as for a ratio, the targets' encoding is the same in every context.
+  bool context_shifts_targets() const { return linear.intercept.size() > 0; }
   int discrete_inputs() const {
     return static_cast<int>(domain.level_counts().size() + count_warps.size());
   }

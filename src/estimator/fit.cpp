@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/require.h"
-#include "models/ratio.h"
+#include "models/families.h"
 #include "train/race.h"
 
 namespace nsbi {
@@ -12,7 +12,8 @@ namespace {
 
 enum Stream : std::uint8_t { kWeightStream, kEmulatedStream, kRealStream, kTermStream };
 
-// Emulated cases are too many to overfit, so a stall among them is more often noise.
+// Emulated cases are too many to overfit, so an epoch that does not improve is more often chance,
+// and training waits longer before it stops.
 TrainSettings on_emulated(TrainSettings training) {
   training.patience = 2 * std::min(training.patience, std::numeric_limits<int>::max() / 2);
   return training;
@@ -30,10 +31,11 @@ TrainSettings after_emulated(TrainSettings training) {
 
 // Trains one network through its stages.
 History train_member(Network& network, const EncodedCases& data, const Split& split,
-                     const TrainSettings& training, Random random, Runtime runtime, Hooks hooks) {
-  // Only a likelihood changes with the units.
+                     const TrainSettings& training, const Objective& objective, Random random,
+                     Runtime runtime, Hooks hooks) {
+  // Subtracted from a loss, this puts it in the user's units.
   const auto shift = [&](const std::vector<int>& rows) {
-    return training.loss.kind == Loss::kLikelihood ? data.mean_log_jacobian(rows) : 0;
+    return objective.has_units() ? data.mean_log_jacobian(rows) : 0;
   };
   const double validation_shift = shift(split.validation);
   hooks.on_epoch = [&, report = hooks.on_epoch](int epoch, double loss) {
@@ -43,7 +45,7 @@ History train_member(Network& network, const EncodedCases& data, const Split& sp
   const auto stage = [&](const Split& rows, const TrainSettings& settings, Stream stream) {
     const std::size_t before = history.training_loss.size();
     train(network, data.table(), rows, static_cast<int>(split.training.size()), settings,
-          random.fork(stream), runtime, history, hooks);
+          random.fork(stream), runtime, history, objective, hooks);
     const double training_shift = shift(rows.training);
     for (std::size_t k = before; k < history.training_loss.size(); ++k) {
       history.training_loss[k] -= training_shift;
@@ -61,6 +63,7 @@ History train_member(Network& network, const EncodedCases& data, const Split& sp
   }
   for (double& loss : history.validation_loss) loss -= validation_shift;
   history.best_validation_loss -= validation_shift;
+  history.kept_loss -= validation_shift;
   return history;
 }
 
@@ -73,7 +76,7 @@ Encoder encoder_for(const Domain& domain, const Cases& real, const Split& split,
   }
   const Recipe& recipe = settings.members.at(0);
   const Scaling scaling = settings.standardize ? Scaling::kCurved : Scaling::kNone;
-  if (recipe.training.loss.is_of_ratio()) {
+  if (is_ratio(recipe.model.family)) {
     return fit_plain_encoder(real.targets, real.context, scaling, team);
   }
   Encoder encoder = fit_encoder(domain, real.targets, real.context, split, scaling, team);
@@ -91,6 +94,11 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
                const EpochCallback& on_epoch) {
   Team& team = runtime.team;
   const std::vector<Recipe>& recipes = settings.members;
+  require(!recipes.empty() && settings.restarts > 0 && !split.training.empty() &&
+              static_cast<Index>(split.training.size() + split.validation.size()) ==
+                  real.targets.rows() &&
+              real.context.rows() == real.targets.rows(),
+          "there is no network to train, or the cases do not match their split");
   Fit fit{{encoder_for(domain, real, split, settings, team), {}}, {}, {}};
   const Index more = emulated.targets.rows();
   EncodedCases data(fit.estimator.encoder, real, team, more);
@@ -100,17 +108,15 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
   std::vector<Network> networks(runs);
   team.run(runs, [&](Index number, int /*worker*/) {
     const Index member = number / settings.restarts;
-    const auto build =
-        recipes[member].training.loss.is_of_ratio() ? ratio_network : conditional_density;
     networks[number] = settings.start ? settings.start->members[member].network
-                                      : build(recipes[member].model, fit.estimator.shape(),
-                                              random.fork(number).fork(kWeightStream));
+                                      : new_network(recipes[member].model, fit.estimator.shape(),
+                                                    random.fork(number).fork(kWeightStream));
   });
   Team one(1, [&] { team.check_interrupt(); });
   const Runtime rival{{runtime.kernels, settings.rival}, one};
-  const bool rival_wins =
-      settings.rival != nullptr &&
-      is_device_faster(networks[0], data.table(), split, recipes[0].training, rival, runtime);
+  const bool rival_wins = settings.rival != nullptr &&
+                          is_device_faster(networks[0], data.table(), split, recipes[0].training,
+                                           *recipes[0].objective, rival, runtime);
   fit.used_device = rival_wins || runtime.device != nullptr;
 
   std::vector<History> histories(runs);
@@ -126,7 +132,8 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
       const int done = ++epochs;
       if (worker == 0 && on_epoch) on_epoch(done, loss);
     }};
-    if (settings.fresh) hooks.refresh = [&] { data.fill(settings.fresh(), split.training, team); };
+    if (settings.fresh)
+      hooks.refresh = [&] { data.fill(settings.fresh->next(), split.training, team); };
     std::optional<Consistency> term;
     if (settings.consistency) {
       const double batches =
@@ -135,11 +142,13 @@ Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, cons
           &term.emplace(Estimator{fit.estimator.encoder, {{network}}}, *settings.consistency,
                         training, batches * training.max_epochs, streams.fork(kTermStream), own);
     }
-    histories[number] = train_member(network, data, split, training, streams, own, hooks);
+    histories[number] = train_member(network, data, split, training, *recipes[member].objective,
+                                     streams, own, hooks);
     if (term && term->companion() && !fit.companion) fit.companion = term->companion()->estimator();
   };
 
-  // Whole networks are the better share of work, so only one left over splits its batches.
+  // Threads gain more from a network each than from sharing batches. So they share batches only
+  // when a single network is left over.
   const bool is_in_turn = settings.fresh || settings.consistency || fit.used_device;
   const Index side_by_side = is_in_turn ? 0 : runs - (runs % team.size() == 1 ? 1 : 0);
   team.run(side_by_side, [&](Index number, int worker) {

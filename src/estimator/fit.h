@@ -10,6 +10,7 @@ namespace nsbi {
 struct Recipe {
   DensitySpec model;
   TrainSettings training;
+  std::shared_ptr<const Objective> objective = kMaxLikelihood;
 };
 
 struct FitSettings {
@@ -18,9 +19,8 @@ struct FitSettings {
   bool standardize = true;
   // An estimator to train further, with a member for each recipe.
   std::optional<Estimator> start = std::nullopt;
-  // These two call back, on the calling thread, so the members then train in turn. The first gives
-  // new cases for each epoch, as many as the split trains on.
-  std::function<Cases()> fresh = {};
+  // These two run on the calling thread, so with either the members train in turn.
+  std::shared_ptr<CaseSource> fresh = nullptr;
   std::optional<ConsistencySettings> consistency = std::nullopt;
   // A device that trains in place of the runtime, if it proves faster.
   Device* rival = nullptr;

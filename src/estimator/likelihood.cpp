@@ -14,28 +14,31 @@ constexpr Index kMaxParts = 4;
 
 }  // namespace
 
-Likelihood::Likelihood(Estimator estimator, Role role, const MatrixView& x, const Vector& reference,
-                       Runtime runtime)
-    : estimator_(std::move(estimator)),
+Likelihood::Likelihood(const Estimator& estimator, Role role, const MatrixView& x,
+                       const Vector& reference, Runtime runtime)
+    : estimator_(estimator),
       role_(role),
       runtime_(runtime),
       tile_rows_(estimator_.tile_rows(kTileRows, runtime)),
+      parameters_(reference.size()),
+      covariates_(estimator.encoder.context_dim() - (role == Role::kJoint ? 1 : parameters_)),
       networks_(runtime.team.size()) {
   const Encoder& encoder = estimator_.encoder;
   const bool is_joint = role == Role::kJoint;
-  const Index covariates = encoder.context_dim() - (is_joint ? 1 : reference.size());
-  require(x.rows() > 0 && covariates >= 0 && covariates < x.cols() &&
+  require(x.rows() > 0 && covariates_ >= 0 && covariates_ < x.cols() &&
               estimator_.summary_width() == 0 &&
-              encoder.domain.dim() == x.cols() - covariates + (is_joint ? reference.size() : 0),
+              encoder.domain.dim() == x.cols() - covariates_ + (is_joint ? parameters_ : 0),
           "the data or the parameters do not match the estimator");
-  Matrix contexts;
-  const EncodedTargets encoded = encode(reference.transpose().replicate(x.rows(), 1), x, &contexts);
+  const Matrix theta = reference.transpose().replicate(x.rows(), 1);
+  const auto [location, contexts] = encode_context(theta, x);
+  const EncodedTargets encoded = encode_targets(theta, x, location);
   const Index reals = encoder.domain.real_dim();
   const Index discrete = encoded.inputs.cols() - reals;
   reals_ = encoded.inputs.rightCols(reals);
   log_jacobians_ = encoded.log_jacobian;
 
-  // The most central of the possible rows, so that a shift loses no digits to it.
+  // The anchor is the possible row nearest to zero. A shift is the difference between two of its
+  // encodings, which would lose digits if they were large.
   Index anchor = 0;
   const Vector distances = reals_.rowwise().squaredNorm();
   (log_jacobians_.array() > -kInfinity).select(distances, kInfinity).minCoeff(&anchor);
@@ -45,9 +48,9 @@ Likelihood::Likelihood(Estimator estimator, Role role, const MatrixView& x, cons
   std::map<std::vector<double>, int> numbers;
   std::vector<int> examples;
   for (int i = 0; i < x.rows(); ++i) {
-    Vector key(discrete + covariates);
+    Vector key(discrete + covariates_);
     key.head(discrete) = encoded.inputs.row(i).head(discrete);
-    key.tail(covariates) = x.row(i).tail(covariates);
+    key.tail(covariates_) = x.row(i).tail(covariates_);
     const auto [entry, is_new] =
         numbers.emplace(std::vector<double>(key.data(), key.data() + key.size()),
                         static_cast<int>(examples.size()));
@@ -61,35 +64,33 @@ Likelihood::Likelihood(Estimator estimator, Role role, const MatrixView& x, cons
   }
 }
 
-EncodedTargets Likelihood::encode(const MatrixView& theta, const MatrixView& x,
-                                  Matrix* context) const {
-  const Encoder& encoder = estimator_.encoder;
-  const Index first_covariate = role_ == Role::kJoint ? 1 : theta.cols();
-  const Index covariates = encoder.context_dim() - first_covariate;
-  Matrix known = Matrix::Zero(x.rows(), encoder.context_dim());
-  Matrix targets(x.rows(), encoder.domain.dim());
-  (role_ == Role::kJoint ? targets : known).leftCols(theta.cols()) = theta;
-  known.rightCols(covariates) = x.rightCols(covariates);
-  targets.rightCols(x.cols() - covariates) = x.leftCols(x.cols() - covariates);
-  EncodedContext given = encoder.encode_context(std::move(known));
-  EncodedTargets encoded = encoder.encode_targets(targets, given.location);
+EncodedContext Likelihood::encode_context(const MatrixView& theta, const MatrixView& x) const {
+  Matrix known = Matrix::Zero(theta.rows(), estimator_.encoder.context_dim());
+  if (role_ != Role::kJoint) known.leftCols(parameters_) = theta;
+  known.rightCols(covariates_) = x.rightCols(covariates_);
+  return estimator_.encoder.encode_context(std::move(known));
+}
+
+EncodedTargets Likelihood::encode_targets(const MatrixView& theta, const MatrixView& x,
+                                          const Matrix& location) const {
+  Matrix targets(x.rows(), estimator_.encoder.domain.dim());
+  if (role_ == Role::kJoint) targets.leftCols(parameters_) = theta;
+  targets.rightCols(x.cols() - covariates_) = x.leftCols(x.cols() - covariates_);
+  EncodedTargets encoded = estimator_.encoder.encode_targets(targets, location);
   if (role_ == Role::kRatio) encoded.log_jacobian.setZero();
-  if (context != nullptr) *context = std::move(given.inputs);
   return encoded;
 }
 
 Matrix Likelihood::features(const MatrixView& theta) const {
-  const Encoder& encoder = estimator_.encoder;
-  if (role_ == Role::kRatio && encoder.context_dim() == theta.cols()) {
-    // The parameters neither shift a ratio's data nor change its Jacobian.
-    Matrix features = Matrix::Zero(theta.rows(), encoder.input_width() + reals_.cols() + 1);
-    features.leftCols(encoder.input_width()) = encoder.encode_context(theta).inputs;
-    return features;
-  }
-  Matrix context;
-  const EncodedTargets encoded = encode(theta, anchor_.replicate(theta.rows(), 1), &context);
-  Matrix features(theta.rows(), context.cols() + reals_.cols() + 1);
+  require(theta.cols() == parameters_, "the parameters do not match the estimator");
+  const auto [location, context] =
+      encode_context(theta, anchor_.rightCols(covariates_).replicate(theta.rows(), 1));
+  Matrix features = Matrix::Zero(theta.rows(), context.cols() + reals_.cols() + 1);
   features.leftCols(context.cols()) = context;
+  if (role_ != Role::kJoint && !estimator_.encoder.context_shifts_targets()) return features;
+
+  const EncodedTargets encoded =
+      encode_targets(theta, anchor_.replicate(theta.rows(), 1), location);
   features.middleCols(context.cols(), reals_.cols()) =
       encoded.inputs.rightCols(reals_.cols()).rowwise() - anchor_encoded_.inputs.row(0);
   features.rightCols(1) =
@@ -176,9 +177,9 @@ Vector Likelihood::sums(const Matrix& features, Rows rows) {
   return parts.rowwise().sum();
 }
 
-void Likelihood::terms(const Matrix& features, Eigen::Ref<Matrix> result) {
+void Likelihood::add_terms(const Matrix& features, Eigen::Ref<Matrix> result) {
   for_each_tile(features.rows(), {0, rows()}, [&](const Tile& tile, Index /*part*/, int worker) {
-    result.block(tile.thetas.first, tile.rows.first, tile.thetas.size(), tile.rows.size()) =
+    result.block(tile.thetas.first, tile.rows.first, tile.thetas.size(), tile.rows.size()) +=
         evaluate(features, tile, worker).transpose();
   });
 }

@@ -23,14 +23,16 @@ struct Rows {
 
 // An estimator's log terms for fixed rows of data, as a function of the parameters.
 //
-// The data are encoded once. The parameters reach the network only through their features: its
-// context, a shift of the whitened targets and a change in the log-Jacobian. Memory does not grow
-// with the number of pairs of parameters and rows.
+// The data are encoded once, at a reference value of the parameters. Any other value changes what
+// the network sees in only three ways, which are the same for all rows: its context, a shift of the
+// whitened targets, and a term of the log-Jacobian. Side by side, those are that value's features.
+// Memory does not grow with the number of pairs of parameters and rows.
 class Likelihood {
  public:
   // `reference` is any parameter vector within the estimator's domain. Where the context has
-  // covariates after the parameters, they are the last columns of `x`.
-  Likelihood(Estimator estimator, Role role, const MatrixView& x, const Vector& reference,
+  // covariates after the parameters, they are the last columns of `x`. `estimator` must outlive
+  // this.
+  Likelihood(const Estimator& estimator, Role role, const MatrixView& x, const Vector& reference,
              Runtime runtime);
   Likelihood(const Likelihood&) = delete;
   Likelihood& operator=(const Likelihood&) = delete;
@@ -40,7 +42,7 @@ class Likelihood {
 
   // These take one row of features for each parameter vector.
   Vector sums(const Matrix& features, Rows rows);
-  void terms(const Matrix& features, Eigen::Ref<Matrix> result);
+  void add_terms(const Matrix& features, Eigen::Ref<Matrix> result);
   // Over all rows. Also gives each sum's gradient by its features.
   Vector sums_and_gradients(const Matrix& features, Matrix& gradients);
 
@@ -52,7 +54,10 @@ class Likelihood {
   };
   using TileWork = std::function<void(const Tile&, Index part, int worker)>;
 
-  EncodedTargets encode(const MatrixView& theta, const MatrixView& x, Matrix* context) const;
+  // For each row of `theta`, with the covariates that end the same row of `x`.
+  EncodedContext encode_context(const MatrixView& theta, const MatrixView& x) const;
+  EncodedTargets encode_targets(const MatrixView& theta, const MatrixView& x,
+                                const Matrix& location) const;
   // Tiles that share a `part` and parameter vectors run in order on one thread.
   void for_each_tile(Index thetas, Rows rows, const TileWork& work);
   Index parts_of(Rows rows) const;
@@ -62,16 +67,20 @@ class Likelihood {
   Ensemble& networks(int worker);
   Matrix add_jacobians(const Vector& values, const Matrix& features, const Tile& tile) const;
 
-  Estimator estimator_;
+  const Estimator& estimator_;
   Role role_;
   Runtime runtime_;
   Index tile_rows_;
+  Index parameters_;
+  Index covariates_;
   Matrix anchor_;  // the row of data at which features are measured
   EncodedTargets anchor_encoded_;
   Matrix reals_;
   Vector log_jacobians_;
   // Rows with the same covariates and discrete values share all of the network that comes before
-  // the reals. A pattern is what its covariates add to the context, and then its discrete inputs.
+  // the reals, so they share a row of this. It holds their context less the anchor's, and then
+  // their discrete inputs. The context is linear in the warped parameters and covariates, so that
+  // difference is the same at all parameters.
   Matrix patterns_;
   std::vector<int> pattern_of_;
   std::vector<std::unique_ptr<Ensemble>> networks_;  // by worker

@@ -56,6 +56,11 @@ ValueId Builder::linear(const std::string& name, ValueId x, const Layer& layer) 
   node.activation = layer.activation;
   const ValueId y = network_.graph.add(std::move(node)).y;
 
+  if (!has_weights_) {
+    network_.weights.resize(layer.reach.size());  // for last_biases()
+    return y;
+  }
+
   const auto draw = [&](int inputs) {
     const double limit = layer.gain / std::sqrt(std::max(inputs, 1));
     return static_cast<float>(limit * (2 * random_.uniform() - 1));
@@ -127,7 +132,7 @@ ValueId Builder::pool(ValueId x, int lead) { return append(Op::kPool, x, kNoValu
 ValueId Builder::scan(ValueId next, ValueId state) { return append(Op::kScan, next, state).y; }
 
 Network Builder::finish() {
-  network_.weights.resize(network_.graph.weight_buffer_size());
+  network_.weights.resize(has_weights_ ? network_.graph.weight_buffer_size() : 0);
   return std::move(network_);
 }
 

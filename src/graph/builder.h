@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,9 @@ struct Bijection {
 // Appends nodes to a network and draws their first weights. Models are functions of a Builder.
 class Builder {
  public:
-  explicit Builder(Random random) : random_(random) {}
+  // Without `random` it builds the graph alone, and the network has no weights.
+  explicit Builder(std::optional<Random> random)
+      : random_(random.value_or(Random(0))), has_weights_(random.has_value()) {}
 
   int width(ValueId value) const { return network_.graph.width(value); }
   // The reach of a layer of `outputs` units without a mask.
@@ -65,6 +68,7 @@ class Builder {
 
   Network network_;
   Random random_;
+  bool has_weights_;
 };
 
 }  // namespace nsbi

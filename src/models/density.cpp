@@ -2,9 +2,7 @@
 
 #include <string>
 
-#include "models/field.h"
-#include "models/flows.h"
-#include "models/mdn.h"
+#include "models/families.h"
 #include "models/mlp.h"
 
 namespace nsbi {
@@ -36,7 +34,8 @@ ValueId count_mass(Builder& net, const std::string& name, ValueId bin, ValueId f
 
 }  // namespace
 
-Network conditional_density(const DensitySpec& spec, const DensityShape& shape, Random random) {
+Network conditional_density(const DensitySpec& spec, const DensityShape& shape,
+                            std::optional<Random> random) {
   Builder net(random);
   const ValueId context = embed(net, net.input("context", shape.context), spec.embedding);
   // All that follows shares these features, which a draw computes once for its observation.
@@ -67,9 +66,7 @@ Network conditional_density(const DensitySpec& spec, const DensityShape& shape, 
 
   if (shape.continuous > 0) {
     const ValueId target = net.input("target", shape.continuous);
-    const auto family =
-        spec.family == Family::kMdn ? mdn : (spec.family == Family::kField ? field : flow);
-    net.add(log_mass, family(net, spec, target, features));
+    net.add(log_mass, density_of(spec.family)(net, spec, target, features));
   }
   return net.finish();
 }

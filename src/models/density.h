@@ -7,6 +7,7 @@
 
 namespace nsbi {
 
+// families.cpp gives each its name and its function.
 enum class Family : std::uint8_t {
   kMaf,
   kNsf,
@@ -38,9 +39,20 @@ struct DensityShape {
   int elements = 0;  // columns of a sequence to condition on too
 };
 
-// A network whose output is log q(targets | context). Its inputs are the context, a one-hot matrix
-// for each discrete target, a bin for each count and then the continuous target, which starts out
-// standard normal. A kField differs: see field.h.
-Network conditional_density(const DensitySpec& spec, const DensityShape& shape, Random random);
+// A network whose output is log q(targets | context). A trunk turns the context c, and the summary
+// s of any sequence, into features h. Discrete targets k_1, k_2, ... come first, each given those
+// before it, and the continuous targets y come last (as in Boelts et al., 2022):
+//
+//   h = gated_blocks(A embed(c) + B s),
+//   log q = sum_j log q(k_j | h, k_1, ..., k_(j-1)) + log q(y | h, k).
+//
+// A choice gets a softmax, and a count a discretised mixture of logistics. The family gives the
+// last term, which starts out standard normal. A kField differs: see field.h.
+//
+// Shapes, for n cases: the inputs are c (n x context), a one-hot matrix for each choice (n x
+// levels), a bin for each count (n x kBinColumns) and y (n x continuous). The output is n x 1.
+// Without `random` the network has a graph, but no weights.
+Network conditional_density(const DensitySpec& spec, const DensityShape& shape,
+                            std::optional<Random> random);
 
 }  // namespace nsbi

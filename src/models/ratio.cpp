@@ -4,7 +4,8 @@
 
 namespace nsbi {
 
-Network ratio_network(const DensitySpec& spec, const DensityShape& shape, Random random) {
+Network ratio_network(const DensitySpec& spec, const DensityShape& shape,
+                      std::optional<Random> random) {
   Builder net(random);
   const ValueId context = net.input("context", shape.context);
   const ValueId target = embed(net, net.input("target", shape.continuous), spec.embedding);

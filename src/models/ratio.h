@@ -4,11 +4,15 @@
 
 namespace nsbi {
 
-// A network whose output is log p(target | context) / p(target). Its inputs are
-// the context and the target. The embedding, if any, is of the target.
+// A network whose output is f = log p(target | context) / p(target), as in Hermans et al. (2020).
+// With t the target, or its embedding, c the context, and u = A t + B c + b:
 //
-// kResidualRatio has a gated block for each hidden width, kPlainRatio a SiLU layer, and
-// kQuadraticRatio is linear in the products of pairs of inputs.
-Network ratio_network(const DensitySpec& spec, const DensityShape& shape, Random random);
+//   kResidualRatio    f = w' gated_blocks(u) + w_0
+//   kPlainRatio       f = w' mlp(silu(u)) + w_0
+//   kQuadraticRatio   f = w' (u * u_2) + w_0, where u_2 is a second such map
+//
+// Shapes: the inputs are c, n x shape.context, and t, n x shape.continuous. The output is n x 1.
+Network ratio_network(const DensitySpec& spec, const DensityShape& shape,
+                      std::optional<Random> random);
 
 }  // namespace nsbi

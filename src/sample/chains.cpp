@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/require.h"
 #include "sample/mixture.h"
 #include "sample/smc.h"
 #include "sample/transition.h"
@@ -12,7 +13,8 @@ namespace {
 
 enum Stream : std::uint8_t { kSetUpStream, kSmcStream, kChainStream };
 
-// Each costs one evaluation, against dozens for a local transition.
+// Proposed jumps between modes in each iteration. Each costs one evaluation, against dozens for a
+// local transition.
 constexpr int kJumps = 4;
 
 constexpr int kPilotDraws = 200;  // over all chains
@@ -145,9 +147,11 @@ double autocorrelation(const std::vector<Chain>& chains) {
 
 ChainDraws run_chains(Target& target, const Matrix& prior_draws, const ChainSettings& settings,
                       Random random, const std::function<void(double)>& on_progress) {
+  require(settings.chains > 0 && settings.draws > 0 && settings.thin >= 0,
+          "no draws are asked for");
   Random set_up = random.fork(kSetUpStream);
   const Matrix prior_points = target.to_points(prior_draws, set_up);
-  const Matrix particles = smc(target, prior_points, random.fork(kSmcStream));
+  const auto [particles, log_evidence] = smc(target, prior_points, random.fork(kSmcStream));
 
   // Chains move in coordinates in which one mode is round, and of unit width.
   const Eigen::RowVectorXd centre = particles.colwise().mean();
@@ -189,6 +193,7 @@ ChainDraws run_chains(Target& target, const Matrix& prior_draws, const ChainSett
   run(settings.draws, thin);
 
   if (settings.draws > 1) result.autocorrelation = autocorrelation(chains);
+  result.log_evidence = log_evidence;
   result.evaluations = target.evaluations();
   for (Index k = 0; k < settings.chains; ++k) {
     result.theta.middleRows(k * settings.draws, settings.draws) =

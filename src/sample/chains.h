@@ -20,6 +20,7 @@ struct ChainDraws {
   int divergences = 0;
   std::int64_t evaluations = 0;
   double autocorrelation = 0;  // between a chain's neighbouring draws
+  double log_evidence = 0;     // as smc() estimates it
 };
 
 // Samples the target by MCMC. SMC from `prior_draws` first finds the modes, their shape and the

@@ -6,44 +6,32 @@
 #include "sample/smc.h"
 
 namespace nsbi {
-namespace {
 
-// One row that stands for all trials, or a row for each if they have covariates.
-Matrix successes(const Term& success, const MatrixView& x) {
-  const Index covariates = success.estimator.encoder.context_dim() - success.reference.size();
-  require(covariates >= 0 && covariates < x.cols(), "the data do not match the estimator");
-  Matrix rows = Matrix::Ones(covariates > 0 ? x.rows() : 1, 1 + covariates);
-  rows.rightCols(covariates) = x.topRightCorner(rows.rows(), covariates);
-  return rows;
+Factors Model::factors(Rows data_set, Runtime runtime) const {
+  Factors made;
+  for (const FactorMaker& make : makers) made.push_back(make(data_set, runtime));
+  return made;
 }
 
-}  // namespace
-
-ChainDraws sample_model(const Model& model, const MatrixView& x, const Matrix& prior_draws,
-                        const ChainSettings& settings, Random random, Runtime runtime,
-                        const std::function<void(double)>& on_progress) {
-  const auto bind = [&](const Term& term, const MatrixView& data) {
-    return std::make_unique<Likelihood>(term.estimator, term.role, data, term.reference, runtime);
-  };
-  const auto likelihood = bind(model.likelihood, x);
-  const auto success = model.success ? bind(*model.success, successes(*model.success, x)) : nullptr;
-  Target target(model.domain,
-                {&model.prior, likelihood.get(), success.get(),
-                 model.training_prior.blocks.empty() ? nullptr : &model.training_prior});
+ChainDraws sample_model(const Model& model, const Domain& domain, Rows data_set,
+                        const Matrix& prior_draws, const ChainSettings& settings, Random random,
+                        Runtime runtime, const std::function<void(double)>& on_progress) {
+  Target target(domain, model.factors(data_set, runtime));
   return run_chains(target, prior_draws, settings, random, on_progress);
 }
 
-std::vector<ChainDraws> sample_data_sets(const Model& model, const MatrixView& x, Index rows,
+std::vector<ChainDraws> sample_data_sets(const Model& model, const Domain& domain, Index rows,
                                          const Matrix& prior_draws, const ChainSettings& settings,
                                          Random random, Runtime runtime,
                                          const std::function<void(double)>& on_progress) {
-  const Index sets = x.rows() / rows;
+  require(rows > 0, "a data set has no rows");
+  const Index sets = model.rows / rows;
   std::vector<ChainDraws> results(sets);
   std::atomic<int> done{0};
   const auto sample_one = [&](Index set, Team& team, bool may_report) {
     try {
-      results[set] = sample_model(model, x.middleRows(set * rows, rows), prior_draws, settings,
-                                  random.fork(set), {runtime, team});
+      results[set] = sample_model(model, domain, {set * rows, (set + 1) * rows}, prior_draws,
+                                  settings, random.fork(set), {runtime, team});
     } catch (const NoLikelihood&) {
       results[set] = {};
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sample/mixture.h"
 
@@ -41,28 +42,36 @@ std::vector<int> resample(const Vector& weights, Random& random) {
   return chosen;
 }
 
-// The particles of one bridge: the prior, the rows already in, and a tempered block of new rows.
+// Takes particles from one density to another, through the log-densities a + b + t c as the
+// temperature t rises from 0 to 1. `parts_of` gives the columns a, b and c for some points.
 class Bridge {
  public:
-  Bridge(Target& target, Rows block, Matrix& points, Random& random)
-      : target_(target),
-        ranges_{{0, block.first}, block},
+  using Parts = std::function<Matrix(const Matrix& points)>;
+  Bridge(Parts parts_of, Matrix& points, Random& random)
+      : parts_of_(std::move(parts_of)),
         points_(points),
         random_(random),
-        parts_(target.parts(points, ranges_)) {}
+        parts_(parts_of_(points)) {}
 
-  void cross() {
+  // Returns the log of the ratio of the two densities' integrals, which is the sum over the stages
+  // of log mean(exp(step * c)).
+  double cross() {
+    double log_ratio = 0;
     for (int stage = 1; temperature_ < 1; ++stage) {
+      // Adding 0 * a gives no weight to a point where a is -Inf.
       const Vector log_likelihood = finite_or_impossible(parts_.col(2) + 0 * parts_.col(0));
       if (!(log_likelihood.maxCoeff() > -kInfinity)) throw NoLikelihood();
       const double most = 1 - temperature_;
       const double step = stage < kMaxStages ? choose_step(log_likelihood, most) : most;
       temperature_ = step == most ? 1 : temperature_ + step;
-      const std::vector<int> chosen = resample(weights_of(log_likelihood, step), random_);
+      const Vector weights = weights_of(log_likelihood, step);
+      log_ratio += std::log(weights.mean()) + step * log_likelihood.maxCoeff();
+      const std::vector<int> chosen = resample(weights, random_);
       points_ = take_rows(points_, chosen.data(), points_.rows());
       parts_ = take_rows(parts_, chosen.data(), parts_.rows());
       rejuvenate();
     }
+    return log_ratio;
   }
 
  private:
@@ -90,7 +99,7 @@ class Bridge {
 
   // Returns the share accepted.
   double metropolis(const Matrix& proposals, const Vector& correction) {
-    const Matrix parts = target_.parts(proposals, ranges_);
+    const Matrix parts = parts_of_(proposals);
     const Vector gains = (parts - parts_) * Eigen::Vector3d(1, 1, temperature_) + correction;
     double accepted = 0;
     for (Index i = 0; i < points_.rows(); ++i) {
@@ -102,8 +111,7 @@ class Bridge {
     return accepted / static_cast<double>(points_.rows());
   }
 
-  Target& target_;
-  std::vector<Rows> ranges_;
+  Parts parts_of_;
   Matrix& points_;
   Random& random_;
   Matrix parts_;
@@ -112,14 +120,28 @@ class Bridge {
 
 }  // namespace
 
-Matrix smc(Target& target, Matrix points, Random random) {
+Particles smc(Target& target, Matrix points, Random random, Factor* start) {
+  Particles particles{std::move(points)};
+  const auto cross = [&](Bridge::Parts parts_of) {
+    particles.log_evidence += Bridge(std::move(parts_of), particles.points, random).cross();
+  };
+  if (start != nullptr) {
+    cross([&](const Matrix& at) {
+      Matrix parts = Matrix::Zero(at.rows(), 3);
+      parts.col(0) = target.log_density_of(*start, at);
+      parts.col(2) = finite_or_impossible(target.log_density(at) - parts.col(0));
+      return parts;
+    });
+    return particles;
+  }
   std::vector<Index> ends{target.rows()};
   while (ends.back() > 4) ends.push_back(ends.back() / 2);
   Index first = 0;
   for (auto end = ends.rbegin(); end != ends.rend(); first = *end++) {
-    Bridge(target, {first, *end}, points, random).cross();
+    const std::vector<Rows> old_and_new{{0, first}, {first, *end}};
+    cross([&](const Matrix& at) { return target.parts(at, old_and_new); });
   }
-  return points;
+  return particles;
 }
 
 }  // namespace nsbi

@@ -10,9 +10,21 @@ struct NoLikelihood : std::runtime_error {
   NoLikelihood() : std::runtime_error("no draw from the prior gives the data any likelihood") {}
 };
 
-// Carries `points` from the prior to the posterior by sequential Monte Carlo, which keeps separated
-// modes in their right proportions. The rows of data, which must be in random order, are tempered
-// in by doubling blocks, so most stages cost a fraction of the whole likelihood.
-Matrix smc(Target& target, Matrix points, Random random);
+struct Particles {
+  Matrix points;  // of equal weight
+  // The log of the integral, over the parameters, of the product of the target's factors.
+  double log_evidence = 0;
+};
+
+// Carries `points` to the target by sequential Monte Carlo (Del Moral et al., 2006), which keeps
+// separated modes in their right proportions.
+//
+// The points are draws from `start`, a normalised density that is positive wherever the target is.
+// The path is then start^(1 - t) target^t, as t goes from 0 to 1.
+//
+// With no `start` they are draws from the prior: the product of the factors without rows, which is
+// taken to be normalised. The rows of data, which must be in random order, are then tempered in by
+// doubling blocks, so most stages cost a fraction of the whole likelihood.
+Particles smc(Target& target, Matrix points, Random random, Factor* start = nullptr);
 
 }  // namespace nsbi

@@ -1,6 +1,9 @@
 #include "sample/target.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "core/require.h"
 
 namespace nsbi {
 namespace {
@@ -15,9 +18,16 @@ Domain with_cells(std::vector<Margin> margins) {
 }  // namespace
 
 Target::Target(const Domain& domain, Factors factors)
-    : margins_(domain.margins()), continuum_(with_cells(margins_)), factors_(factors) {}
+    : margins_(domain.margins()), continuum_(with_cells(margins_)), factors_(std::move(factors)) {
+  for (const auto& factor : factors_) rows_ = std::max(rows_, factor->rows());
+  for (const auto& factor : factors_) {
+    require(factor->rows() == 0 || factor->rows() == rows_, "the factors' data differ in size");
+  }
+}
 
 Matrix Target::to_points(Matrix theta, Random& random) const {
+  require(theta.rows() > 0 && theta.cols() == continuum_.dim(),
+          "the draws do not match the target");
   for (Index j = 0; j < theta.cols(); ++j) {
     const std::vector<double>& levels = margins_[j].levels;
     for (Index i = 0; i < theta.rows() && !levels.empty(); ++i) {
@@ -41,75 +51,50 @@ Matrix Target::to_parameters(const Matrix& points) const {
   return theta;
 }
 
-Target::Located Target::locate(const Matrix& points) const {
-  Located at{to_parameters(points), {}, Vector::Zero(points.rows())};
-  at.log_prior = finite_or_impossible(factors_.prior->log_density(at.theta) +
-                                      continuum_.log_jacobian_of_constrain(points));
-  if (factors_.training_prior != nullptr) {
-    at.per_row = -factors_.training_prior->log_density(at.theta);
-  }
-  return at;
-}
-
 Matrix Target::parts(const Matrix& points, const std::vector<Rows>& ranges) {
   evaluations_ += points.rows();
-  Located at = locate(points);
-  Likelihood* success = factors_.success;
-  const Matrix success_features = success == nullptr ? Matrix() : success->features(at.theta);
-  if (success != nullptr && success->rows() == 1)
-    at.per_row += success->sums(success_features, {0, 1});
-  const Matrix features = factors_.likelihood->features(at.theta);
-  Matrix parts(points.rows(), 1 + ranges.size());
-  parts.col(0) = at.log_prior;
-  for (Index k = 1; k < parts.cols(); ++k) {
-    const Rows rows = ranges[k - 1];
-    Vector total =
-        factors_.likelihood->sums(features, rows) + static_cast<double>(rows.size()) * at.per_row;
-    if (success != nullptr && success->rows() > 1) total += success->sums(success_features, rows);
-    parts.col(k) = finite_or_impossible(total);
+  const Matrix theta = to_parameters(points);
+  Matrix parts = Matrix::Zero(points.rows(), 1 + static_cast<Index>(ranges.size()));
+  parts.col(0) = continuum_.log_jacobian_of_constrain(points);
+  for (const auto& factor : factors_) {
+    if (factor->rows() == 0) {
+      parts.col(0) += factor->log_density(theta);
+    } else {
+      factor->add_sums(theta, ranges, parts.rightCols(parts.cols() - 1));
+    }
   }
-  return parts;
+  return (parts.array() < kInfinity).select(parts, -kInfinity);
 }
 
 Vector Target::log_density(const Matrix& points) {
   return parts(points, {{0, rows()}}).rowwise().sum();
 }
 
-// The network's gradient comes from its graph. All before it is cheap and in double, so central
-// differences serve there, for a custom prior too.
 Vector Target::log_density(const Matrix& points, const Matrix& directions, Matrix& gradients) {
-  constexpr double kStep = 1e-4;
   const Index n = points.rows();
-  const Index dim = directions.cols();
   evaluations_ += n;
-  Matrix stencil = points.replicate(1 + 2 * dim, 1);
-  for (Index j = 0; j < dim; ++j) {
-    stencil.middleRows((1 + 2 * j) * n, n).rowwise() += kStep * directions.col(j).transpose();
-    stencil.middleRows((2 + 2 * j) * n, n).rowwise() -= kStep * directions.col(j).transpose();
+  Matrix moved = points.replicate(1 + 2 * directions.cols(), 1);
+  for (Index j = 0; j < directions.cols(); ++j) {
+    const Eigen::RowVectorXd step = Stencil::kStep * directions.col(j).transpose();
+    moved.middleRows((1 + 2 * j) * n, n).rowwise() += step;
+    moved.middleRows((2 + 2 * j) * n, n).rowwise() -= step;
   }
-  const auto slope = [&](const Matrix& values, Index j) -> Matrix {
-    return (values.middleRows((1 + 2 * j) * n, n) - values.middleRows((2 + 2 * j) * n, n)) /
-           (2 * kStep);
-  };
-
-  const Located at = locate(stencil);
-  const Matrix closed_form = at.log_prior + static_cast<double>(rows()) * at.per_row;
-  Vector total = closed_form.topRows(n);
-  gradients.resize(n, dim);
-  for (Index j = 0; j < dim; ++j) gradients.col(j) = slope(closed_form, j);
-
-  for (Likelihood* factor : {factors_.likelihood, factors_.success}) {
-    if (factor == nullptr) continue;
-    const double weight = static_cast<double>(rows()) / static_cast<double>(factor->rows());
-    const Matrix features = factor->features(at.theta);
-    Matrix by_features;
-    total += weight * factor->sums_and_gradients(features.topRows(n), by_features);
-    for (Index j = 0; j < dim; ++j) {
-      gradients.col(j) += weight * slope(features, j).cwiseProduct(by_features).rowwise().sum();
-    }
+  const Stencil stencil{to_parameters(moved), n};
+  const Vector log_jacobian = continuum_.log_jacobian_of_constrain(moved);
+  Vector total = log_jacobian.head(n);
+  gradients = stencil.gradients(log_jacobian);
+  Matrix own;
+  for (const auto& factor : factors_) {
+    total += factor->differentiate(stencil, own);
+    gradients += own;
   }
   gradients = gradients.array().isFinite().select(gradients, 0);
   return finite_or_impossible(total);
+}
+
+Vector Target::log_density_of(Factor& other, const Matrix& points) const {
+  return finite_or_impossible(other.log_density(to_parameters(points)) +
+                              continuum_.log_jacobian_of_constrain(points));
 }
 
 }  // namespace nsbi

@@ -4,8 +4,7 @@
 #include <array>
 
 #include "backend/evaluator.h"
-#include "train/noise.h"
-#include "train/proposal.h"
+#include "core/require.h"
 
 namespace nsbi {
 namespace {
@@ -17,13 +16,12 @@ constexpr int kTileStep = 8;  // the default batch then splits with no padding a
 }  // namespace
 
 BatchLoss::BatchLoss(const Graph& graph, const Table& table, int cached_rows, Runtime runtime,
-                     Loss loss, Random noise)
+                     const Objective& objective, Random noise)
     : graph_(graph),
       table_(table),
       cached_rows_(cached_rows),
       runtime_(runtime),
-      loss_(loss),
-      field_(field_of(graph)),
+      objective_(objective),
       noise_(noise),
       tiles_(runtime.team.size()),
       shard_gradients_(kMaxShards) {
@@ -32,7 +30,7 @@ BatchLoss::BatchLoss(const Graph& graph, const Table& table, int cached_rows, Ru
 
 void BatchLoss::reload() {
   tile_rows_ = std::max(tile_rows(cached_rows_, graph_, runtime_, longest(table_.sequences)),
-                        round_up(loss_.atoms, kRowMultiple));
+                        round_up(objective_.atoms(), kRowMultiple));
   if (runtime_.device != nullptr) tiles_.front().reset();
 }
 
@@ -46,17 +44,18 @@ double BatchLoss::loss_and_gradient(const WeightVector& weights, const int* rows
 
 std::vector<float> BatchLoss::outputs(const WeightVector& weights, const int* rows, int count) {
   std::vector<float> values(count);
-  sweep(weights, rows, count, false, [&](const Run& run, LossSums& /*sums*/) {
-    std::copy_n(run.output, run.cases, values.begin() + run.first);
-  });
+  sweep(weights, rows, count, false,
+        [&](const Slice& slice, const float* output, float* /*seed*/, LossSums& /*sums*/) {
+          std::copy_n(output, slice.cases, values.begin() + slice.first);
+        });
   return values;
 }
 
 void BatchLoss::weighted_gradient(const WeightVector& weights, const int* rows,
                                   const std::vector<float>& seeds) {
   sweep(weights, rows, static_cast<int>(seeds.size()), true,
-        [&](const Run& run, LossSums& /*sums*/) {
-          std::copy_n(seeds.begin() + run.first, run.cases, run.seed);
+        [&](const Slice& slice, const float* /*output*/, float* seed, LossSums& /*sums*/) {
+          std::copy_n(seeds.begin() + slice.first, slice.cases, seed);
         });
 }
 
@@ -70,30 +69,26 @@ TrainingTile& BatchLoss::tile_of(int worker) {
 }
 
 double BatchLoss::run(const WeightVector& weights, const int* rows, int count, bool with_gradient) {
-  Loss::Batch batch{1.0 / count, 0};
-  const Head head = [&](const Run& run, LossSums& sums) {
-    if (loss_.kind == Loss::kProposal) {
-      add_proposal_loss(table_, run.pairs, run.output, run.atoms, batch.share, run.seed, sums);
-    } else {
-      loss_.add(run.output, run.cases, run.atoms, batch, run.seed, sums);
-    }
+  BatchMeans batch{1.0 / count, 0};
+  const Head head = [&](const Slice& slice, const float* output, float* seed, LossSums& sums) {
+    objective_.add(slice, output, batch, seed, sums);
   };
-  // The balance penalty is of the whole batch, so its gradient needs a pass beforehand.
-  if (with_gradient && loss_.kind == Loss::kBalanced) {
-    batch.imbalance = sweep(weights, rows, count, false, head).imbalance / count;
+  if (with_gradient && objective_.has_batch_penalty()) {
+    batch.statistic = sweep(weights, rows, count, false, head).statistic / count;
   }
-  return loss_.mean(sweep(weights, rows, count, with_gradient, head), count);
+  return objective_.mean(sweep(weights, rows, count, with_gradient, head), count);
 }
 
 LossSums BatchLoss::sweep(const WeightVector& weights, const int* rows, int count,
                           bool with_gradient, const Head& head) {
-  const int atoms = std::min(loss_.atoms, std::max(count, 2));
+  require(count > 0, "a batch has no rows");
+  const int atoms = std::min(objective_.atoms(), std::max(count, 2));
   const int capacity = tile_rows_ / atoms;
   const int tiles = divide_up(count, capacity);
   const int tile_cases = std::min(capacity, round_up(divide_up(count, tiles), kTileStep));
   const int shards =
       runtime_.device != nullptr ? 1 : std::min(tiles, atoms > 1 ? kContrastiveShards : kMaxShards);
-  // Without a gradient the noise is always the same, or early stopping would follow it.
+  // Validation always gets the same noise, so that epochs differ only by their weights.
   const Random noise = noise_.fork(with_gradient ? ++steps_ : 0);
   std::array<LossSums, kMaxShards> totals{};
 
@@ -104,20 +99,14 @@ LossSums BatchLoss::sweep(const WeightVector& weights, const int* rows, int coun
     for (std::int64_t tile = shard; tile * tile_cases < count; tile += shards) {
       const auto first = static_cast<int>(tile * tile_cases);
       const int cases = std::min(tile_cases, count - first);
-      const Contrasts pairs = atoms > 1 ? contrast(rows, count, first, cases, atoms) : Contrasts{};
-      if (atoms == 1) {
-        runner.load(rows + first, rows + first, cases);
-      } else if (loss_.kind == Loss::kProposal) {
-        load_proposals(graph_, table_, pairs, runner);
-      } else {
-        runner.load(pairs.other.data(), pairs.own.data(), cases * atoms);
-      }
-      if (field_) add_noise(runner, *field_, first, loss_.kind, noise);
+      const Slice slice{rows + first, first, cases, atoms,
+                        atoms > 1 ? contrast(rows, count, first, cases, atoms) : Contrasts{}};
+      objective_.load(graph_, slice, noise, runner);
       const float* output =
-          runner.forward(atoms == 1 ? rows + first : pairs.own.data(), weights, gradient);
+          runner.forward(atoms == 1 ? slice.rows : slice.pairs.own.data(), weights, gradient);
 
       std::fill_n(runner.seed(), round_up(cases * atoms, kRowMultiple), 0.0F);
-      head({first, cases, atoms, pairs, output, runner.seed()}, totals[shard]);
+      head(slice, output, runner.seed(), totals[shard]);
       if (with_gradient) runner.backward();
       runtime_.team.check_interrupt();
     }
@@ -125,7 +114,7 @@ LossSums BatchLoss::sweep(const WeightVector& weights, const int* rows, int coun
 
   for (int shard = 1; shard < shards; ++shard) {
     totals[0].loss += totals[shard].loss;
-    totals[0].imbalance += totals[shard].imbalance;
+    totals[0].statistic += totals[shard].statistic;
     if (!with_gradient) continue;
     runtime_.kernels.add_to(weights.size(), shard_gradients_[shard].read().data(),
                             gradient().edit().data());

@@ -2,35 +2,33 @@
 
 namespace nsbi {
 
-void load_proposals(const Graph& graph, const Table& table, const Contrasts& pairs,
-                    TrainingTile& tile) {
-  const auto count = static_cast<int>(pairs.own.size());
-  tile.load(pairs.own.data(), pairs.other.data(), count);
-
-  std::size_t inputs = 0;
-  for (const ValueId input : graph.inputs()) inputs += graph.width(input);
-  const auto reals = static_cast<Eigen::Index>(table.width() - inputs) - proposal_columns(0);
+// The table holds each target as a residual from the prediction for its own context. Paired with
+// another context, it must become a residual from that one's prediction.
+void Proposal::load(const Graph& graph, const Slice& slice, const Random& /*noise*/,
+                    TrainingTile& tile) const {
+  const auto& [own, other] = slice.pairs;
+  const Eigen::MatrixXf& locations = columns_.locations;
+  tile.load(own.data(), other.data(), static_cast<int>(own.size()));
   FloatView targets = tile.edit(graph.inputs().back());
-  for (int i = 0; i < count; ++i) {
-    const float* from = table.row(pairs.other[i]) + inputs;
-    const float* to = table.row(pairs.own[i]) + inputs;
-    for (Eigen::Index j = 0; j < reals; ++j) targets(i, j) += from[j] - to[j];
+  for (Eigen::Index j = 0; j < locations.cols(); ++j) {
+    for (Eigen::Index i = 0; i < targets.rows(); ++i) {
+      targets(i, j) += locations(other[i], j) - locations(own[i], j);
+    }
   }
 }
 
-void add_proposal_loss(const Table& table, const Contrasts& pairs, const float* output, int atoms,
-                       double share, float* seed, LossSums& sums) {
-  const std::size_t last = table.width() - 1;
-  std::vector<float> logits(pairs.own.size());
+void Proposal::add(const Slice& slice, const float* output, BatchMeans batch, float* seed,
+                   LossSums& sums) const {
+  const auto& [own, other] = slice.pairs;
+  std::vector<float> logits(own.size());
   for (std::size_t i = 0; i < logits.size(); ++i) {
-    logits[i] = output[i] + table.row(pairs.other[i])[last - 1];
+    logits[i] = output[i] + columns_.offsets[other[i]];
   }
-  const Loss loss{Loss::kProposal, atoms};
-  loss.add(logits.data(), static_cast<int>(logits.size()) / atoms, atoms, {share, 0}, seed, sums);
-  for (std::size_t i = 0; i < logits.size(); i += atoms) {
-    const float from_prior = table.row(pairs.own[i])[last];
+  Atomic::add(slice, logits.data(), batch, seed, sums);
+  for (std::size_t i = 0; i < logits.size(); i += slice.atoms) {
+    const float from_prior = columns_.from_prior[own[i]];
     sums.loss -= from_prior * logits[i];
-    seed[i] -= from_prior * static_cast<float>(share);
+    seed[i] -= from_prior * static_cast<float>(batch.share);
   }
 }
 

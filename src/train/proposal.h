@@ -1,25 +1,34 @@
 #pragma once
 
-#include "train/contrast.h"
-#include "train/loss.h"
-#include "train/tile.h"
+#include "train/atomic.h"
 
 namespace nsbi {
 
-// The loss for parameters that come from proposals (APT): the atomic loss on the posterior over the
-// prior. It cannot see mass where there are no atoms, so cases from the prior add their likelihood.
+// The objective for parameters that were drawn from proposals: automatic posterior transformation
+// (Greenberg et al., 2019). It is the atomic loss of
 //
-// After its inputs, a row of the table holds its context's whitened linear prediction, its target's
-// log-Jacobian less its log-prior, and 1 if the target came from the prior.
-constexpr int proposal_columns(int reals) { return reals + 2; }
+//   f(theta, x) = log q(theta | x) - log p(theta),
+//
+// where p is the prior. That leaves q free wherever there are no atoms, so a case that was drawn
+// from the prior also adds -f of its own pair, which is maximum likelihood.
+class Proposal : public Atomic {
+ public:
+  // What the loss needs beyond the network's inputs, with a row for each row of the table.
+  struct Columns {
+    Eigen::MatrixXf locations;   // the context's linear prediction of the targets, whitened
+    Eigen::VectorXf offsets;     // the targets' log-Jacobian, less their log-prior
+    Eigen::VectorXf from_prior;  // 1 or 0
+  };
+  Proposal(int atoms, Columns columns) : Atomic(atoms), columns_(std::move(columns)) {}
 
-// Loads each context with the targets of its group. A target is a residual from the prediction for
-// its own context, so it is moved to the one that it now has.
-void load_proposals(const Graph& graph, const Table& table, const Contrasts& pairs,
-                    TrainingTile& tile);
+  void load(const Graph& graph, const Slice& slice, const Random& noise,
+            TrainingTile& tile) const override;
+  void add(const Slice& slice, const float* output, BatchMeans batch, float* seed,
+           LossSums& sums) const override;
+  int neighbours() const override { return 1; }
 
-// As Loss::add().
-void add_proposal_loss(const Table& table, const Contrasts& pairs, const float* output, int atoms,
-                       double share, float* seed, LossSums& sums);
+ private:
+  Columns columns_;
+};
 
 }  // namespace nsbi

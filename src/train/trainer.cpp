@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/require.h"
 #include "train/batch_loss.h"
 #include "train/optimiser.h"
 #include "train/row_cycle.h"
@@ -10,18 +11,17 @@
 namespace nsbi {
 namespace {
 
-constexpr double kValidationNoise = 0.3;  // a row's, between two similar networks
-constexpr std::size_t kNoisedValidationRows = 4000;
+// The sd of the difference between two similar networks' losses at one row.
+constexpr double kValidationNoise = 0.3;
 
 // How rows are ordered and cut into batches.
 class Batching {
  public:
-  Batching(const Graph& graph, const Table& table, int epoch_rows, const TrainSettings& settings)
+  Batching(const Graph& graph, const Table& table, int epoch_rows, int batch_size, int neighbours)
       : table_(table),
         dim_(graph.width(graph.inputs().front())),
-        size_(std::min(settings.batch_size, epoch_rows)),
-        // The atomic loss takes rows in whole groups.
-        group_(settings.loss.kind == Loss::kAtomic ? std::min(settings.loss.atoms, size_) : 1),
+        size_(std::min(batch_size, epoch_rows)),
+        group_(std::min(neighbours, size_)),
         groups_(epoch_rows / group_) {}
 
   int count() const { return divide_up(groups_, size_ / group_); }
@@ -44,15 +44,14 @@ class Batching {
   int groups_;
 };
 
-// A contrastive loss pairs neighbours, so these are arranged too. A noised loss is steadier for
-// seeing each of a few rows several times.
+// The held-out rows, arranged as a batch's are, and repeated until there are `least`.
 std::vector<int> validation_rows(const std::vector<int>& held_out, const Batching& arrange,
-                                 const Loss& loss, Random random) {
+                                 std::size_t least, Random random) {
   std::vector<int> rows;
   do {
     const std::vector<int> more = arrange(held_out, random);
     rows.insert(rows.end(), more.begin(), more.end());
-  } while (loss.is_noised() && rows.size() < kNoisedValidationRows);
+  } while (rows.size() < least);
   return rows;
 }
 
@@ -60,20 +59,23 @@ std::vector<int> validation_rows(const std::vector<int>& held_out, const Batchin
 
 void train(Network& network, const Table& table, const Split& split, int epoch_rows,
            const TrainSettings& settings, Random random, Runtime runtime, History& history,
-           const Hooks& hooks) {
-  const Batching batches(network.graph, table, epoch_rows, settings);
+           const Objective& objective, const Hooks& hooks) {
+  require(!split.training.empty() && !split.validation.empty() && epoch_rows > 0 &&
+              settings.batch_size > 0,
+          "training needs rows to learn from, and rows to validate on");
+  const Batching batches(network.graph, table, epoch_rows, settings.batch_size,
+                         objective.neighbours());
   RowCycle cycle(split.training, random, batches);
-  BatchLoss objective(network.graph, table, kTrainingTileRows, runtime, settings.loss,
-                      random.fork(1));
+  BatchLoss batch_loss(network.graph, table, kTrainingTileRows, runtime, objective, random.fork(1));
   const std::vector<int> validation =
-      validation_rows(split.validation, batches, settings.loss, random.fork(0));
+      validation_rows(split.validation, batches, objective.least_validation_rows(), random.fork(0));
   const double distinct_rows =
       static_cast<double>(split.training.size()) * (settings.is_online ? settings.max_epochs : 1);
   Optimiser optimiser(network, settings, distinct_rows,
                       static_cast<double>(settings.max_epochs) * batches.count(), runtime);
   const auto validate = [&] {
-    return objective.loss(optimiser.average(), validation.data(),
-                          static_cast<int>(validation.size()));
+    return batch_loss.loss(optimiser.average(), validation.data(),
+                           static_cast<int>(validation.size()));
   };
   const auto term_loss = [&](History& record) {
     return hooks.term == nullptr ? 0 : hooks.term->validate(optimiser.average(), record);
@@ -84,14 +86,15 @@ void train(Network& network, const Table& table, const Split& split, int epoch_r
   const double noise = kValidationNoise / std::sqrt(split.validation.size());
   const double earlier_best = history.best_validation_loss;
   History unrecorded;
-  const double start_loss = settings.is_continued ? validate() + term_loss(unrecorded)
+  if (settings.is_continued) history.kept_loss = validate();
+  const double start_loss = settings.is_continued ? history.kept_loss + term_loss(unrecorded)
                                                   : std::numeric_limits<double>::infinity();
   double best_loss = std::numeric_limits<double>::infinity();
   for (int epoch = 0, stalls = 0; epoch < settings.max_epochs && stalls < settings.patience;
        ++epoch) {
     if (hooks.refresh && epoch > 0) {
       hooks.refresh();
-      objective.reload();
+      batch_loss.reload();
     }
     // A high rate blurs fine detail, so it falls as an early stop draws near.
     const double cooling =
@@ -99,11 +102,11 @@ void train(Network& network, const Table& table, const Split& split, int epoch_r
     double total = 0;
     for (int batch = 0; batch < batches.count(); ++batch) {
       const int size = batches.edge(batch + 1) - batches.edge(batch);
-      total += size * objective.loss_and_gradient(optimiser.weights(), cycle.next(size), size);
+      total += size * batch_loss.loss_and_gradient(optimiser.weights(), cycle.next(size), size);
       if (hooks.term != nullptr) {
-        hooks.term->add_gradient(optimiser.weights(), optimiser.progress(), objective.gradient());
+        hooks.term->add_gradient(optimiser.weights(), optimiser.progress(), batch_loss.gradient());
       }
-      optimiser.step(objective.gradient(), cooling);
+      optimiser.step(batch_loss.gradient(), cooling);
     }
 
     history.training_loss.push_back(total / batches.edge(batches.count()));
@@ -114,6 +117,7 @@ void train(Network& network, const Table& table, const Split& split, int epoch_r
     history.best_validation_loss = std::min(history.best_validation_loss, loss);
     if (loss < std::min(best_loss, start_loss) + noise && loss < earlier_best - noise) {
       network.weights = optimiser.average().read();
+      history.kept_loss = history.validation_loss.back();
     }
     if (hooks.on_epoch) {
       hooks.on_epoch(static_cast<int>(history.validation_loss.size()),

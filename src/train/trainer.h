@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backend/weight_vector.h"
-#include "train/loss.h"
+#include "train/max_likelihood.h"
 #include "train/split.h"
 #include "train/table.h"
 
@@ -21,7 +21,6 @@ struct TrainSettings {
   double learning_rate = 0;
   int patience = 0;  // epochs without a better validation loss before training stops
   double clip_norm = std::numeric_limits<double>::infinity();
-  Loss loss = {};
   bool is_online = false;     // every epoch has new cases, so the penalties can be slight
   bool is_continued = false;  // the network stays as it is, unless an epoch does as well
 };
@@ -31,6 +30,8 @@ struct History {
   std::vector<double> validation_loss;
   std::map<std::string, std::vector<double>> terms;                       // what a LossTerm records
   double best_validation_loss = std::numeric_limits<double>::infinity();  // with any LossTerm
+  // The validation loss of the weights that the network is left with, without any LossTerm.
+  double kept_loss = std::numeric_limits<double>::infinity();
 };
 
 // Called on the calling thread after each epoch.
@@ -54,12 +55,12 @@ struct Hooks {
   LossTerm* term = nullptr;
 };
 
-// Minimises the mean loss over the training rows, and appends each epoch to `history`.
+// Minimises the objective's mean over the training rows, and appends each epoch to `history`.
 // The network takes the running average of the weights from the last epoch that validates about as
 // well as any, and clearly better than the history so far. An epoch is `epoch_rows` rows, which go
 // round the training rows in random order.
 void train(Network& network, const Table& table, const Split& split, int epoch_rows,
            const TrainSettings& settings, Random random, Runtime runtime, History& history,
-           const Hooks& hooks = {});
+           const Objective& objective = *kMaxLikelihood, const Hooks& hooks = {});
 
 }  // namespace nsbi

@@ -1,32 +1,50 @@
-// The losses' seeds, the likelihood's gradient and the samplers.
+// The objectives' seeds, the likelihood's gradient, the samplers and the evidence.
 
 #include "estimator/fit.h"
 #include "helpers.h"
+#include "models/families.h"
 #include "sample/chains.h"
-#include "train/loss.h"
+#include "sample/prior.h"
+#include "sample/smc.h"
+#include "train/binary.h"
 
 namespace nsbi {
 namespace {
 
-TEST_CASE("each loss's seeds are its gradient") {
+PriorBlock normal_block(double mean, double sd) {
+  return {family_density("normal", {Matrix::Constant(1, 1, mean), Matrix::Constant(1, 1, sd)}),
+          Vector::Constant(1, -kInfinity), Vector::Constant(1, kInfinity)};
+}
+
+TEST_CASE("each objective's seeds are its gradient") {
   constexpr int kCases = 6;
-  for (const Loss loss :
-       {Loss{}, Loss{Loss::kAtomic, 4}, Loss{Loss::kBinary, 2}, Loss{Loss::kBalanced, 2}}) {
+  const std::vector<int> rows = row_numbers(kCases);
+  const MaxLikelihood likelihood;
+  const Atomic atomic(4);
+  const Binary binary;
+  const Binary balanced(Binary::kUsualBalance);
+  const Proposal proposal(3, {Eigen::MatrixXf(kCases, 0), Eigen::VectorXf::LinSpaced(kCases, 0, 1),
+                              Eigen::VectorXf::Unit(kCases, 2)});
+  for (const Objective* objective :
+       std::vector<const Objective*>{&likelihood, &atomic, &binary, &balanced, &proposal}) {
     Random random(1);
-    Eigen::VectorXf output = normal_vector(Index{kCases} * loss.atoms, random).cast<float>();
+    const int atoms = objective->atoms();
+    const Slice slice{rows.data(), 0, kCases, atoms,
+                      contrast(rows.data(), kCases, 0, kCases, atoms)};
+    Eigen::VectorXf output = normal_vector(Index{kCases} * atoms, random).cast<float>();
     Eigen::VectorXf seed = output;
-    const auto sums = [&](double imbalance) {
+    const auto sums = [&](double statistic) {
       LossSums total;
-      loss.add(output.data(), kCases, loss.atoms, {1.0 / kCases, imbalance}, seed.data(), total);
+      objective->add(slice, output.data(), {1.0 / kCases, statistic}, seed.data(), total);
       return total;
     };
-    sums(sums(0).imbalance / kCases);
+    sums(sums(0).statistic / kCases);
     const Eigen::VectorXf gradient = seed;
     for (Index k = 0; k < output.size(); ++k) {
       output[k] += 0.01F;
-      const double above = loss.mean(sums(0), kCases);
+      const double above = objective->mean(sums(0), kCases);
       output[k] -= 0.02F;
-      CHECK((above - loss.mean(sums(0), kCases)) / 0.02 ==
+      CHECK((above - objective->mean(sums(0), kCases)) / 0.02 ==
             doctest::Approx(gradient[k]).epsilon(1e-3));
       output[k] += 0.01F;
     }
@@ -48,11 +66,13 @@ TEST_CASE("an ensemble posterior's gradient is right, and both samplers agree on
                              hold_out(random.permutation(800), 0, 80),
                              {x.topRows(0), theta.topRows(0)}, settings, Random(3), runtime);
 
-  const PriorBlock block{family_density("normal", {Matrix::Zero(1, 1), Matrix::Ones(1, 1)}),
-                         Vector::Constant(1, -kInfinity), Vector::Constant(1, kInfinity)};
-  const Prior prior{{block, block}};
-  Likelihood likelihood(fit.estimator, Role::kConditional, x.topRows(9), Vector::Zero(2), runtime);
-  Target target(Domain({{}, {}}), {&prior, &likelihood, nullptr, nullptr});
+  Factors factors;
+  factors.push_back(function_factor(Prior{{normal_block(0, 1), normal_block(0, 1)}}));
+  factors.push_back(learned_factor(fit.estimator, Role::kConditional, x.topRows(9), Vector::Zero(9),
+                                   Vector::Zero(2), runtime));
+  factors.push_back(
+      for_each_row(function_factor(Prior{{normal_block(1, 9), normal_block(0, 7)}}), -1, 9));
+  Target target(Domain({{}, {}}), std::move(factors));
 
   const Matrix points = theta.topRows(20);
   Matrix gradients;
@@ -75,6 +95,46 @@ TEST_CASE("an ensemble posterior's gradient is right, and both samplers agree on
         .mean();
   };
   CHECK(largest_gap(mean(false), mean(true)) < 0.06);
+}
+
+TEST_CASE("SMC gives the exact evidence and posterior, from the prior or from any other start") {
+  // theta ~ exponential(2), and 20 rows that each give exp(-(theta - 3)^2 / 2) / sqrt(2 pi).
+  constexpr int kRows = 20;
+  constexpr double kMean = 3 - 2.0 / kRows;
+  const double exact =
+      std::log(2) - 6 + 2.0 / kRows - (kRows - 1) * kLogTwoPi / 2 - std::log(kRows) / 2;
+  const auto exponential = [](double rate) {
+    return function_factor(Prior{{{family_density("exponential", {Matrix::Constant(1, 1, rate)}),
+                                   Vector::Zero(1), Vector::Constant(1, kInfinity)}}});
+  };
+  Factors factors;
+  factors.push_back(exponential(2));
+  factors.push_back(for_each_row(function_factor(Prior{{normal_block(3, 1)}}), 1, kRows));
+  Margin half_line;
+  half_line.interval.lower = 0;
+  Target target(Domain({half_line}), std::move(factors));
+
+  for (const double rate : {2.0, 0.1}) {
+    Random random(5);
+    Matrix theta(8000, 1);
+    for (Index i = 0; i < theta.rows(); ++i) theta(i, 0) = -random.log_uniform() / rate;
+    const auto start = rate == 2 ? nullptr : exponential(rate);
+    const Particles particles = smc(target, target.to_points(theta, random), random, start.get());
+    CHECK(std::abs(particles.log_evidence - exact) < 0.15);
+    CHECK(std::abs(target.to_parameters(particles.points).mean() - kMean) < 0.02);
+  }
+}
+
+TEST_CASE("weights are counted as they would be allocated") {
+  for (const char* name : {"maf", "spline_coupling", "mdn", "score", "resnet", "linear"}) {
+    const DensitySpec spec{family_named(name), {12, 7}, 2, 3, 4, 3.0, {6, 3}};
+    const DensityShape shape{5, 3, {2}, 1};
+    const auto allocated = static_cast<double>(new_network(spec, shape, Random(1)).weights.size());
+    // The buffer is padded to whole vectors.
+    CHECK(count_weights(spec, shape) <= allocated - 4);
+    CHECK(count_weights(spec, shape) > allocated - 36);
+    CHECK(new_network(spec, shape, std::nullopt).weights.empty());
+  }
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 // The first 50 training steps of each model and loss on LibTorch, against the native executor.
 
 #include "both.h"
-#include "models/ratio.h"
+#include "models/families.h"
 #include "train/batch_loss.h"
+#include "train/binary.h"
+#include "train/noised.h"
 #include "train/optimiser.h"
 #include "train/perceptron.h"
 #include "train/proposal.h"
@@ -15,7 +17,7 @@ constexpr int kRows = 600;
 constexpr int kSteps = 50;
 
 // Valid values for each input, which depend on one another so that there is something to learn.
-Table table_for(const DensityShape& shape, const Loss& loss, bool is_even) {
+Table table_for(const DensityShape& shape, bool is_even) {
   Random random(1);
   std::vector<std::vector<float>> rows(kRows);
   std::vector<std::shared_ptr<const Sequence>> sequences;
@@ -32,10 +34,6 @@ Table table_for(const DensityShape& shape, const Loss& loss, bool is_even) {
       row.insert(row.end(), {count, count + 0.25F, 0.5F});
     }
     for (int j = 0; j < shape.continuous; ++j) row.push_back(std::abs(effect()) - 1);
-    if (loss.kind == Loss::kProposal) {
-      for (int j = 1; j < proposal_columns(shape.continuous); ++j) row.push_back(effect() / 4);
-      row.push_back(effect() > 0 ? 1 : 0);
-    }
     if (shape.elements > 0) {
       const auto length = is_even ? 12 : static_cast<Index>(1 + 20 * random.uniform());
       sequences.push_back(std::make_shared<Sequence>(
@@ -48,6 +46,14 @@ Table table_for(const DensityShape& shape, const Loss& loss, bool is_even) {
   return table;
 }
 
+Proposal proposal_for(int atoms, int reals) {
+  Random random(7);
+  const Eigen::MatrixXf values = normal_matrix(kRows, reals + 2, random).cast<float>() / 4;
+  return {atoms,
+          {values.leftCols(reals), values.col(reals),
+           (values.col(reals + 1).array() > 0).cast<float>()}};
+}
+
 struct Course {
   Vector losses = Vector(kSteps + 1);  // the last is of the averaged weights
   Vector first_gradient;
@@ -55,8 +61,8 @@ struct Course {
   Vector weights;
 };
 
-Course follow(const Network& network, const Table& table, Loss loss, Runtime runtime) {
-  const TrainSettings settings{1, 150, 6e-3, 1, 2.0, loss};
+Course follow(const Network& network, const Table& table, const Objective& loss, Runtime runtime) {
+  const TrainSettings settings{1, 150, 6e-3, 1, 2.0};
   BatchLoss objective(network.graph, table, kTrainingTileRows, runtime, loss, Random(2));
   Optimiser optimiser(network, settings, kRows, kSteps, runtime);
   const std::vector<int> rows = row_numbers(kRows);
@@ -75,13 +81,12 @@ Course follow(const Network& network, const Table& table, Loss loss, Runtime run
   return course;
 }
 
-void compare(const Both& both, const DensitySpec& spec, const DensityShape& shape, Loss loss,
-             bool is_even = false) {
-  INFO("family ", static_cast<int>(spec.family), ", loss ", static_cast<int>(loss.kind),
-       ", summary ", static_cast<int>(spec.summary.kind));
-  const Network network =
-      (loss.is_of_ratio() ? ratio_network : conditional_density)(spec, shape, Random(4));
-  const Table table = table_for(shape, loss, is_even);
+void compare(const Both& both, const DensitySpec& spec, const DensityShape& shape,
+             const Objective& loss, bool is_even = false) {
+  INFO("family ", static_cast<int>(spec.family), ", atoms ", loss.atoms(), ", summary ",
+       static_cast<int>(spec.summary.kind));
+  const Network network = new_network(spec, shape, Random(4));
+  const Table table = table_for(shape, is_even);
   const Course native = follow(network, table, loss, both.native);
   const Course torch = follow(network, table, loss, both.torch);
   const Vector start = as_vector(network.weights);
@@ -106,22 +111,22 @@ DensitySpec small(Family family) { return {family, {12, 12}, 2, 3, 4, 3.0, {}}; 
 TEST_CASE_FIXTURE(Both, "each density trains alike, with choices, counts and an embedding") {
   for (const Family family : {Family::kMaf, Family::kNsf, Family::kAffineCoupling,
                               Family::kSplineCoupling, Family::kMdn}) {
-    compare(*this, small(family), {4, 3, {}}, {});
+    compare(*this, small(family), {4, 3, {}}, MaxLikelihood());
     DensitySpec embedded = small(family);
     embedded.embedding = {6, 3};
-    compare(*this, embedded, {4, 1, {3}, 1}, {});
+    compare(*this, embedded, {4, 1, {3}, 1}, MaxLikelihood());
   }
 }
 
 TEST_CASE_FIXTURE(Both, "so does each other loss") {
-  compare(*this, small(Family::kField), {4, 3, {}}, {Loss::kFlowMatching});
-  compare(*this, small(Family::kField), {4, 3, {2}}, {Loss::kScoreMatching});
-  compare(*this, small(Family::kNsf), {4, 2, {}}, {Loss::kProposal, 5});
+  compare(*this, small(Family::kField), {4, 3, {}}, Noised(flow_matching_clock));
+  compare(*this, small(Family::kField), {4, 3, {2}}, Noised(score_matching_clock));
+  compare(*this, small(Family::kNsf), {4, 2, {}}, proposal_for(5, 2));
   for (const Family family :
        {Family::kResidualRatio, Family::kPlainRatio, Family::kQuadraticRatio}) {
-    for (const Loss loss : {Loss{Loss::kAtomic, 10}, {Loss::kBinary, 2}, {Loss::kBalanced, 2}}) {
-      compare(*this, small(family), {2, 4, {}}, loss);
-    }
+    compare(*this, small(family), {2, 4, {}}, Atomic(10));
+    compare(*this, small(family), {2, 4, {}}, Binary());
+    compare(*this, small(family), {2, 4, {}}, Binary(Binary::kUsualBalance));
   }
 }
 
@@ -130,9 +135,9 @@ TEST_CASE_FIXTURE(Both, "so does each summary, on sequences of one length and of
        {SummarySpec::kDeepSet, SummarySpec::kCnn, SummarySpec::kGru}) {
     DensitySpec spec = small(Family::kMaf);
     spec.summary = {kind, {5, 5}, 4, kind == SummarySpec::kCnn ? 3 : 1};
-    compare(*this, spec, {2, 2, {}, 0, 2}, {}, true);
-    compare(*this, spec, {2, 2, {}, 0, 2}, {});
-    compare(*this, spec, {2, 2, {}, 0, 2}, {Loss::kProposal, 3});
+    compare(*this, spec, {2, 2, {}, 0, 2}, MaxLikelihood(), true);
+    compare(*this, spec, {2, 2, {}, 0, 2}, MaxLikelihood());
+    compare(*this, spec, {2, 2, {}, 0, 2}, proposal_for(3, 2));
   }
 }
 

@@ -1,0 +1,51 @@
+# The engine samples and evaluates a product of factors, each a function of the parameters. These
+# describe the kinds that it knows: see src/sample/factor.h.
+
+#' A prior's density
+#' @param blocks List with, for each block, its `family`, `bounds`, `log_mass` and `args`: a list of
+#'   matrices, or for a custom block a function of a matrix that gives the log-density.
+#' @noRd
+prior_factor <- function(blocks) {
+  list(kind = "prior", blocks = blocks)
+}
+
+#' Any density or weight
+#' @param log_density Function of a matrix of parameters, which gives a number for each row.
+#' @noRd
+function_factor <- function(log_density) {
+  list(kind = "function", log_density = log_density)
+}
+
+#' An estimator's density or ratio, for each row of some data
+#' @param de An estimator.
+#' @param role String: `"conditional"`, `"ratio"` or `"joint"`.
+#' @param x Matrix of doubles: its targets but for any parameters, and then any covariates.
+#' @param reference Numeric vector: any parameters within its domain.
+#' @param offsets Numeric vector to add to the rows' log-densities, which is recycled.
+#' @noRd
+learned_factor <- function(de, role, x, reference, offsets = 0) {
+  list(
+    kind = "learned", de = de, role = role, x = x, reference = reference,
+    offsets = matrix(as.double(offsets), nrow(x), 1)
+  )
+}
+
+#' A power of another factor, once for each row of the data
+#' @param factor List: a factor with no data, or with one row.
+#' @param power Number.
+#' @noRd
+repeated_factor <- function(factor, power = 1) {
+  list(kind = "repeated", factor = factor, power = power)
+}
+
+#' The log of a product of factors
+#' @param factors List of factors.
+#' @param rows Integer: the number of rows of their data.
+#' @param theta Matrix of parameters.
+#' @param options List from `engine_options()`.
+#' @param by_row Flag: give each row's own term, and leave out the factors that have no rows?
+#' @return A matrix with a row for each of `theta`, and one column or one for each row of data.
+#' @noRd
+log_product <- function(factors, rows, theta, options, by_row = FALSE) {
+  engine_log_factors(factors, rows, theta, !by_row, options)
+}
