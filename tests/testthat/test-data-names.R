@@ -20,9 +20,9 @@ test_that("unrelated names are ignored with one message, unless nobody chose the
   sets <- rep(list(c(p = 1, q = 0)), 3)
   expect_length(capture_messages(sample_batch(named_fit, sets, 1)), 1)
   for (names in list(c("V1", "V2"), c("X1", "X2"), c("x1", "x2"), c("a", "b"))) {
-    expect_no_message(posterior(named_fit, stats::setNames(c(1, 0), names)))
+    expect_silent(posterior(named_fit, stats::setNames(c(1, 0), names)))
   }
-  expect_no_message(posterior(fit_named(c("a", "b")), c(u = 1, v = 0)))
+  expect_silent(posterior(fit_named(c("a", "b")), c(u = 1, v = 0)))
 
   changing <- function(a, b) if (a > 0) cbind(u = 1:3, v = b) else cbind(p = 1:3, q = b)
   expect_lt(length(capture_messages(simulate_for_sbi(changing, named_prior, 50, seed = 1))), 2)

@@ -79,5 +79,5 @@ test_that("sorted rows do not hide that outputs are repeated trials, or make the
   theta <- sort(rnorm(2000))
   x <- matrix(rnorm(2000 * 20, theta), 2000)
   expect_message(hint_at_trials(cbind(theta), x), class = "nsbi_exchangeable_outputs")
-  expect_no_message(hint_at_trials(cbind(theta), x + outer(pmax(theta, 0), 1:20)))
+  expect_silent(hint_at_trials(cbind(theta), x + outer(pmax(theta, 0), 1:20)))
 })
