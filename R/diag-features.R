@@ -20,8 +20,9 @@ min_series_length <- 16L
 order_features <- function(x, n_obs, fit, options) {
   features <- do.call(cbind, lapply(series_within(x, fit, options), function(series) {
     features <- standardise_columns(set_totals(series_features(series), n_obs))
-    basis <- data_basis(gaussianise(set_totals(data_features(series), n_obs), options))
-    cbind(features, scaled_residuals(features, basis))
+    levels <- gaussianise(set_totals(data_features(series), n_obs), options)
+    # A sequence's mean and sd are among its values, but a long row's are not.
+    cbind(features, scaled_residuals(features, data_basis(levels)), if (!is.list(x)) levels[, -1])
   }))
   if (!is.null(features)) {
     # Nearly every wrong order shows at lag 1.

@@ -40,7 +40,8 @@
 #' * `quantiles`: for each output, moment and feature, the share of the simulations below the
 #'   observation.
 #' * `unusual`: a character vector of those in which the observation is furthest out, each with
-#'   `"(low)"` or `"(high)"`. It is empty if none stands out by itself.
+#'   `"(low)"` or `"(high)"`. It is empty if `p_value` is above 0.1, or if only their combination is
+#'   unusual.
 #' * `n_simulations`, `n_dropped`, `n_obs`: the data sets kept and dropped, and the rows in each.
 #' @references Schmitt, M., Buerkner, P.-C., Koethe, U. and Radev, S. T. (2023). Detecting model
 #'   misspecification in amortized Bayesian inference with neural networks. *DAGM GCPR*.
@@ -125,7 +126,9 @@ new_misspecification <- function(features, mmd, data_sets) {
     ranks + log(handicaps[[group]])
   }, numeric(own))
   standing <- -row_maxima(-ranks)
-  failing <- ranks[own, ] <= max(standing[own], stats::quantile(standing, 0.05))
+  p_value <- mean(standing <= standing[own])
+  # The group that decided, and any other that would have rejected at the 5% level by itself.
+  failing <- p_value <= 0.1 & ranks[own, ] <= max(standing[own], stats::quantile(standing, 0.05))
   unusual <- lapply(names(features)[failing], function(group) {
     unusual_features(features[[group]], if (group == "values") 0 else 1)
   })
@@ -136,9 +139,8 @@ new_misspecification <- function(features, mmd, data_sets) {
   shown <- which(by_bandwidth <= 3 * min(by_bandwidth))[1]
   structure(
     list(
-      p_value = mean(standing <= standing[own]), statistic = mmd[own, shown],
-      null = mmd[-own, shown], quantiles = unlist(unname(quantiles)),
-      unusual = unique(as.character(unlist(unusual))),
+      p_value = p_value, statistic = mmd[own, shown], null = mmd[-own, shown],
+      quantiles = unlist(unname(quantiles)), unusual = unique(as.character(unlist(unusual))),
       n_simulations = own - 1L, n_dropped = data_sets$n_dropped, n_obs = data_sets$n_obs
     ),
     class = "nsbi_misspecification"

@@ -53,7 +53,8 @@ bandwidth where the observation stands out about as much as at any.
 \item \code{quantiles}: for each output, moment and feature, the share of the simulations below the
 observation.
 \item \code{unusual}: a character vector of those in which the observation is furthest out, each with
-\code{"(low)"} or \code{"(high)"}. It is empty if none stands out by itself.
+\code{"(low)"} or \code{"(high)"}. It is empty if \code{p_value} is above 0.1, or if only their combination is
+unusual.
 \item \code{n_simulations}, \code{n_dropped}, \code{n_obs}: the data sets kept and dropped, and the rows in each.
 }
 }

@@ -28,6 +28,8 @@ test_that("a series in a wrong order is rejected and the feature named, however 
       expect_output(print(result), named)
     }
   }
+  shifted <- test_series(ar_fit(NULL), withr::with_seed(1, ar_series(0.2)) + 4)
+  expect_true("mean of x (high)" %in% shifted$unusual)
   result <- suppressWarnings(diagnose(fit, ar_series, ar_shuffled, 200, 20, seed = 1))
   expect_false(result$passed)
   expect_match(result$advice[1], "autocorrelation of x1 at lag 1 (low)", fixed = TRUE)
