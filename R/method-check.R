@@ -121,6 +121,7 @@ has_widths <- function(de, widths) {
 #' @noRd
 is_whole_prior <- function(prior, dim) {
   inherits(prior, "nsbi_prior") && prior[["dim"]] == dim && rlang::is_string(prior[["type"]]) &&
+    length(prior[["param_names"]]) %in% c(0, dim) &&
     all(vapply(prior[["blocks"]], is_whole_block, TRUE)) &&
     length(block_bounds(prior[["blocks"]], "lower")) == dim &&
     is_readable_prior(engine_prior(prior))
@@ -146,8 +147,16 @@ is_whole_block <- function(block) {
 #' @noRd
 is_whole_column <- function(column, width) {
   sources <- c(column[["base"]], column[["rule"]]$source)
-  is_plain(column) && isTRUE(column[["type"]] %in% x_type_names) &&
-    is_numbers(sources) && all(sources %in% 0:width)
+  all(
+    is_plain(column), isTRUE(column[["type"]] %in% x_type_names),
+    isTRUE(column[["relation"]] %in% c("free", "above", "below", "share")),
+    is_numbers(sources), sources %in% 0:width,
+    is_numbers(c(0, column$atoms, column$tolerance), 1 + 2 * length(column$atoms)),
+    column$type == "derived" || (
+      is_numbers(c(column$margin$lower, column$margin$upper), 2) &&
+        is_numbers(c(0, column$margin$levels)) && rlang::is_bool(column$margin$whole)
+    )
+  )
 }
 
 #' Whether a fit's record of gaps is whole
@@ -165,11 +174,30 @@ is_whole_gaps <- function(gaps, width) {
 #' @param range The field's value, of any type.
 #' @inheritParams is_whole_gaps
 #' @noRd
-is_whole_range <- function(range, width) {
+is_whole_range <- function(range, width = NULL) {
   width <- width %||% NROW(range[["warps"]])
-  is_warps(range[["warps"]], width) && is_limits(range[["margins"]], width) &&
-    (is.null(range[["contrasts"]]) ||
-       (is_table(range$contrasts, width, width) && is_limits(range[["residuals"]], width)))
+  holes <- rbind(range[["holes"]], range[["rare"]])
+  columns <- c(range[["known"]], range[["whole"]], holes[, "column"], range[["near"]]$columns)
+  all(
+    is_warps(range[["warps"]], width), is_limits(range[["margins"]], width), !anyNA(holes),
+    columns %in% seq_len(width), is_numbers(range[["n"]] %||% 1, 1),
+    is.null(range[["contrasts"]]) ||
+      (is_table(range$contrasts, width, width) && is_limits(range[["residuals"]], width)),
+    is.null(range[["near"]]) || is_whole_neighbourhood(range$near),
+    is.null(range[["elements"]]) || is_whole_range(range$elements)
+  )
+}
+
+#' Whether the record of the simulations' neighbourhoods is whole
+#' @param near The field's value, of any type.
+#' @noRd
+is_whole_neighbourhood <- function(near) {
+  width <- length(near$columns)
+  all(
+    is_table(near$quantiles, columns = width), is.raw(near$ranks), NROW(near$ranks) > 0,
+    NCOL(near$ranks) == width, is_numbers(near$limits, length(near$groups)),
+    lengths(near$groups) > 0, unlist(near$groups) %in% seq_len(width)
+  )
 }
 
 #' Whether a value and all within it are bare lists and vectors
@@ -214,5 +242,6 @@ is_limits <- function(value, columns) {
 #' @inheritParams is_table
 #' @noRd
 is_warps <- function(value, rows) {
-  is_table(value, rows) && identical(colnames(value), c("center", "scale", "curved", "mean", "sd"))
+  is_table(value, rows) && all(value[, c("scale", "sd")] > 0) &&
+    identical(colnames(value), c("center", "scale", "curved", "mean", "sd"))
 }

@@ -22,6 +22,7 @@ test_that("a likelihood whose fields were edited is refused", {
   expect_damaged(likelihood, fit$dim_x <- 3L)
   expect_damaged(likelihood, fit$dim_theta <- "2")
   expect_damaged(likelihood, fit$x_range$margins <- fit$x_range$margins[1, , drop = FALSE])
+  expect_damaged(likelihood, fit$x_range$whole <- 3L)
   expect_damaged(likelihood, fit$x_columns[[1]]$base <- 7L)
   expect_damaged(likelihood, fit$success <- fit$de)
   expect_damaged(likelihood, fit$de$transforms$context_warps[1, "sd"] <- NA)
