@@ -68,8 +68,9 @@ nsbi::FactorMaker factor_from_r(const List& factor, nsbi::Model& model) {
   const auto kind = as<std::string>(factor["kind"]);
   if (kind == "learned") return learned_from_r(factor);
   if (kind == "repeated") {
-    return [make = factor_from_r(factor["factor"], model), power = as<double>(factor["power"])](
-               nsbi::Rows rows, nsbi::Runtime runtime) {
+    const nsbi::FactorMaker make = factor_from_r(factor["factor"], model);
+    const double power = factor["power"];
+    return [make, power](nsbi::Rows rows, nsbi::Runtime runtime) {
       return nsbi::for_each_row(make({0, 1}, runtime), power, rows.size());
     };
   }

@@ -63,8 +63,10 @@ Proposal::Columns proposal_columns(const Encoder& encoder, const Cases& cases,
   check_shapes(encoder, cases);
   const Index count = cases.targets.rows();
   require(prior.rows() == count && prior.cols() == 2, "the prior does not match the cases");
-  Proposal::Columns columns{Eigen::MatrixXf(count, encoder.linear.intercept.size()),
-                            Eigen::VectorXf(count), prior.col(1).cast<float>()};
+  Proposal::Columns columns;
+  columns.locations.resize(count, encoder.linear.intercept.size());
+  columns.offsets.resize(count);
+  columns.from_prior = prior.col(1).cast<float>();
   for (Index first = 0; first < count; first += kBlockRows) {
     const Index size = std::min(kBlockRows, count - first);
     const Matrix location = encoder.encode_context(cases.context.middleRows(first, size)).location;

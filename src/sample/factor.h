@@ -36,11 +36,13 @@ class Factor {
   virtual Vector differentiate(const Stencil& stencil, Matrix& gradients);
 
   virtual Index rows() const { return 0; }
+  // NOLINTBEGIN(performance-unnecessary-value-param): a Ref is written through
   // Adds the sum of the terms in ranges[k] to column k of `sums`.
   virtual void add_sums(const Matrix& /*theta*/, const std::vector<Rows>& /*ranges*/,
                         Eigen::Ref<Matrix> /*sums*/) {}
   // Adds the term of row k to column k of `terms`.
   virtual void add_terms(const Matrix& /*theta*/, Eigen::Ref<Matrix> /*terms*/) {}
+  // NOLINTEND(performance-unnecessary-value-param)
 };
 
 using Factors = std::vector<std::unique_ptr<Factor>>;
