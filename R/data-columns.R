@@ -31,7 +31,7 @@ new_column <- function(type, margin, ...) {
 #'
 #' @param x_types Character vector or `NULL`.
 #' @noRd
-check_x_types <- function(x_types) {
+ensure_x_types <- function(x_types) {
   if (!is.null(x_types) && !(is.character(x_types) && all(x_types %in% c(x_type_names, NA)))) {
     abort_argument(
       x_types, paste("NULL, or any of", toString(dQuote(x_type_names, FALSE))), "x_types"

@@ -120,7 +120,7 @@ find_new_combination <- function(covariates, design) {
 #' @param arg String: how messages name the data.
 #' @return `x`.
 #' @noRd
-check_covered <- function(x, fit, arg) {
+ensure_covered <- function(x, fit, arg) {
   design <- fit$x_range[["design"]]
   if (is.null(design)) {
     return(x)

@@ -7,13 +7,13 @@
 #' @param ... Arguments for `posterior()`.
 #' @noRd
 trial_posterior <- function(fit, prior, ...) {
-  if (is_sequential(check_fit(fit))) {
+  if (is_sequential(ensure_fit(fit))) {
     abort(c(
       "{.arg fit} was trained for one observation, so it cannot be checked over the whole prior.",
       i = "Use {.fn diagnose}, {.fn posterior_predictive} or {.fn misspecification_test}."
     ), c("nsbi_sequential_fit", "nsbi_input_error"))
   }
-  if (check_prior(prior)$dim != fit$dim_theta) {
+  if (ensure_prior(prior)$dim != fit$dim_theta) {
     abort("{.arg prior} must have the fit's {fit$dim_theta} parameter{?s}, not {prior$dim}.")
   }
   if ("x_obs" %in% ...names()) {
@@ -39,8 +39,8 @@ trial_posterior <- function(fit, prior, ...) {
 #' @param fit A fit.
 #' @param least Integer.
 #' @noRd
-check_trial_draws <- function(n_posterior_samples, fit, least = 1) {
-  check_count(n_posterior_samples, least, floor(1e8 / fit$dim_theta))
+ensure_trial_draws <- function(n_posterior_samples, fit, least = 1) {
+  ensure_count(n_posterior_samples, least, floor(1e8 / fit$dim_theta))
 }
 
 #' Draw from the posterior of every data set, and keep only what `reduce` makes of the draws
@@ -102,7 +102,7 @@ draw_trials_mcmc <- function(post, data_sets, n_draws, options, report) {
   control <- post$batch_control
   control$n_draws <- ceiling(n_draws / control$n_chains)
   pool <- sample_prior(post$prior, control$n_pool)
-  target <- engine_target(post, data_sets$x, pool)
+  target <- sampler_target(post, data_sets$x, pool)
   runs <- engine_mcmc_batch(target, data_sets$n_obs, pool, control, report, options)
   sampled <- which(vapply(runs, function(run) nrow(run$theta) > 0, logical(1)))
 

@@ -19,8 +19,8 @@
 expected_coverage <- function(sbc_result, levels = seq(0.05, 0.95, by = 0.05),
                               type = c("marginal", "joint")) {
   result <- as_sbc(sbc_result)
-  levels <- check_probabilities(levels)
-  if (check_choice(type, c("marginal", "joint")) == "marginal") {
+  levels <- ensure_probabilities(levels)
+  if (ensure_choice(type, c("marginal", "joint")) == "marginal") {
     below <- function(at) share_below(result$ranks, result$n_posterior_samples, at)
     coverage <- below((1 + levels) / 2) - below((1 - levels) / 2)
     colnames(coverage) <- filled_names(result$ranks, "param")

@@ -21,27 +21,27 @@
 #' @noRd
 data_set_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least, arg,
                             prior = fit$prior, figures = 10 * fit$dim_theta, observation = NULL) {
-  if (!is.null(n) || is.null(simulations)) n <- check_count(n, least, 1e6, arg = arg)
-  n_obs <- check_count(n_obs)
+  if (!is.null(n) || is.null(simulations)) n <- ensure_count(n, least, 1e6, arg = arg)
+  n_obs <- ensure_count(n_obs)
   if (n_obs > 1 && inherits(fit, "nsbi_npe")) {
     abort(c(
       "{.arg n_obs} must be 1 for an {.fn npe} fit, whose one row is a whole data set.",
       i = "For repeated trials use {.fn nle} or {.fn nre}."
     ))
   }
-  if (!is.null(simulator) || is.null(simulations)) check_simulator(simulator, sim_args)
+  if (!is.null(simulator) || is.null(simulations)) ensure_simulator(simulator, sim_args)
   if (!is.null(simulations)) {
     data_sets <- given_data_sets(fit, prior, simulations, n_obs, observation)
     available <- nrow(enough_data_sets(data_sets, least)$theta)
-    check_size(min(n, available), figures, "simulations")
+    ensure_size(min(n, available), figures, "simulations")
     return(function() {
       # At random, because a table may be sorted.
       chosen <- if (isTRUE(n < available)) sort(sample.int(available, n)) else seq_len(available)
       share_gaps(take_data_sets(data_sets, chosen), observation, fit)
     })
   }
-  check_size(as.double(n) * n_obs, max(fit$dim_theta, fit$dim_x), arg)
-  check_size(n, figures, arg)
+  ensure_size(as.double(n) * n_obs, max(fit$dim_theta, fit$dim_x), arg)
+  ensure_size(n, figures, arg)
   function() {
     draw <- function(n) as_parameters(sample_prior(prior, n), prior, fit$param_names)
     simulate <- function(theta, retry) {

@@ -65,18 +65,18 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
                      n_posterior_samples = 200L, sim_args = list(), seed = NULL, ..., n_obs = NULL,
                      alpha = 0.05, simulations = NULL,
                      threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
-  sequential <- is_sequential(check_fit(fit))
+  sequential <- is_sequential(ensure_fit(fit))
   post <- if (sequential) posterior(fit, NULL, ...) else trial_posterior(fit, fit$prior, ...)
   observation <- if (sequential || !is.null(x_obs)) checked_observation(fit, x_obs)
-  n_obs <- check_count(n_obs %||% nrow(observation) %||% 1, arg = "n_obs")
+  n_obs <- ensure_count(n_obs %||% nrow(observation) %||% 1, arg = "n_obs")
   if (!is.null(observation) && n_obs != nrow(observation)) {
     abort(
       "{.arg n_obs} is {n_obs}, but {.arg x_obs} has {nrow(observation)} row{?s}. Leave one out."
     )
   }
-  n_draws <- check_trial_draws(n_posterior_samples, fit, 20)
-  check_statistics(statistics, observation)
-  check_between(alpha, 0.001, 0.5)
+  n_draws <- ensure_trial_draws(n_posterior_samples, fit, 20)
+  ensure_statistics(statistics, observation)
+  ensure_between(alpha, 0.001, 0.5)
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   resolution <- ceiling(1 / (local_share * alpha) - 1e-9)

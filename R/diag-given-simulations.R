@@ -2,7 +2,7 @@
 #' @inheritParams data_set_source
 #' @noRd
 given_data_sets <- function(fit, prior, simulations, n_obs, observation) {
-  check_simulations(simulations)
+  ensure_simulations(simulations)
   attr(simulations, "covariates") <- colnames(fit[["covariates"]])
   # With several trials a data set, parameters repeat, which looks like a departure from the prior.
   given <- suppressWarnings(

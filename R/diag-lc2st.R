@@ -41,10 +41,10 @@ lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
                   threads = getOption("neuralsbi.threads", 2)) {
   post <- trial_posterior(fit, fit$prior, ...)
   observation <- checked_observation(fit, x_obs)
-  n_local <- check_trial_draws(n_posterior_samples, fit, 20)
-  check_size(n_local, lc2st_size(fit) / lc2st_points, "n_posterior_samples")
-  n_null <- check_count(n_null, max = 1e5)
-  hidden <- check_count(hidden, max = 1024, lengths = 1:8)
+  n_local <- ensure_trial_draws(n_posterior_samples, fit, 20)
+  ensure_size(n_local, lc2st_size(fit) / lc2st_points, "n_posterior_samples")
+  n_null <- ensure_count(n_null, max = 1e5)
+  hidden <- ensure_count(hidden, max = 1024, lengths = 1:8)
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_data_sets <- data_set_source(

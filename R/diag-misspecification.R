@@ -57,10 +57,10 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
                                   sim_args = list(), seed = NULL, simulations = NULL,
                                   threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
   observation <- suppressWarnings(
-    checked_observation(check_fit(fit), x_obs),
+    checked_observation(ensure_fit(fit), x_obs),
     classes = "nsbi_unusual_observation"
   )
-  check_statistics(statistics, observation)
+  ensure_statistics(statistics, observation)
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_data_sets <- suppressWarnings(

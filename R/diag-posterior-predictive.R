@@ -21,13 +21,13 @@
 posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args = list(),
                                  x_obs = NULL, seed = NULL,
                                  threads = getOption("neuralsbi.threads", 2)) {
-  check_posterior(post)
-  check_simulator(simulator, sim_args)
-  n <- check_count(n)
+  ensure_posterior(post)
+  ensure_simulator(simulator, sim_args)
+  n <- ensure_count(n)
   options <- engine_options(threads)
   fit <- post$fit
   observation <- observation_of(post, x = x, x_obs = x_obs)
-  check_size(n, max(fit$dim_theta, fit$dim_x), "n")
+  ensure_size(n, max(fit$dim_theta, fit$dim_x), "n")
   with_seed(seed, {
     theta <- plain_draws(post, observation, n, options)
     design <- observed_design(fit, observation)

@@ -5,7 +5,7 @@
 #' @param quantities The argument's value, of any type.
 #' @return A named list of functions.
 #' @noRd
-check_quantities <- function(quantities) {
+ensure_quantities <- function(quantities) {
   functions <- if (is.function(quantities)) list(quantities) else quantities %||% list()
   takes_two <- function(f) {
     is.function(f) && (length(formal_names(f)) > 1 || "..." %in% formal_names(f))
@@ -81,7 +81,7 @@ as_user_data <- function(x) {
 #' @param statistics Its value, of any type.
 #' @param observation Matrix or `NULL`.
 #' @noRd
-check_statistics <- function(statistics, observation) {
+ensure_statistics <- function(statistics, observation) {
   if (is.null(statistics)) {
     return()
   }

@@ -96,9 +96,9 @@ sbc <- function(fit, simulator = NULL, prior = fit$prior, n_sbc = 200L, n_poster
     return(hand_over(quote(rstan::sbc)))
   }
   post <- trial_posterior(fit, prior, ...)
-  n_draws <- check_trial_draws(n_posterior_samples, fit)
-  quantities <- check_quantities(quantities)
-  check_flag(joint)
+  n_draws <- ensure_trial_draws(n_posterior_samples, fit)
+  quantities <- ensure_quantities(quantities)
+  ensure_flag(joint)
   options <- engine_options(threads)
   if (missing(n_sbc) && !is.null(simulations)) n_sbc <- NULL
   get_data_sets <- data_set_source(
@@ -184,7 +184,7 @@ as_sbc <- function(sbc_result) {
   if (!missing(sbc_result) && inherits(sbc_result, "nsbi_diagnosis")) {
     sbc_result <- sbc_result$sbc %||% sbc_result
   }
-  check_class(sbc_result, "nsbi_sbc", "the result of `sbc()`", "sbc_result")
+  ensure_class(sbc_result, "nsbi_sbc", "the result of `sbc()`", "sbc_result")
 }
 
 #' @export

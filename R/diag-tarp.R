@@ -33,8 +33,8 @@ tarp <- function(fit, simulator = NULL, prior = fit$prior, n_tarp = 200L,
                  sim_args = list(), seed = NULL, ..., n_obs = 1L, simulations = NULL,
                  threads = getOption("neuralsbi.threads", 2)) {
   post <- trial_posterior(fit, prior, ...)
-  n_draws <- check_trial_draws(n_posterior_samples, fit)
-  references <- check_choice(references, c("uniform", "prior"))
+  n_draws <- ensure_trial_draws(n_posterior_samples, fit)
+  references <- ensure_choice(references, c("uniform", "prior"))
   options <- engine_options(threads)
   if (missing(n_tarp) && !is.null(simulations)) n_tarp <- NULL
   get_data_sets <- data_set_source(

@@ -11,7 +11,7 @@
 #' summary(fit)$n_weights
 #' @export
 summary.nsbi_npe <- function(object, ...) {
-  check_dots_empty(...)
+  ensure_dots_empty(...)
   print(object)
   invisible(fit_summary(object))
 }

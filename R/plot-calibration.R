@@ -40,7 +40,7 @@
 plot_sbc <- function(sbc_result, param = 1L, bins = 20L,
                      type = c("histogram", "ecdf", "ecdf_diff", "data_averaged")) {
   result <- as_sbc(sbc_result)
-  type <- check_choice(type, c("histogram", "ecdf", "ecdf_diff", "data_averaged"))
+  type <- ensure_choice(type, c("histogram", "ecdf", "ecdf_diff", "data_averaged"))
   plot <- autoplot.nsbi_sbc(result, type, param, bins)
   table <- if (type == "data_averaged") result$theta else result$ranks
   show_plot(plot, result$ranks[, pick_columns(param, table)])
@@ -52,7 +52,7 @@ plot_coverage <- function(sbc_result, levels = seq(0.05, 0.95, by = 0.05),
                           type = c("marginal", "joint")) {
   result <- as_sbc(sbc_result)
   coverage <- expected_coverage(result, levels, type)
-  is_joint <- check_choice(type, c("marginal", "joint")) == "joint"
+  is_joint <- ensure_choice(type, c("marginal", "joint")) == "joint"
   labels <- if (is_joint) "All parameters" else filled_names(result$ranks)
   show_plot(coverage_plot(coverage, labels, result$n_sbc), coverage)
 }
@@ -63,7 +63,7 @@ plot_tarp <- function(tarp_result) {
   if (!missing(tarp_result) && inherits(tarp_result, "nsbi_diagnosis")) {
     tarp_result <- tarp_result$tarp %||% tarp_result
   }
-  check_class(tarp_result, "nsbi_tarp", "the result of `tarp()`")
+  ensure_class(tarp_result, "nsbi_tarp", "the result of `tarp()`")
   show_plot(autoplot.nsbi_tarp(tarp_result), tarp_curve(tarp_result))
 }
 

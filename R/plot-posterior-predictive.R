@@ -30,9 +30,9 @@
 #' @export
 plot_posterior_predictive <- function(pred, x_obs, labels = NULL, bins = 30L,
                                       view = c("auto", "histograms", "bands")) {
-  view <- check_choice(view, c("auto", "histograms", "bands"))
+  view <- ensure_choice(view, c("auto", "histograms", "bands"))
   prefers_bands <- view == "auto" && missing(bins)
-  bins <- check_bins(bins)
+  bins <- ensure_bins(bins)
   plot <- NULL
   if (!missing(pred) && is_list_of_tables(pred)) {
     prefers_bands <- prefers_bands && isTRUE(attr(pred, "series"))
@@ -73,7 +73,7 @@ observed_outputs <- function(pred, x_obs, labels) {
   if (!all(observed)) colnames(pred) <- colnames(pred) %||% filled_names(x_obs, "x")
   pred <- pred[, observed, drop = FALSE]
   x_obs <- x_obs[, observed, drop = FALSE]
-  check_finite(x_obs, "x_obs")
+  ensure_finite(x_obs, "x_obs")
   if (is.null(colnames(pred))) pred <- name_columns(pred, colnames(x_obs))
-  list(pred = pred, x_obs = x_obs, labels = check_labels(labels, pred, "x"))
+  list(pred = pred, x_obs = x_obs, labels = ensure_labels(labels, pred, "x"))
 }

@@ -10,7 +10,7 @@
 #' @param path String: the checkpoint.
 #' @return A sentence that says how they were checked.
 #' @noRd
-check_saved_runs <- function(run, chunks, sources, changes, path) {
+ensure_saved_runs <- function(run, chunks, sources, changes, path) {
   if (isFALSE(getOption("neuralsbi.check_simulator"))) {
     return("They were not checked against the simulator.")
   }
@@ -55,7 +55,7 @@ describe_changes <- function(names) {
 #' extreme ones, so then it is a failed run, those with the least and greatest of each parameter and
 #' output, and a tenth of the rest.
 #' @param is_suspect Logical for each chunk: might another simulator have made it?
-#' @inheritParams check_saved_runs
+#' @inheritParams ensure_saved_runs
 #' @noRd
 rows_to_replay <- function(run, sources, is_suspect) {
   batch <- function(rows) batch_end(rows, run$job$batch_size)

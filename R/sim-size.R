@@ -9,12 +9,12 @@ probe_rows <- 16L
 size_refusal <- function(run, x) {
   n <- nrow(run$theta)
   if (is.list(x)) {
-    rlang::catch_cnd(check_projected_size(tally_sizes(x, run$sizes), n), "nsbi_error")
+    rlang::catch_cnd(ensure_projected_size(tally_sizes(x, run$sizes), n), "nsbi_error")
   } else if (is.null(run$layout)) {
     width <- ncol(x) - sum(colnames(x) %in% run$job$covariates)
     rlang::catch_cnd(classes = "nsbi_error", {
-      if (!is.null(run$check_width)) run$check_width(width)
-      check_size(n, ncol(x), "n")
+      if (!is.null(run$ensure_width)) run$ensure_width(width)
+      ensure_size(n, ncol(x), "n")
     })
   }
 }
@@ -35,7 +35,7 @@ tally_sizes <- function(x, sizes) {
 #' @param sizes Numeric vector from `tally_sizes()`.
 #' @param n Integer: the runs in all.
 #' @noRd
-check_projected_size <- function(sizes, n) {
+ensure_projected_size <- function(sizes, n) {
   count <- sizes[1]
   mean <- sizes[2] / count
   error <- sqrt(max(0, sizes[3] / count - mean^2) / count)

@@ -11,77 +11,77 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// engine_torch
-Rcpp::List engine_torch(SEXP address);
-RcppExport SEXP _neuralsbi_engine_torch(SEXP addressSEXP) {
+// cpp_torch
+Rcpp::List cpp_torch(SEXP address);
+RcppExport SEXP _neuralsbi_cpp_torch(SEXP addressSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type address(addressSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_torch(address));
+    rcpp_result_gen = Rcpp::wrap(cpp_torch(address));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_kernels
-Rcpp::List engine_kernels(const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_kernels(SEXP optionsSEXP) {
+// cpp_kernels
+Rcpp::List cpp_kernels(const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_kernels(SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_kernels(options));
+    rcpp_result_gen = Rcpp::wrap(cpp_kernels(options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_rank_first
-std::vector<int> engine_rank_first(const Rcpp::NumericMatrix& values);
-RcppExport SEXP _neuralsbi_engine_rank_first(SEXP valuesSEXP) {
+// cpp_rank_first
+std::vector<int> cpp_rank_first(const Rcpp::NumericMatrix& values);
+RcppExport SEXP _neuralsbi_cpp_rank_first(SEXP valuesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::RNGScope rcpp_rngScope_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_rank_first(values));
+    rcpp_result_gen = Rcpp::wrap(cpp_rank_first(values));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_summarise_rows
-Rcpp::NumericMatrix engine_summarise_rows(const Rcpp::NumericMatrix& values, const std::vector<double>& probabilities, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_summarise_rows(SEXP valuesSEXP, SEXP probabilitiesSEXP, SEXP optionsSEXP) {
+// cpp_summarise_rows
+Rcpp::NumericMatrix cpp_summarise_rows(const Rcpp::NumericMatrix& values, const std::vector<double>& probabilities, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_summarise_rows(SEXP valuesSEXP, SEXP probabilitiesSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type probabilities(probabilitiesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_summarise_rows(values, probabilities, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_summarise_rows(values, probabilities, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_embed_rows
-Rcpp::NumericMatrix engine_embed_rows(const Rcpp::List& estimator, const Rcpp::NumericMatrix& rows, bool is_ratio, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_embed_rows(SEXP estimatorSEXP, SEXP rowsSEXP, SEXP is_ratioSEXP, SEXP optionsSEXP) {
+// cpp_embed_rows
+Rcpp::NumericMatrix cpp_embed_rows(const Rcpp::List& estimator, const Rcpp::NumericMatrix& rows, bool is_ratio, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_embed_rows(SEXP estimatorSEXP, SEXP rowsSEXP, SEXP is_ratioSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type estimator(estimatorSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type rows(rowsSEXP);
     Rcpp::traits::input_parameter< bool >::type is_ratio(is_ratioSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_embed_rows(estimator, rows, is_ratio, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_embed_rows(estimator, rows, is_ratio, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_mmd
-Rcpp::NumericMatrix engine_mmd(const Rcpp::NumericMatrix& points, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_mmd(SEXP pointsSEXP, SEXP optionsSEXP) {
+// cpp_mmd
+Rcpp::NumericMatrix cpp_mmd(const Rcpp::NumericMatrix& points, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_mmd(SEXP pointsSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::RNGScope rcpp_rngScope_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_mmd(points, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_mmd(points, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_lc2st
-Rcpp::List engine_lc2st(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& contexts, const Rcpp::NumericMatrix& local, const std::vector<int>& hidden, int n_null, const Rcpp::Function& on_progress, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_lc2st(SEXP pointsSEXP, SEXP contextsSEXP, SEXP localSEXP, SEXP hiddenSEXP, SEXP n_nullSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
+// cpp_lc2st
+Rcpp::List cpp_lc2st(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& contexts, const Rcpp::NumericMatrix& local, const std::vector<int>& hidden, int n_null, const Rcpp::Function& on_progress, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_lc2st(SEXP pointsSEXP, SEXP contextsSEXP, SEXP localSEXP, SEXP hiddenSEXP, SEXP n_nullSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::RNGScope rcpp_rngScope_gen;
@@ -92,36 +92,36 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type n_null(n_nullSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_lc2st(points, contexts, local, hidden, n_null, on_progress, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_lc2st(points, contexts, local, hidden, n_null, on_progress, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_check
-Rcpp::NumericVector engine_check(const Rcpp::List& estimator);
-RcppExport SEXP _neuralsbi_engine_check(SEXP estimatorSEXP) {
+// cpp_check
+Rcpp::NumericVector cpp_check(const Rcpp::List& estimator);
+RcppExport SEXP _neuralsbi_cpp_check(SEXP estimatorSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type estimator(estimatorSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_check(estimator));
+    rcpp_result_gen = Rcpp::wrap(cpp_check(estimator));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_log_density
-Rcpp::NumericVector engine_log_density(const Rcpp::List& estimator, const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& contexts, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_log_density(SEXP estimatorSEXP, SEXP targetsSEXP, SEXP contextsSEXP, SEXP optionsSEXP) {
+// cpp_log_density
+Rcpp::NumericVector cpp_log_density(const Rcpp::List& estimator, const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& contexts, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_log_density(SEXP estimatorSEXP, SEXP targetsSEXP, SEXP contextsSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type estimator(estimatorSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type contexts(contextsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_log_density(estimator, targets, contexts, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_log_density(estimator, targets, contexts, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_draw
-Rcpp::NumericMatrix engine_draw(const Rcpp::List& estimator, const Rcpp::NumericMatrix& contexts, int n, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_draw(SEXP estimatorSEXP, SEXP contextsSEXP, SEXP nSEXP, SEXP optionsSEXP) {
+// cpp_draw
+Rcpp::NumericMatrix cpp_draw(const Rcpp::List& estimator, const Rcpp::NumericMatrix& contexts, int n, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_draw(SEXP estimatorSEXP, SEXP contextsSEXP, SEXP nSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::RNGScope rcpp_rngScope_gen;
@@ -129,81 +129,81 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type contexts(contextsSEXP);
     Rcpp::traits::input_parameter< int >::type n(nSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_draw(estimator, contexts, n, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_draw(estimator, contexts, n, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_describe
-Rcpp::NumericMatrix engine_describe(const Rcpp::List& sequences, int lags);
-RcppExport SEXP _neuralsbi_engine_describe(SEXP sequencesSEXP, SEXP lagsSEXP) {
+// cpp_describe
+Rcpp::NumericMatrix cpp_describe(const Rcpp::List& sequences, int lags);
+RcppExport SEXP _neuralsbi_cpp_describe(SEXP sequencesSEXP, SEXP lagsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type sequences(sequencesSEXP);
     Rcpp::traits::input_parameter< int >::type lags(lagsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_describe(sequences, lags));
+    rcpp_result_gen = Rcpp::wrap(cpp_describe(sequences, lags));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_summarise
-Rcpp::NumericMatrix engine_summarise(const Rcpp::List& estimator, const Rcpp::List& sequences, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_summarise(SEXP estimatorSEXP, SEXP sequencesSEXP, SEXP optionsSEXP) {
+// cpp_summarise
+Rcpp::NumericMatrix cpp_summarise(const Rcpp::List& estimator, const Rcpp::List& sequences, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_summarise(SEXP estimatorSEXP, SEXP sequencesSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type estimator(estimatorSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type sequences(sequencesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_summarise(estimator, sequences, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_summarise(estimator, sequences, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_impute
-Rcpp::NumericMatrix engine_impute(const Rcpp::NumericMatrix& precision, const Rcpp::NumericMatrix& x);
-RcppExport SEXP _neuralsbi_engine_impute(SEXP precisionSEXP, SEXP xSEXP) {
+// cpp_impute
+Rcpp::NumericMatrix cpp_impute(const Rcpp::NumericMatrix& precision, const Rcpp::NumericMatrix& x);
+RcppExport SEXP _neuralsbi_cpp_impute(SEXP precisionSEXP, SEXP xSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type precision(precisionSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_impute(precision, x));
+    rcpp_result_gen = Rcpp::wrap(cpp_impute(precision, x));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_choose_warps
-Rcpp::NumericMatrix engine_choose_warps(const Rcpp::NumericMatrix& x, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_choose_warps(SEXP xSEXP, SEXP optionsSEXP) {
+// cpp_choose_warps
+Rcpp::NumericMatrix cpp_choose_warps(const Rcpp::NumericMatrix& x, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_choose_warps(SEXP xSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_choose_warps(x, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_choose_warps(x, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_warp
-Rcpp::NumericMatrix engine_warp(const Rcpp::NumericMatrix& warps, const Rcpp::NumericMatrix& x);
-RcppExport SEXP _neuralsbi_engine_warp(SEXP warpsSEXP, SEXP xSEXP) {
+// cpp_warp
+Rcpp::NumericMatrix cpp_warp(const Rcpp::NumericMatrix& warps, const Rcpp::NumericMatrix& x);
+RcppExport SEXP _neuralsbi_cpp_warp(SEXP warpsSEXP, SEXP xSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type warps(warpsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_warp(warps, x));
+    rcpp_result_gen = Rcpp::wrap(cpp_warp(warps, x));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_within
-Rcpp::LogicalVector engine_within(const Rcpp::NumericMatrix& x, const std::vector<double>& lower, const std::vector<double>& upper);
-RcppExport SEXP _neuralsbi_engine_within(SEXP xSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
+// cpp_within
+Rcpp::LogicalVector cpp_within(const Rcpp::NumericMatrix& x, const std::vector<double>& lower, const std::vector<double>& upper);
+RcppExport SEXP _neuralsbi_cpp_within(SEXP xSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type lower(lowerSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type upper(upperSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_within(x, lower, upper));
+    rcpp_result_gen = Rcpp::wrap(cpp_within(x, lower, upper));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_c2st
-Rcpp::List engine_c2st(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& y, int n_folds, const std::vector<int>& hidden, int max_epochs, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_c2st(SEXP xSEXP, SEXP ySEXP, SEXP n_foldsSEXP, SEXP hiddenSEXP, SEXP max_epochsSEXP, SEXP optionsSEXP) {
+// cpp_c2st
+Rcpp::List cpp_c2st(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& y, int n_folds, const std::vector<int>& hidden, int max_epochs, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_c2st(SEXP xSEXP, SEXP ySEXP, SEXP n_foldsSEXP, SEXP hiddenSEXP, SEXP max_epochsSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::RNGScope rcpp_rngScope_gen;
@@ -213,26 +213,26 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::vector<int>& >::type hidden(hiddenSEXP);
     Rcpp::traits::input_parameter< int >::type max_epochs(max_epochsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_c2st(x, y, n_folds, hidden, max_epochs, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_c2st(x, y, n_folds, hidden, max_epochs, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_count_weights
-double engine_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int context, int elements);
-RcppExport SEXP _neuralsbi_engine_count_weights(SEXP modelSEXP, SEXP domainSEXP, SEXP contextSEXP, SEXP elementsSEXP) {
+// cpp_count_weights
+double cpp_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int context, int elements);
+RcppExport SEXP _neuralsbi_cpp_count_weights(SEXP modelSEXP, SEXP domainSEXP, SEXP contextSEXP, SEXP elementsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
     Rcpp::traits::input_parameter< int >::type context(contextSEXP);
     Rcpp::traits::input_parameter< int >::type elements(elementsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_count_weights(model, domain, context, elements));
+    rcpp_result_gen = Rcpp::wrap(cpp_count_weights(model, domain, context, elements));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_fit_neural
-Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real, const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated, const Rcpp::List& settings, const Rcpp::Function& on_epoch, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_fit_neural(SEXP domainSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP emulatedSEXP, SEXP settingsSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
+// cpp_fit_neural
+Rcpp::List cpp_fit_neural(const Rcpp::List& domain, const Rcpp::List& real, const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated, const Rcpp::List& settings, const Rcpp::Function& on_epoch, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_fit_neural(SEXP domainSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP emulatedSEXP, SEXP settingsSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
@@ -242,49 +242,49 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_epoch(on_epochSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_fit_neural(domain, real, held_out, emulated, settings, on_epoch, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_fit_neural(domain, real, held_out, emulated, settings, on_epoch, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_fit_linear
-Rcpp::List engine_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_fit_linear(SEXP domainSEXP, SEXP targetsSEXP, SEXP contextSEXP, SEXP optionsSEXP) {
+// cpp_fit_linear
+Rcpp::List cpp_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_fit_linear(SEXP domainSEXP, SEXP targetsSEXP, SEXP contextSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type context(contextSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_fit_linear(domain, targets, context, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_fit_linear(domain, targets, context, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_fit_logistic
-Rcpp::List engine_fit_logistic(const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_fit_logistic(SEXP targetsSEXP, SEXP contextSEXP, SEXP optionsSEXP) {
+// cpp_fit_logistic
+Rcpp::List cpp_fit_logistic(const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_fit_logistic(SEXP targetsSEXP, SEXP contextSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::RNGScope rcpp_rngScope_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type context(contextSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_fit_logistic(targets, context, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_fit_logistic(targets, context, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_check_factor
-bool engine_check_factor(const Rcpp::List& factor);
-RcppExport SEXP _neuralsbi_engine_check_factor(SEXP factorSEXP) {
+// cpp_check_factor
+bool cpp_check_factor(const Rcpp::List& factor);
+RcppExport SEXP _neuralsbi_cpp_check_factor(SEXP factorSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type factor(factorSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_check_factor(factor));
+    rcpp_result_gen = Rcpp::wrap(cpp_check_factor(factor));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_log_factors
-Rcpp::NumericMatrix engine_log_factors(const Rcpp::List& factors, int rows, const Rcpp::NumericMatrix& theta, bool sum_rows, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_log_factors(SEXP factorsSEXP, SEXP rowsSEXP, SEXP thetaSEXP, SEXP sum_rowsSEXP, SEXP optionsSEXP) {
+// cpp_log_factors
+Rcpp::NumericMatrix cpp_log_factors(const Rcpp::List& factors, int rows, const Rcpp::NumericMatrix& theta, bool sum_rows, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_log_factors(SEXP factorsSEXP, SEXP rowsSEXP, SEXP thetaSEXP, SEXP sum_rowsSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
@@ -292,13 +292,13 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type theta(thetaSEXP);
     Rcpp::traits::input_parameter< bool >::type sum_rows(sum_rowsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_log_factors(factors, rows, theta, sum_rows, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_log_factors(factors, rows, theta, sum_rows, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_mcmc
-Rcpp::List engine_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prior_draws, const Rcpp::List& control, const Rcpp::Function& on_progress, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_mcmc(SEXP targetSEXP, SEXP prior_drawsSEXP, SEXP controlSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
+// cpp_mcmc
+Rcpp::List cpp_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prior_draws, const Rcpp::List& control, const Rcpp::Function& on_progress, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_mcmc(SEXP targetSEXP, SEXP prior_drawsSEXP, SEXP controlSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
@@ -306,13 +306,13 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_mcmc(target, prior_draws, control, on_progress, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_mcmc(target, prior_draws, control, on_progress, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_mcmc_batch
-Rcpp::List engine_mcmc_batch(const Rcpp::List& target, int rows, const Rcpp::NumericMatrix& prior_draws, const Rcpp::List& control, const Rcpp::Function& on_progress, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_engine_mcmc_batch(SEXP targetSEXP, SEXP rowsSEXP, SEXP prior_drawsSEXP, SEXP controlSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
+// cpp_mcmc_batch
+Rcpp::List cpp_mcmc_batch(const Rcpp::List& target, int rows, const Rcpp::NumericMatrix& prior_draws, const Rcpp::List& control, const Rcpp::Function& on_progress, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_mcmc_batch(SEXP targetSEXP, SEXP rowsSEXP, SEXP prior_drawsSEXP, SEXP controlSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
@@ -321,51 +321,51 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_mcmc_batch(target, rows, prior_draws, control, on_progress, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_mcmc_batch(target, rows, prior_draws, control, on_progress, options));
     return rcpp_result_gen;
 END_RCPP
 }
-// engine_neighbour_distances
-std::vector<double> engine_neighbour_distances(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& reference, int k, double enough);
-RcppExport SEXP _neuralsbi_engine_neighbour_distances(SEXP pointsSEXP, SEXP referenceSEXP, SEXP kSEXP, SEXP enoughSEXP) {
+// cpp_neighbour_distances
+std::vector<double> cpp_neighbour_distances(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& reference, int k, double enough);
+RcppExport SEXP _neuralsbi_cpp_neighbour_distances(SEXP pointsSEXP, SEXP referenceSEXP, SEXP kSEXP, SEXP enoughSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type reference(referenceSEXP);
     Rcpp::traits::input_parameter< int >::type k(kSEXP);
     Rcpp::traits::input_parameter< double >::type enough(enoughSEXP);
-    rcpp_result_gen = Rcpp::wrap(engine_neighbour_distances(points, reference, k, enough));
+    rcpp_result_gen = Rcpp::wrap(cpp_neighbour_distances(points, reference, k, enough));
     return rcpp_result_gen;
 END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_neuralsbi_engine_torch", (DL_FUNC) &_neuralsbi_engine_torch, 1},
-    {"_neuralsbi_engine_kernels", (DL_FUNC) &_neuralsbi_engine_kernels, 1},
-    {"_neuralsbi_engine_rank_first", (DL_FUNC) &_neuralsbi_engine_rank_first, 1},
-    {"_neuralsbi_engine_summarise_rows", (DL_FUNC) &_neuralsbi_engine_summarise_rows, 3},
-    {"_neuralsbi_engine_embed_rows", (DL_FUNC) &_neuralsbi_engine_embed_rows, 4},
-    {"_neuralsbi_engine_mmd", (DL_FUNC) &_neuralsbi_engine_mmd, 2},
-    {"_neuralsbi_engine_lc2st", (DL_FUNC) &_neuralsbi_engine_lc2st, 7},
-    {"_neuralsbi_engine_check", (DL_FUNC) &_neuralsbi_engine_check, 1},
-    {"_neuralsbi_engine_log_density", (DL_FUNC) &_neuralsbi_engine_log_density, 4},
-    {"_neuralsbi_engine_draw", (DL_FUNC) &_neuralsbi_engine_draw, 4},
-    {"_neuralsbi_engine_describe", (DL_FUNC) &_neuralsbi_engine_describe, 2},
-    {"_neuralsbi_engine_summarise", (DL_FUNC) &_neuralsbi_engine_summarise, 3},
-    {"_neuralsbi_engine_impute", (DL_FUNC) &_neuralsbi_engine_impute, 2},
-    {"_neuralsbi_engine_choose_warps", (DL_FUNC) &_neuralsbi_engine_choose_warps, 2},
-    {"_neuralsbi_engine_warp", (DL_FUNC) &_neuralsbi_engine_warp, 2},
-    {"_neuralsbi_engine_within", (DL_FUNC) &_neuralsbi_engine_within, 3},
-    {"_neuralsbi_engine_c2st", (DL_FUNC) &_neuralsbi_engine_c2st, 6},
-    {"_neuralsbi_engine_count_weights", (DL_FUNC) &_neuralsbi_engine_count_weights, 4},
-    {"_neuralsbi_engine_fit_neural", (DL_FUNC) &_neuralsbi_engine_fit_neural, 7},
-    {"_neuralsbi_engine_fit_linear", (DL_FUNC) &_neuralsbi_engine_fit_linear, 4},
-    {"_neuralsbi_engine_fit_logistic", (DL_FUNC) &_neuralsbi_engine_fit_logistic, 3},
-    {"_neuralsbi_engine_check_factor", (DL_FUNC) &_neuralsbi_engine_check_factor, 1},
-    {"_neuralsbi_engine_log_factors", (DL_FUNC) &_neuralsbi_engine_log_factors, 5},
-    {"_neuralsbi_engine_mcmc", (DL_FUNC) &_neuralsbi_engine_mcmc, 5},
-    {"_neuralsbi_engine_mcmc_batch", (DL_FUNC) &_neuralsbi_engine_mcmc_batch, 6},
-    {"_neuralsbi_engine_neighbour_distances", (DL_FUNC) &_neuralsbi_engine_neighbour_distances, 4},
+    {"_neuralsbi_cpp_torch", (DL_FUNC) &_neuralsbi_cpp_torch, 1},
+    {"_neuralsbi_cpp_kernels", (DL_FUNC) &_neuralsbi_cpp_kernels, 1},
+    {"_neuralsbi_cpp_rank_first", (DL_FUNC) &_neuralsbi_cpp_rank_first, 1},
+    {"_neuralsbi_cpp_summarise_rows", (DL_FUNC) &_neuralsbi_cpp_summarise_rows, 3},
+    {"_neuralsbi_cpp_embed_rows", (DL_FUNC) &_neuralsbi_cpp_embed_rows, 4},
+    {"_neuralsbi_cpp_mmd", (DL_FUNC) &_neuralsbi_cpp_mmd, 2},
+    {"_neuralsbi_cpp_lc2st", (DL_FUNC) &_neuralsbi_cpp_lc2st, 7},
+    {"_neuralsbi_cpp_check", (DL_FUNC) &_neuralsbi_cpp_check, 1},
+    {"_neuralsbi_cpp_log_density", (DL_FUNC) &_neuralsbi_cpp_log_density, 4},
+    {"_neuralsbi_cpp_draw", (DL_FUNC) &_neuralsbi_cpp_draw, 4},
+    {"_neuralsbi_cpp_describe", (DL_FUNC) &_neuralsbi_cpp_describe, 2},
+    {"_neuralsbi_cpp_summarise", (DL_FUNC) &_neuralsbi_cpp_summarise, 3},
+    {"_neuralsbi_cpp_impute", (DL_FUNC) &_neuralsbi_cpp_impute, 2},
+    {"_neuralsbi_cpp_choose_warps", (DL_FUNC) &_neuralsbi_cpp_choose_warps, 2},
+    {"_neuralsbi_cpp_warp", (DL_FUNC) &_neuralsbi_cpp_warp, 2},
+    {"_neuralsbi_cpp_within", (DL_FUNC) &_neuralsbi_cpp_within, 3},
+    {"_neuralsbi_cpp_c2st", (DL_FUNC) &_neuralsbi_cpp_c2st, 6},
+    {"_neuralsbi_cpp_count_weights", (DL_FUNC) &_neuralsbi_cpp_count_weights, 4},
+    {"_neuralsbi_cpp_fit_neural", (DL_FUNC) &_neuralsbi_cpp_fit_neural, 7},
+    {"_neuralsbi_cpp_fit_linear", (DL_FUNC) &_neuralsbi_cpp_fit_linear, 4},
+    {"_neuralsbi_cpp_fit_logistic", (DL_FUNC) &_neuralsbi_cpp_fit_logistic, 3},
+    {"_neuralsbi_cpp_check_factor", (DL_FUNC) &_neuralsbi_cpp_check_factor, 1},
+    {"_neuralsbi_cpp_log_factors", (DL_FUNC) &_neuralsbi_cpp_log_factors, 5},
+    {"_neuralsbi_cpp_mcmc", (DL_FUNC) &_neuralsbi_cpp_mcmc, 5},
+    {"_neuralsbi_cpp_mcmc_batch", (DL_FUNC) &_neuralsbi_cpp_mcmc_batch, 6},
+    {"_neuralsbi_cpp_neighbour_distances", (DL_FUNC) &_neuralsbi_cpp_neighbour_distances, 4},
     {NULL, NULL, 0}
 };
 

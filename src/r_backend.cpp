@@ -3,7 +3,7 @@
 #include "r_runtime.h"
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List engine_torch(SEXP address) {
+Rcpp::List cpp_torch(SEXP address) {
   const nsbi::TorchLibrary& library = nsbi::torch_library(address);
   return Rcpp::List::create(Rcpp::_["version"] = library.version,
                             Rcpp::_["cuda"] = library.count_devices("cuda"),
@@ -11,7 +11,7 @@ Rcpp::List engine_torch(SEXP address) {
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List engine_kernels(const Rcpp::List& options) {
+Rcpp::List cpp_kernels(const Rcpp::List& options) {
   const nsbi::Kernels& kernels = nsbi::Call(options).runtime().kernels;
   return Rcpp::List::create(Rcpp::_["kernels"] = kernels.name,
                             Rcpp::_["vector_width"] = kernels.lanes);

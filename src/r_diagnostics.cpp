@@ -8,12 +8,12 @@
 #include "r_runtime.h"
 
 // [[Rcpp::export]]
-std::vector<int> engine_rank_first(const Rcpp::NumericMatrix& values) {
+std::vector<int> cpp_rank_first(const Rcpp::NumericMatrix& values) {
   return nsbi::rank_first(nsbi::view_of(values), nsbi::random_from_r());
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix engine_summarise_rows(const Rcpp::NumericMatrix& values,
+Rcpp::NumericMatrix cpp_summarise_rows(const Rcpp::NumericMatrix& values,
                                           const std::vector<double>& probabilities,
                                           const Rcpp::List& options) {
   nsbi::Call call(options);
@@ -22,7 +22,7 @@ Rcpp::NumericMatrix engine_summarise_rows(const Rcpp::NumericMatrix& values,
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix engine_embed_rows(const Rcpp::List& estimator, const Rcpp::NumericMatrix& rows,
+Rcpp::NumericMatrix cpp_embed_rows(const Rcpp::List& estimator, const Rcpp::NumericMatrix& rows,
                                       bool is_ratio, const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::matrix_to_r(nsbi::embed_rows(*nsbi::recall_estimator(estimator), nsbi::view_of(rows),
@@ -30,14 +30,14 @@ Rcpp::NumericMatrix engine_embed_rows(const Rcpp::List& estimator, const Rcpp::N
 }
 
 // [[Rcpp::export]]
-Rcpp::NumericMatrix engine_mmd(const Rcpp::NumericMatrix& points, const Rcpp::List& options) {
+Rcpp::NumericMatrix cpp_mmd(const Rcpp::NumericMatrix& points, const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::matrix_to_r(
       nsbi::leave_one_out_mmd(nsbi::view_of(points), nsbi::random_from_r(), call.runtime().team));
 }
 
 // [[Rcpp::export]]
-Rcpp::List engine_lc2st(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& contexts,
+Rcpp::List cpp_lc2st(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& contexts,
                         const Rcpp::NumericMatrix& local, const std::vector<int>& hidden,
                         int n_null, const Rcpp::Function& on_progress, const Rcpp::List& options) {
   nsbi::Call call(options);

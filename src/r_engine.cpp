@@ -11,7 +11,7 @@
 #include "transform/impute.h"
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector engine_check(const Rcpp::List& estimator) {
+Rcpp::NumericVector cpp_check(const Rcpp::List& estimator) {
   const auto parsed = nsbi::recall_estimator(estimator);
   const nsbi::Encoder& encoder = parsed->encoder;
   return Rcpp::NumericVector::create(Rcpp::_["targets"] = encoder.domain.dim(),
@@ -20,7 +20,7 @@ Rcpp::NumericVector engine_check(const Rcpp::List& estimator) {
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector engine_log_density(const Rcpp::List& estimator,
+Rcpp::NumericVector cpp_log_density(const Rcpp::List& estimator,
                                        const Rcpp::NumericMatrix& targets,
                                        const Rcpp::NumericMatrix& contexts,
                                        const Rcpp::List& options) {
@@ -33,7 +33,7 @@ Rcpp::NumericVector engine_log_density(const Rcpp::List& estimator,
 }
 
 // [[Rcpp::export]]
-Rcpp::NumericMatrix engine_draw(const Rcpp::List& estimator, const Rcpp::NumericMatrix& contexts,
+Rcpp::NumericMatrix cpp_draw(const Rcpp::List& estimator, const Rcpp::NumericMatrix& contexts,
                                 int n, const Rcpp::List& options) {
   const auto parsed = nsbi::recall_estimator(estimator);
   Rcpp::NumericMatrix draws(
@@ -45,12 +45,12 @@ Rcpp::NumericMatrix engine_draw(const Rcpp::List& estimator, const Rcpp::Numeric
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix engine_describe(const Rcpp::List& sequences, int lags) {
+Rcpp::NumericMatrix cpp_describe(const Rcpp::List& sequences, int lags) {
   return nsbi::matrix_to_r(nsbi::describe(nsbi::views_of(sequences), lags));
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix engine_summarise(const Rcpp::List& estimator, const Rcpp::List& sequences,
+Rcpp::NumericMatrix cpp_summarise(const Rcpp::List& estimator, const Rcpp::List& sequences,
                                      const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::matrix_to_r(nsbi::summarise(*nsbi::recall_estimator(estimator),
@@ -58,7 +58,7 @@ Rcpp::NumericMatrix engine_summarise(const Rcpp::List& estimator, const Rcpp::Li
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix engine_impute(const Rcpp::NumericMatrix& precision,
+Rcpp::NumericMatrix cpp_impute(const Rcpp::NumericMatrix& precision,
                                   const Rcpp::NumericMatrix& x) {
   nsbi::require(precision.nrow() == x.ncol() && precision.ncol() == x.ncol(),
                 "the data do not match the transforms");
@@ -68,14 +68,14 @@ Rcpp::NumericMatrix engine_impute(const Rcpp::NumericMatrix& precision,
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix engine_choose_warps(const Rcpp::NumericMatrix& x, const Rcpp::List& options) {
+Rcpp::NumericMatrix cpp_choose_warps(const Rcpp::NumericMatrix& x, const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::warps_to_r(
       nsbi::choose_warps(nsbi::view_of(x), nsbi::Scaling::kCurved, call.runtime().team));
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix engine_warp(const Rcpp::NumericMatrix& warps, const Rcpp::NumericMatrix& x) {
+Rcpp::NumericMatrix cpp_warp(const Rcpp::NumericMatrix& warps, const Rcpp::NumericMatrix& x) {
   nsbi::require(warps.nrow() == x.ncol(), "the data do not match the transforms");
   nsbi::Matrix warped = nsbi::view_of(x);
   nsbi::apply_warps(nsbi::warps_from_r(warps), warped);
@@ -84,7 +84,7 @@ Rcpp::NumericMatrix engine_warp(const Rcpp::NumericMatrix& warps, const Rcpp::Nu
 
 // Which rows are finite, and within the bounds of each column. Nothing as large as `x` is made.
 // [[Rcpp::export(rng = false)]]
-Rcpp::LogicalVector engine_within(const Rcpp::NumericMatrix& x, const std::vector<double>& lower,
+Rcpp::LogicalVector cpp_within(const Rcpp::NumericMatrix& x, const std::vector<double>& lower,
                                   const std::vector<double>& upper) {
   constexpr double kLargest = std::numeric_limits<double>::max();
   Rcpp::LogicalVector inside(x.nrow(), true);
@@ -98,7 +98,7 @@ Rcpp::LogicalVector engine_within(const Rcpp::NumericMatrix& x, const std::vecto
 }
 
 // [[Rcpp::export]]
-Rcpp::List engine_c2st(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& y, int n_folds,
+Rcpp::List cpp_c2st(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& y, int n_folds,
                        const std::vector<int>& hidden, int max_epochs, const Rcpp::List& options) {
   nsbi::Call call(options);
   std::vector<double> accuracy;

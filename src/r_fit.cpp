@@ -93,7 +93,7 @@ nsbi::Split split_from_r(const Rcpp::LogicalVector& held_out) {
   return split;
 }
 
-// From the list that engine_consistency() makes in R.
+// From the list that consistency_term() makes in R.
 nsbi::ConsistencySettings consistency_from_r(const Rcpp::List& list) {
   const auto log_joint = [f = as<Rcpp::Function>(list["log_joint"])](
                              const nsbi::Matrix& theta,
@@ -140,7 +140,7 @@ nsbi::FitSettings settings_from_r(const Rcpp::List& list, const Rcpp::List& real
 // The weights of one network for these targets, `context` columns, and sequences of `elements`
 // columns. Inf if a layer would be wider than any graph may be.
 // [[Rcpp::export(rng = false)]]
-double engine_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int context,
+double cpp_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int context,
                             int elements) {
   const nsbi::DensitySpec spec = spec_from_r(model);
   nsbi::Estimator blank;
@@ -159,7 +159,7 @@ double engine_count_weights(const Rcpp::List& model, const Rcpp::List& domain, i
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
+Rcpp::List cpp_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
                              const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated,
                              const Rcpp::List& settings, const Rcpp::Function& on_epoch,
                              const Rcpp::List& options) {
@@ -186,7 +186,7 @@ Rcpp::List engine_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List engine_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets,
+Rcpp::List cpp_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets,
                              const Rcpp::NumericMatrix& context, const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::estimator_to_r(
@@ -195,7 +195,7 @@ Rcpp::List engine_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix
 }
 
 // [[Rcpp::export]]
-Rcpp::List engine_fit_logistic(const Rcpp::NumericMatrix& targets,
+Rcpp::List cpp_fit_logistic(const Rcpp::NumericMatrix& targets,
                                const Rcpp::NumericMatrix& context, const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::estimator_to_r(nsbi::fit_logistic_ratio(

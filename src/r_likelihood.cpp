@@ -111,14 +111,14 @@ List draws_to_r(const nsbi::ChainDraws& draws) {
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
-bool engine_check_factor(const Rcpp::List& factor) {
+bool cpp_check_factor(const Rcpp::List& factor) {
   nsbi::Model model;
   return factor_from_r(factor, model) != nullptr;
 }
 
 // The log of the factors' product in one column, or their terms in one for each row of data.
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix engine_log_factors(const Rcpp::List& factors, int rows,
+Rcpp::NumericMatrix cpp_log_factors(const Rcpp::List& factors, int rows,
                                        const Rcpp::NumericMatrix& theta, bool sum_rows,
                                        const Rcpp::List& options) {
   constexpr nsbi::Index kBlockRows = 4096;
@@ -142,9 +142,9 @@ Rcpp::NumericMatrix engine_log_factors(const Rcpp::List& factors, int rows,
   return result;
 }
 
-// `target` is from engine_target() in R.
+// `target` is from sampler_target() in R.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List engine_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prior_draws,
+Rcpp::List cpp_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prior_draws,
                        const Rcpp::List& control, const Rcpp::Function& on_progress,
                        const Rcpp::List& options) {
   nsbi::Call call(options);
@@ -157,7 +157,7 @@ Rcpp::List engine_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prio
 
 // One result for each block of `rows` rows of the data.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List engine_mcmc_batch(const Rcpp::List& target, int rows,
+Rcpp::List cpp_mcmc_batch(const Rcpp::List& target, int rows,
                              const Rcpp::NumericMatrix& prior_draws, const Rcpp::List& control,
                              const Rcpp::Function& on_progress, const Rcpp::List& options) {
   nsbi::Call call(options);

@@ -12,7 +12,7 @@
 // column, and a coordinate that is NA is left out. A search stops as soon as it has k points within
 // `enough`, so smaller distances are upper bounds, and an ordinary point takes only a few steps.
 // [[Rcpp::export(rng = false)]]
-std::vector<double> engine_neighbour_distances(const Rcpp::NumericMatrix& points,
+std::vector<double> cpp_neighbour_distances(const Rcpp::NumericMatrix& points,
                                                const Rcpp::NumericMatrix& reference, int k,
                                                double enough) {
   nsbi::require(points.nrow() == reference.nrow() && k >= 1, "the points have unequal sizes");

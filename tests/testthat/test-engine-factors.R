@@ -12,7 +12,7 @@ test_that("the engine's priors have R's densities, constants included", {
   for (prior in priors) {
     draws <- withr::with_seed(3, sample_prior(prior, 20))
     theta <- rbind(draws, draws + 0.9, -draws)
-    values <- log_product(list(engine_prior(prior)), 0, theta, one_thread)
+    values <- log_product(list(as_factor(prior)), 0, theta, one_thread)
     expect_equal(drop(values), log_prob(prior, theta), tolerance = 1e-10)
   }
 })
@@ -29,7 +29,7 @@ test_that("SMC gives the exact evidence of a learned likelihood, and of an R fun
   evidence <- function(change = identity) {
     pool <- sample_prior(prior, 4000)
     control <- c(post$control, sampler = "slice", n_draws = 2)
-    engine_mcmc(change(engine_target(post, x, pool)), pool, control, identity, one_thread)
+    engine_mcmc(change(sampler_target(post, x, pool)), pool, control, identity, one_thread)
   }
   withr::local_seed(6)
   expect_near(evidence()$log_evidence, exact, 0.15)

@@ -11,7 +11,7 @@ test_that("series that would come to too much are refused at the first runs, whi
 
 test_that("a few long series do not end a run that fits", {
   sizes <- tally_sizes(c(list(numeric(1e5)), rep(list(1:10), 7)), NULL)
-  expect_null(check_projected_size(sizes, 1e6))
+  expect_null(ensure_projected_size(sizes, 1e6))
 })
 
 test_that("a wide vectorized simulator is refused before its first batch", {

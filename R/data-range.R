@@ -1,0 +1,229 @@
+# An estimator knows nothing of data unlike its simulations, so a fit records where they lie: their
+# range, column by column and for each column given the others, and the holes within it.
+#
+# A new value gets a "surprise". It is positive only where a simulation falls about once in a
+# thousand times or less, and a surprise of s is meant to be a further exp(s) times as rare.
+
+#' Where a fit's simulated data lie
+#' @param x Matrix of rows or of sequences.
+#' @param more Matrix of other data that the fit has learned from, or `NULL`.
+#' @param covariates Character vector of their names, or `NULL`.
+#' @return The `x_range` of a fit: see docs/format.md.
+#' @noRd
+data_range <- function(x, more = NULL, covariates = NULL) {
+  features <- data_features(x)
+  known <- which(colnames(features) %in% paste0(if (is.list(x)) "mean of ", covariates))
+  range <- table_range(features, data_features(more), known)
+  range$design <- covariate_design(covariates_of(x, covariates))
+  if (is.list(x)) range$elements <- element_range(rbind(x, more), covariates)
+  range
+}
+
+#' Where the rows of a table lie
+#' @param x,more Matrices, of which the second may be `NULL`.
+#' @param known Integer vector: the columns of covariates, whose values `ensure_covered()` checks.
+#' @noRd
+table_range <- function(x, more = NULL, known = integer()) {
+  thinned <- rbind(
+    thin_rows(x, max(2000, 2e5 / ncol(x))), if (!is.null(more)) keep_rows(more, finite_rows(more))
+  )
+  warps <- engine_choose_warps(thinned, engine_options(1, "native", "cpu"))
+  warped <- engine_warp(warps, thinned)
+  varying <- which(is.finite(warps[, "scale"]))
+  outputs <- setdiff(varying, known)
+  is_whole <- colSums(thinned != round(thinned)) == 0
+  range <- list(
+    warps = warps, margins = plausible_limits(warped), n = nrow(warped), known = known,
+    whole = outputs[is_whole[outputs]], holes = find_holes(thinned, outputs, is_whole),
+    rare = find_rare_values(warped, varying), near = find_neighbourhoods(thinned, varying, known)
+  )
+  if (length(varying) %in% 2:100 && nrow(warped) >= 50 * length(varying)) {
+    covariance <- stats::cov(warped[, varying])
+    precision <- solve(stats::cov2cor(covariance) + diag(1e-3, length(varying)))
+    range$contrasts <- matrix(0, ncol(x), ncol(x))
+    range$contrasts[varying, varying] <- t(precision / diag(precision)) / sqrt(diag(covariance))
+    # The slack lets rounded data through where one column is a function of others.
+    range$residuals <- plausible_limits(warped %*% range$contrasts) + c(-0.05, 0.05)
+  }
+  range
+}
+
+#' Where the elements of sequences lie, with the `allowance` that whole simulated sequences need
+#' @inheritParams data_range
+#' @noRd
+element_range <- function(x, covariates) {
+  x <- drop_covariates(thin_rows(x, min(5000, max(100, 2e6 / mean(lengths(x))))), covariates)
+  # The elements of one sequence are alike, so the range comes from one of each.
+  pick <- function(table) table[sample.int(nrow(table), 1), ]
+  picked <- do.call(rbind, with_fixed_stream(lapply(x, pick)))
+  range <- table_range(keep_rows(picked, finite_rows(picked)))
+  range$rare <- NULL
+  # They may differ by position too, as a fixed start does, which that range could have missed.
+  excess <- lapply(row_surprise(do.call(rbind, x), range), function(surprise) {
+    max(joint_excess(row_maxima(surprise), sequence_lengths(x)))
+  })
+  c(range, list(allowance = lapply(excess, function(most) 2 * max(0, most))))
+}
+
+#' Limits that a new row passes in every column, all but once in a thousand times
+#'
+#' Beyond the extremes, each tail is taken as exponential, with the scale of its outermost values.
+#' @param table Matrix.
+#' @return A matrix of two rows: lower and upper limits.
+#' @noRd
+plausible_limits <- function(table) {
+  n <- nrow(table)
+  outer <- tail_size(n)
+  reach <- tail_reach(n, 2000 * ncol(table))
+  upper_limit <- function(top) max(top) + reach * sum(top - top[1]) / outer + 1e-6
+  vapply(seq_len(ncol(table)), function(j) {
+    values <- sort.int(table[, j], partial = c(outer + 1, n - outer))
+    c(-upper_limit(-values[(outer + 1):1]), upper_limit(values[(n - outer):n]))
+  }, numeric(2))
+}
+
+#' How many of `n` values make up a tail
+#' @param n Number.
+#' @noRd
+tail_size <- function(n) {
+  max(1, min(20, n %/% 4))
+}
+
+#' How far beyond the extreme of `n` values a limit lies, in units of the tail's scale
+#' @param n Number.
+#' @param rarity Number: one new value in so many may pass it.
+#' @noRd
+tail_reach <- function(n, rarity) {
+  max(2, tail_size(n) * ((rarity / n)^(1 / tail_size(n)) - 1))
+}
+
+#' The surprise of values beyond some limits: 10 for each width of the limits
+#' @param values Matrix.
+#' @param limits Matrix from `plausible_limits()`.
+#' @noRd
+limit_surprise <- function(values, limits) {
+  t(10 * (abs(t(values) - colMeans(limits)) / (limits[2, ] - limits[1, ]) - 0.5))
+}
+
+#' The surprise of each value, for each way of being unlike the simulations
+#' @param x Matrix, perhaps with `NA`.
+#' @param range List from `table_range()`. That of an earlier format has only ranges.
+#' @return A list of matrices like `x`, named as `unusual_phrases`.
+#' @noRd
+row_surprise <- function(x, range) {
+  warps <- range$warps
+  warped <- engine_warp(warps, x)
+  outside <- limit_surprise(warped, range$margins)
+  for (j in which(is.infinite(warps[, "scale"]))) {
+    outside[which(abs(x[, j] - warps[j, "center"]) > 1e-6 * abs(warps[j, "center"])), j] <- Inf
+  }
+  outside[, range[["known"]]] <- 0
+  outside[is.na(outside)] <- 0
+
+  # Where none of n simulations fell, one in n may yet fall. That bounds a hole's surprise.
+  most <- log(max(2, min(range[["n"]], 10000) / 400))
+  between <- hole_surprise(x, range[["holes"]], most)
+  for (j in range[["whole"]]) between[which(abs(x[, j] - round(x[, j])) > 1e-4), j] <- Inf
+
+  combined <- neighbour_surprise(x, range[["near"]], most)
+  if (!is.null(range$contrasts)) {
+    residual <- limit_surprise(warped %*% range$contrasts, range$residuals)
+    residual[!finite_rows(x), ] <- 0
+    residual[, range[["known"]]] <- 0
+    combined <- pmax(combined, residual, na.rm = TRUE)
+  }
+  rare <- hole_surprise(warped, range[["rare"]], 0.1)
+  list(outside = outside, between = between, rare = rare, combined = combined)
+}
+
+#' How far each row's surprise is beyond what chance gives in a data set of its size
+#'
+#' The k-th largest of m must pass log(m / k), as in Simes's test. That allows for rows that share a
+#' parameter, and so are rare together.
+#' @param surprise Numeric vector, with an element for each row.
+#' @param sizes Integer vector: the numbers of consecutive rows that make up each data set.
+#' @noRd
+joint_excess <- function(surprise, sizes) {
+  rows <- which(surprise > 0)
+  set <- findInterval(rows - 1, cumsum(sizes)) + 1
+  ranked <- order(set, -surprise[rows])
+  rows <- rows[ranked]
+  surprise[rows] <- surprise[rows] - log(sizes[set[ranked]] / sequence(rle(set[ranked])$lengths))
+  surprise
+}
+
+#' The first way in which some data sets are unlike the simulations
+#' @inheritParams row_surprise
+#' @inheritParams joint_excess
+#' @return `NULL`, or a list of its `kind`, and the `rows`, data `sets` and `columns` concerned.
+#' @noRd
+find_unusual <- function(x, range, sizes) {
+  surprises <- row_surprise(x, range)
+  for (kind in names(surprises)) {
+    if (!any(surprises[[kind]] > 0)) next
+    surprise <- row_maxima(surprises[[kind]])
+    set <- rep(seq_along(sizes), sizes)
+    sets <- unique(set[joint_excess(surprise, sizes) > (range$allowance[[kind]] %||% 0)])
+    if (length(sets) == 0) next
+    rows <- which(surprise > 0 & set %in% sets)
+    columns <- unname(which(colSums(surprises[[kind]][rows, , drop = FALSE] > 0) > 0))
+    return(list(kind = kind, rows = rows, sets = sets, columns = columns, names = colnames(x)))
+  }
+}
+
+unusual_phrases <- c(
+  outside = "is outside the range of", between = "falls between the values of",
+  rare = "has a value that is very rare in", combined = "is a combination unlike any of"
+)
+
+#' Warn of observations that are unlike the simulations
+#' @param fit A fit.
+#' @param x Matrix of observations.
+#' @param arg String: how messages name them.
+#' @param jointly Flag: are the rows trials of one data set?
+#' @noRd
+warn_if_unusual <- function(fit, x, arg, jointly = FALSE) {
+  if (is.list(x) && warn_of_length(fit, x, arg)) {
+    return(invisible())
+  }
+  range <- fit$x_range
+  found <- find_unusual(data_features(x), range, if (jointly) nrow(x) else rep(1L, nrow(x)))
+  if (is.null(found) && !is.null(range[["elements"]])) {
+    elements <- drop_covariates(do.call(rbind, x), colnames(fit[["covariates"]]))
+    found <- find_unusual(elements, range$elements, sequence_lengths(x))
+    found$rows <- found$sets
+  }
+  if (length(found) == 0) {
+    return(invisible())
+  }
+  warn(c(
+    "{.arg {arg}} {unusual_phrases[[found$kind]]} the simulations, in
+     {cli::qty(length(found$columns))}column{?s} {column_labels(found$names, found$columns)}.",
+    i = if (nrow(x) > 1) "This concerns row{?s} {as.character(found$rows)}.",
+    i = if (found$kind == "rare") {
+      "The fit has seen too few such runs to be trusted there. Run more simulations."
+    } else {
+      "The posterior cannot be trusted there. Check the units and the order of the columns, or
+       widen the prior."
+    }
+  ), "nsbi_unusual_observation", rows = found$rows, columns = found$columns)
+}
+
+#' Warn of sequences that are shorter or longer than those simulated
+#' @inheritParams warn_if_unusual
+#' @return Whether there are any.
+#' @noRd
+warn_of_length <- function(fit, x, arg) {
+  sizes <- sequence_lengths(x)
+  trained <- fit$x_lengths
+  rows <- which(sizes < trained[1] | sizes > trained[2])
+  if (length(rows) > 0) {
+    warn(c(
+      "{.arg {arg}} has a length of {big(sizes[rows[1]])}, but the simulations had
+       {paste(big(unique(trained)), collapse = ' to ')} rows.",
+      i = if (nrow(x) > 1) "This concerns data set{?s} {as.character(rows)}.",
+      i = "The posterior cannot be trusted there. Have the simulator cover that length."
+    ), "nsbi_unusual_observation", rows = rows)
+  }
+  length(rows) > 0
+}

@@ -1,0 +1,184 @@
+# A sequence is a set or a series: a matrix with one element a row. Several are held as a list with
+# the dimensions of one column, so that they are taken and bound by rows as other data are. A failed
+# run is NULL. Users see a plain list.
+
+max_length <- 1e5
+
+#' Hold sequences as one column
+#' @param tables List of matrices.
+#' @noRd
+new_sequences <- function(tables) {
+  matrix(tables, ncol = 1)
+}
+
+#' Data as users get them
+#' @param x Matrix of rows or of sequences.
+#' @noRd
+plain_data <- function(x) {
+  if (is.list(x)) c(x) else x
+}
+
+#' A table with the columns of some data
+#' @inheritParams plain_data
+#' @noRd
+data_example <- function(x) {
+  if (is.list(x)) x[[which.max(lengths(x) > 0)]] else x
+}
+
+#' The number of elements in each sequence
+#' @param x Matrix of sequences.
+#' @noRd
+sequence_lengths <- function(x) {
+  c(lengths(x, use.names = FALSE)) %/% ncol(data_example(x))
+}
+
+#' Read one sequence
+#' @inheritParams as_table
+#' @return A matrix, or `NULL` for a bare `NA` where values need not be finite.
+#' @noRd
+read_sequence <- function(value, arg, width = NULL, names = NULL, finite = TRUE) {
+  if (!finite && is_all_na(value)) {
+    return(NULL)
+  }
+  table <- as_table(value, arg, width, names, finite)
+  ensure_sequence_length(table, arg)
+  name_columns(table, names %||% complete_names(colnames(table)))
+}
+
+#' Refuse a sequence with too many elements
+#' @param table Matrix.
+#' @param arg String: how messages name it.
+#' @noRd
+ensure_sequence_length <- function(table, arg) {
+  if (nrow(table) > max_length) {
+    abort("{.arg {arg}} has {big(nrow(table))} rows, over the limit of {big(max_length)} for a set
+           or a series. Thin it, or summarise it.")
+  }
+}
+
+#' A quick reader for sequences in the plainest forms, as nearly all are
+#' @inheritParams as_table
+#' @return A function of one. It gives a matrix, or `NULL` if `read_sequence()` has to look at it.
+#' @noRd
+plain_sequence_reader <- function(width, names) {
+  dimnames <- if (!is.null(names)) list(NULL, names)
+  function(value) {
+    rows <- length(value) %/% width
+    if (!is.numeric(value) || rows == 0 || rows > max_length || is.na(value[1])) {
+      return(NULL)
+    }
+    form <- attributes(value)
+    is_plain <- if (is.null(form)) {
+      width == 1
+    } else {
+      identical(form$dim, c(rows, width)) && identical(form$dimnames, dimnames) && !is.object(value)
+    }
+    if (is_plain) `attributes<-`(as.double(value), list(dim = c(rows, width), dimnames = dimnames))
+  }
+}
+
+#' Read a list of sequences, with the columns of the first unless those are given
+#' @param tables List.
+#' @inheritParams as_table
+#' @noRd
+read_sequences <- function(tables, arg, width = NULL, names = NULL, finite = TRUE) {
+  sequences <- new_sequences(vector("list", length(tables)))
+  read_plain <- NULL
+  for (k in which(finite | lengths(tables) > 0)) {
+    table <- (if (!is.null(read_plain)) read_plain(tables[[k]])) %||%
+      read_sequence(tables[[k]], sprintf("%s[[%d]]", arg, k), width, names, finite)
+    if (is.null(table)) next
+    if (is.null(width)) names <- colnames(table)
+    width <- ncol(table)
+    if (!finite && is.null(read_plain)) read_plain <- plain_sequence_reader(width, names)
+    sequences[[k]] <- table
+  }
+  sequences
+}
+
+#' Whether data are given as a list of tables, and not as one
+#' @param value Any object.
+#' @noRd
+is_list_of_tables <- function(value) {
+  rlang::is_bare_list(value) && length(value) > 0 &&
+    !(rlang::is_named(value) && all(lengths(value) == 1))
+}
+
+#' Sequences of one column and one length as the rows of a matrix, and any others as they are
+#' @inheritParams plain_data
+#' @noRd
+flatten_columns <- function(x) {
+  if (!is.list(x)) return(x)
+  example <- data_example(x)
+  done <- which(lengths(x) > 0)
+  if (!identical(ncol(example), 1L) || any(lengths(x)[done] != nrow(example))) {
+    return(x)
+  }
+  rows <- name_columns(matrix(NA_real_, nrow(x), nrow(example)), attr(example, "labels"))
+  rows[done, ] <- matrix(unlist(x), ncol = nrow(example), byrow = TRUE)
+  rows
+}
+
+#' Each finite row of a matrix as a sequence
+#' @param x Matrix.
+#' @param as_column Flag: is a row a sequence of single values, and not one element?
+#' @noRd
+rows_as_sequences <- function(x, as_column = FALSE) {
+  sequences <- new_sequences(vector("list", nrow(x)))
+  rows <- which(finite_rows(x))
+  form <- attributes(if (as_column) matrix(x[1, ]) else name_columns(t(x[1, ]), colnames(x)))
+  sequences[rows] <- lapply(rows, function(i) `attributes<-`(x[i, ], form))
+  sequences
+}
+
+#' Data as rows of one width: each sequence's log-length, and its columns' means and sds
+#' @inheritParams plain_data
+#' @noRd
+data_features <- function(x) {
+  if (!is.list(x)) {
+    return(x)
+  }
+  labels <- filled_names(data_example(x), "x")
+  kinds <- c("", rep(c("mean of", "sd of", "gaps"), length(labels)))
+  names <- c("log length", paste(kinds[-1], rep(labels, each = 3)))
+  name_columns(engine_describe(x, 0L), names)[, kinds != "gaps", drop = FALSE]
+}
+
+#' Put simulated data in the form that a model reads
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @param model List from `model_settings()`.
+#' @noRd
+match_embedding <- function(simulations, model) {
+  simulations$x <- as_form(
+    simulations$x, !is.null(model[["summary"]]), attr(simulations, "covariates")
+  )
+  simulations
+}
+
+#' Data as sequences, or as rows
+#' @param x Matrix of rows or of sequences.
+#' @param as_sequences Flag.
+#' @param covariates Character vector of their names, or `NULL`.
+#' @noRd
+as_form <- function(x, as_sequences, covariates) {
+  if (is.list(x) == as_sequences) {
+    return(x)
+  }
+  outputs <- drop_covariates(x, covariates)
+  outputs <- if (as_sequences) rows_as_sequences(outputs, TRUE) else flatten_columns(outputs)
+  if (is.list(outputs) != as_sequences) abort_no_embedding("{.arg x} is a list of tables.")
+  bind_covariates(outputs, covariates_of(x, covariates))
+}
+
+#' Stop because sequences have nothing to read them
+#' @param found String: a cli template.
+#' @param env Environment in which it is evaluated.
+#' @noRd
+abort_no_embedding <- function(found, env = parent.frame()) {
+  abort(c(
+    found,
+    i = "For sets or series, give {.fn npe} an {.arg embedding_net}: {.fn embedding_deepset},
+         {.fn embedding_cnn} or {.fn embedding_gru}.",
+    i = "Otherwise a simulation is one row of data. Summarise or flatten several."
+  ), env = env)
+}

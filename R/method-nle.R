@@ -1,0 +1,188 @@
+#' Neural likelihood and joint estimation
+#'
+#' `nle()` learns the likelihood of one trial (Papamakarios et al., 2019). One fit then serves any
+#' number of independent trials: [posterior()] samples by MCMC, [log_lik()] evaluates it, and
+#' [stan_code()] carries it into a Stan model. The fit's errors add up over trials, so many trials
+#' need many simulations. Have the simulator return one trial: if it returns 20 or more values that
+#' look like repeated trials, a message of class `nsbi_exchangeable_outputs` says so.
+#'
+#' `nje()` learns the joint density of parameters and data instead, and conditions on the data by
+#' MCMC. It takes no discrete parameter, and its posterior ends where the simulated parameters do.
+#' For many trials `nle()` is the more accurate.
+#'
+#' @section Types of output:
+#' No probability falls on values that an output cannot take. Each output is described from the
+#' simulations, and `print()` shows what was found.
+#'
+#' | Type | Values | Inferred for |
+#' |---|---|---|
+#' | `"choice"` | those simulated | two values, or up to 12 that each occur ten times |
+#' | `"count"` | 0, 1, 2, ... steps | other whole or coarsely rounded numbers, never negative |
+#' | `"integer"` | whole steps | other such numbers |
+#' | `"proportion"` | 0 to 1 | values in that range that come close to 1 |
+#' | `"positive"` | 0 and above | values that are never negative, and not far above 0 |
+#' | `"real"` | any | the rest |
+#' | `"derived"` | not modelled | a function of other outputs or of covariates |
+#'
+#' * **Point masses.** A value that occurs far more often than its neighbours, at least three times,
+#'   gets a probability of its own, and the other values a density. That serves for zeros, deadlines,
+#'   detection limits and codes such as -99, up to 64 in a column. [log_lik()] gives the
+#'   log-probability at such a value.
+#' * **Limits.** Values end at a point mass that they run up to, and at a round number where they
+#'   stop abruptly, as a score does at 100. A count ends at an extreme that occurs ten times.
+#' * **Order and ties.** An output that an earlier output or a covariate bounds, or often equals, is
+#'   measured from it. So sorted values work, and times censored at each subject's own follow-up.
+#' * **Derived outputs** are counted once. They are found if they are linear in other columns (to
+#'   within rounding), a product of their powers, their largest or smallest, or any function of one.
+#'   Among up to 12 columns, so is a smooth function of two, and among up to 7 one of three. Name
+#'   any other in `x_types`.
+#'
+#' An observation that breaks a limit, an order or a derived flag is refused. The type `"real"`
+#' turns all of this off for a column, apart from the search for derived ones.
+#' `"linear_gaussian"` takes no discrete output or point mass, and infers `"real"` for the others.
+#'
+#' @section Failed simulations:
+#' If some simulations fail, the rest give the likelihood of a trial that succeeded. So the chance
+#' of success is learned too, and its logarithm is added for each trial. That is right when the
+#' observed trials were not selected. If your experiment also discarded its failures without
+#' counting them, set `correct_failures = FALSE`. A joint density always holds this factor.
+#'
+#' @inheritSection simulate_for_sbi The simulator
+#' @inheritParams npe
+#' @param x_types Character vector of types, or `NULL` to infer them all. Give one for all outputs,
+#'   one for each, or some by name.
+#' @param correct_failures Flag: correct for simulations that failed?
+#' @return A list of class `nsbi_nle` or `nsbi_nje`, with the fields of an [npe()] fit. Its losses
+#'   are of the data, or of parameters and data. It also has:
+#' * `x_types`, `x_columns`: the type of each output, and its whole description.
+#' * `success`: the estimator of the chance of success, or `NULL`.
+#' @references Papamakarios, G., Sterratt, D. and Murray, I. (2019). Sequential neural likelihood.
+#'   *AISTATS*, PMLR 89.
+#' @examples
+#' simulator <- function(drift) c(choice = rnorm(1, drift) > 0, time = rlnorm(1, -abs(drift) / 2))
+#' fit <- nle(prior_normal(c(drift = 0)), simulator, n_simulations = 2000, seed = 1)
+#' trials <- t(replicate(50, simulator(0.7)))
+#' summary(posterior(fit, trials))
+#'
+#' joint <- nje(prior_normal(c(drift = 0)), simulator, max_epochs = 50, seed = 1)
+#' summary(posterior(joint, trials[1:3, ]))
+#' @export
+nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
+                x = NULL, density_estimator = c(
+                  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score",
+                  "auto"
+                ),
+                n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
+                tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
+                validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
+                standardize = TRUE, device = getOption("neuralsbi.device", "cpu"),
+                seed = NULL, verbose = FALSE,
+                simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
+                correct_failures = TRUE, n_ensemble = 1L, coupling = c("spline", "affine"),
+                on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
+                online = FALSE, backend = getOption("neuralsbi.backend")) {
+  run_fit(environment(), likelihood_learner)
+}
+
+#' @rdname nle
+#' @export
+nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
+                x = NULL, density_estimator = c(
+                  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score",
+                  "auto"
+                ),
+                n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
+                tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
+                validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
+                standardize = TRUE, device = getOption("neuralsbi.device", "cpu"),
+                seed = NULL, verbose = FALSE,
+                simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
+                n_ensemble = 1L, coupling = c("spline", "affine"),
+                on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
+                online = FALSE, backend = getOption("neuralsbi.backend")) {
+  run_fit(environment(), function(arguments) likelihood_learner(arguments, joint = TRUE))
+}
+
+#' The learner of `nle()` or `nje()`, as `plan_fit()` takes it
+#' @param arguments Environment.
+#' @param joint Flag: model the parameters too?
+#' @noRd
+likelihood_learner <- function(arguments, joint = FALSE) {
+  if (!joint) ensure_flag(arguments$correct_failures, "correct_failures")
+  model <- arguments$start$de$model %||%
+    call_with(model_settings, arguments, embedding_net = NULL, dim = 1)
+  ensure_x_types(arguments$x_types)
+  if (joint && any(level_counts(prior_domain(arguments$prior)) > 0)) {
+    abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
+  }
+  learn <- function(simulations, training, session, extras = list()) {
+    learn_data_density(arguments, simulations, training, session, joint, extras)
+  }
+  list(model = model, learn = learn, ensure_width = ensure_density_width)
+}
+
+#' Refuse more outputs than a density of the data takes
+#' @param width Number of outputs.
+#' @noRd
+ensure_density_width <- function(width) {
+  if (width > max_parameters) {
+    abort("A density of the data takes up to {max_parameters} outputs, not {width}. If they are
+           repeated trials, simulate one. Otherwise use {.fn nre} or {.fn npe}.")
+  }
+}
+
+#' Fit a density of the data, given the parameters or together with them
+#' @inheritParams likelihood_learner
+#' @inheritParams fit_simulations
+#' @noRd
+learn_data_density <- function(arguments, simulations, training, session, joint, extras) {
+  start <- extras$start
+  # A joint density is divided by the prior alone, so it may as well model the covariates too.
+  covariates <- attr(simulations, "covariates")
+  given <- if (!joint) covariates
+  x <- drop_covariates(simulations$x, given)
+  ensure_density_width(ncol(x))
+  # Further training and later rounds would only repeat it.
+  if (is.null(start) && !isTRUE(attr(simulations, "off_prior"))) {
+    hint_at_trials(simulations$theta, x)
+  }
+  is_linear <- ensure_choice(arguments$density_estimator, estimator_names) == "linear_gaussian"
+  outputs <- described_outputs(start) %||% describe_outputs(
+    simulations, given_types(arguments$x_types, x), length(covariates), is_linear
+  )
+  domain <- c(
+    if (joint) cover_parameters(prior_domain(arguments$prior), simulations$theta),
+    encoded_domain(outputs)
+  )
+  as_cases <- function(pairs) {
+    cases <- likelihood_cases(pairs, outputs, given)
+    if (joint) {
+      cases$targets <- cbind(pairs$theta, cases$targets)
+      cases$context <- matrix(0, nrow(pairs$theta))
+    }
+    cases
+  }
+  # The settings' warnings were given when they were first checked.
+  model <- start$de$model %||% suppressWarnings(
+    call_with(model_settings, arguments, embedding_net = NULL, dim = count_reals(domain))
+  )
+  new_fit(
+    if (joint) "nsbi_nje" else "nsbi_nle", arguments$prior, simulations,
+    fit_simulations(domain, simulations, as_cases, model, training, session, extras),
+    density_estimator = model$type, x_columns = outputs,
+    x_types = stats::setNames(column_types(outputs), complete_names(colnames(x))),
+    success = if (isTRUE(arguments$correct_failures)) fit_success(simulations, session, given)
+  )
+}
+
+#' Simulations as the cases of a likelihood
+#' @param simulations List of `theta` and `x`.
+#' @param columns List from `describe_outputs()`.
+#' @param covariates Character vector or `NULL`.
+#' @noRd
+likelihood_cases <- function(simulations, columns, covariates) {
+  list(
+    targets = encode_columns(simulations$x, columns)$x,
+    context = cbind(simulations$theta, covariates_of(simulations$x, covariates))
+  )
+}

@@ -1,0 +1,181 @@
+#' Neural posterior estimation
+#'
+#' Learns the posterior for all data that the model can produce, from simulated pairs of parameters
+#' and data (Papamakarios and Murray, 2016). [posterior()] then conditions the fit on any
+#' observation, with no more training.
+#'
+#' Parameters are modelled without their constraints, so no draw leaves the prior's support. Each
+#' column is made roughly Gaussian, in whatever units it comes, and training starts from the best
+#' linear-Gaussian posterior. The fit keeps a running average of the weights, from the last epoch
+#' whose validation loss is within noise of the best.
+#'
+#' @section Emulation:
+#' By default a second network first learns to imitate the simulator, and draws `1500 * sqrt(n)`
+#' more pairs from `n` simulations. The main network learns from all of them, and then from
+#' the real ones alone. Only real simulations that neither network trained on decide which weights
+#' are kept. This takes about twice as long, and usually gives a much closer posterior.
+#'
+#' @inheritSection simulate_for_sbi The simulator
+#' @section Limits:
+#' A fit takes up to 200 parameters, 20,000 outputs (4,000 for `"linear_gaussian"`), 50 million
+#' weights, and 256 values of a discrete parameter.
+#'
+#' @inheritParams simulate_for_sbi
+#' @param n_simulations Whole number of simulations to run.
+#' @param theta,x Numeric matrices or [data frames][data-input] of simulations made earlier, one a
+#'   row, to use without running `simulator`. `theta` must be drawn from `prior`. Rows that are not
+#'   finite are dropped.
+#' @param density_estimator String:
+#' * `"maf"`: a masked autoregressive flow, with two splines, so that it can split modes.
+#' * `"mdn"`: a mixture of Gaussians with full covariances. It is the quickest network.
+#' * `"nsf"`: an autoregressive flow with splines in every step, for intricate shapes.
+#' * `"linear_gaussian"`: least squares, with no network. It is exact when the unconstrained
+#'   parameters and the data are jointly Gaussian.
+#' * `"coupling"`: a flow in which the halves of the columns transform each other in turn.
+#' * `"flow_matching"`, `"score"`: a velocity field, trained on straight paths or by denoising score
+#'   matching. A draw or a density solves an ODE, and costs tens to hundreds of times a flow's.
+#'   Their losses are those of a regression, and do not compare with the others'.
+#' * `"auto"`: trains up to five flows and mixtures, and mixes those that predict the held-out
+#'   simulations best. It takes about ten times as long, and is the most accurate.
+#' @param n_components Whole number of mixture components, for `"mdn"`.
+#' @param n_transforms Whole number of steps in a flow, or of blocks in a field.
+#' @param hidden Whole numbers: the widths of the hidden layers. `NULL` means two layers of 40
+#'   units, or of 3 for each continuous column modelled if that is more.
+#' @param n_bins Whole number of bins in a spline.
+#' @param tail_bound Positive number: splines act within this many standard deviations.
+#' @param embedding_net `NULL`, or a network that summarises the data: [embedding_mlp()], or for
+#'   [npe()] one of [sets or series][embedding_deepset].
+#' @param max_epochs Whole number: the most passes over the data. The learning rate falls to zero
+#'   over them. `NULL` allows about `60 * sqrt(n)` batches for `n` simulations up to 10,000,
+#'   rising to `150 * sqrt(n)` from 62,500, and three times that for a field or with `missing`.
+#' @param batch_size Whole number: the most simulations in a batch.
+#' @param lr Positive number: the highest learning rate.
+#' @param validation_fraction Number between 0 and 1: the share of simulations held out.
+#' @param patience Whole number of epochs without a better validation loss before training stops.
+#'   The learning rate falls over them. `NULL` means about an eighth of the default `max_epochs`.
+#' @param n_restarts Whole number of networks to train. The one that validates best is kept.
+#' @param clip_grad_norm Positive number: the largest norm of a gradient. `Inf` turns clipping off.
+#' @param standardize Flag: rescale the columns? Turn it off only for data near unit scale.
+#' @param device String: `"cpu"`, `"cuda"`, `"mps"`, `"gpu"` or `"auto"`. The last two fall back to
+#'   the CPU. See [backends].
+#' @param backend String: `"native"` or `"torch"`. `NULL` means native on the CPU, and LibTorch on
+#'   a GPU.
+#' @param simulations List from [simulate_for_sbi()], in place of `theta` and `x`.
+#' @param threads Whole number of threads, capped at the number of cores. The result does not
+#'   depend on it.
+#' @param emulate Flag: use an emulator? `NULL` does where simulations are scarce: fewer than
+#'   100,000, and than `1000 * 2^(parameters + outputs)`. It does not for over 32 outputs, or if you
+#'   bound the work with `max_epochs`, which with `TRUE` bounds each stage. None is used if `theta`
+#'   does not follow the prior, for sets or series, or `online`.
+#' @param n_ensemble Whole number of networks to train side by side from different starts. Densities
+#'   are mixed in equal shares, and log-ratios averaged.
+#' @param coupling String: whether the steps of `"coupling"` are `"spline"`s or `"affine"`.
+#' @param covariates Known quantities that the simulator takes by name, and the fit conditions on: a
+#'   [prior][priors] to draw them from, a data frame whose rows are drawn, or a list of the values
+#'   of each. With `x`, the names of its columns that hold them. See [data-forms].
+#' @param online Flag: run the simulator afresh for every epoch, so that no batch is seen twice?
+#'   `n_simulations` is then the size of an epoch. It suits a simulator that takes microseconds.
+#' @param missing Flag or number: the largest share of an observation's values that may be `NA`.
+#'   `TRUE` means half. See [data-forms].
+#' @param consistency `NULL`, or a [self_consistency()] term, to learn from unlabelled data too.
+#' @return A list of class `nsbi_npe`. It holds no pointer, so [saveRDS()] keeps it whole.
+#' * `prior`, `sim_args`, `density_estimator`, `backend`, `device`: as used.
+#' * `dim_theta`, `dim_x`, `param_names`, `x_names`: the numbers of parameters and outputs, and
+#'   their names or `NULL`.
+#' * `n_simulations`, `n_dropped`: the numbers of simulations kept and failed.
+#' * `de`: the estimator. For a network, `de$history` is a data frame of `epoch`, `train_loss` and
+#'   `val_loss`, and `de$best_val_loss` is the lowest of those. Losses are mean negative
+#'   log-densities in the parameters' own units. `de$n_emulated` counts the emulated pairs.
+#'   Several networks are listed in `de$members`, each with its `share`, and those two fields are
+#'   then of the first. `de$candidates` is a data frame of what `"auto"` tried.
+#' * `x_lengths`, `covariates`, `missing`: the range of the lengths of sets or series, a sample of
+#'   the covariates, and a list with the `share` of gaps trained for. Each is `NULL` if it does not
+#'   apply.
+#' * `simulations`: those that it learned from, for [continue_training()], or `NULL` if they are
+#'   over five million numbers.
+#' * `likelihood`: one that [self_consistency()] trained alongside, or `NULL`.
+#' * `x_range`: the range of the simulated data, against which observations are checked.
+#' * `theta_range`, `theta_reference`: the range of the simulated parameters, and one set of them.
+#' * `format_version`: the version of this layout.
+#' @references Papamakarios, G. and Murray, I. (2016). Fast epsilon-free inference of simulation
+#'   models with Bayesian conditional density estimation. *NeurIPS* 29.
+#' @examples
+#' prior <- prior_independent(mu = prior_normal(0, 2), sigma = prior_lognormal(0, 0.5))
+#' simulator <- function(mu, sigma) {
+#'   y <- rnorm(20, mu, sigma)
+#'   c(mean = mean(y), sd = sd(y))
+#' }
+#' fit <- npe(prior, simulator, n_simulations = 2000, seed = 1)
+#' summary(posterior(fit, x_obs = c(mean = 1, sd = 0.8)))
+#' @export
+npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
+                x = NULL, density_estimator = c(
+                  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score",
+                  "auto"
+                ),
+                n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
+                tail_bound = 4, embedding_net = NULL, max_epochs = NULL, batch_size = 200L,
+                lr = 6e-3, validation_fraction = 0.1, patience = NULL, n_restarts = 1L,
+                clip_grad_norm = 5, standardize = TRUE,
+                device = getOption("neuralsbi.device", "cpu"), seed = NULL,
+                verbose = FALSE, simulations = NULL,
+                threads = getOption("neuralsbi.threads", 2), emulate = NULL,
+                n_ensemble = 1L, coupling = c("spline", "affine"),
+                on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
+                online = FALSE, missing = FALSE, consistency = NULL,
+                backend = getOption("neuralsbi.backend")) {
+  run_fit(environment(), posterior_learner)
+}
+
+#' The learner of `npe()`, as `plan_fit()` takes it
+#' @param arguments Environment.
+#' @noRd
+posterior_learner <- function(arguments) {
+  prior <- arguments$prior
+  model <- arguments$start$de$model %||% call_with(model_settings, arguments, dim = prior$dim)
+  emulate <- ensure_emulate(arguments$emulate)
+  missing <- ensure_missing(arguments$missing)
+  consistency <- ensure_consistency(arguments$consistency, prior, model)
+  support <- ensure_domain(prior_domain(prior), model)
+  if (!is.null(missing) && is_closed_form(model)) {
+    abort("{.arg missing} needs a network, which {.val {model$type}} lacks. Use another estimator.")
+  }
+
+  list(model = model, learn = function(simulations, training, session, extras = list()) {
+    shape <- data_shape(simulations, missing)
+    if (reads_sequences(shape)) shape$x_lags <- if (model$summary$type == "deepset") 0L else 8L
+    if (!is.null(extras$start)) {
+      shape[c("missing", "x_lags")] <- extras$start[c("missing", "x_lags")]
+    }
+    # Each pattern of gaps has a posterior of its own to learn.
+    if (!is.null(shape$missing)) training$effort <- 3
+    domain <- extras$start$de$transforms$domain %||% cover_parameters(support, simulations$theta)
+    extras$varies <- !is.null(shape$missing)
+    extras$propose <- if (should_emulate(emulate, simulations, model, training)) {
+      extras$propose %||% prior$sample
+    }
+    if (!is.null(consistency)) {
+      extras$consistency <- consistency_term(consistency, prior, simulations, shape, session)
+    }
+    de <- fit_simulations(
+      domain, simulations, function(pairs) posterior_cases(pairs, shape), model, training, session,
+      extras
+    )
+    new_fit(
+      "nsbi_npe", prior, simulations, de[names(de) != "companion"],
+      density_estimator = model$type, likelihood = trained_likelihood(extras$consistency, de),
+      shape = shape, unlabelled = extras$consistency$sets
+    )
+  })
+}
+
+#' Simulations as the cases of a posterior
+#' @param simulations List of `theta` and `x`.
+#' @param shape List from `data_shape()`, or a fit.
+#' @noRd
+posterior_cases <- function(simulations, shape) {
+  x <- hide_at_random(simulations$x, shape)
+  list(
+    targets = simulations$theta, context = fixed_context(x, shape), sequences = if (is.list(x)) x
+  )
+}

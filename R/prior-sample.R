@@ -1,0 +1,103 @@
+#' Draw from a prior, and evaluate it
+#'
+#' @param prior,post A [prior][priors].
+#' @param n Whole number of draws.
+#' @param theta Numeric vector, matrix or data frame of parameter values, one set a row. Columns
+#'   are [matched by name][data-input].
+#' @param x,... Not used.
+#' @return
+#' * `sample_prior()`: a matrix of `n` rows, with a column for each parameter.
+#' * `within_support()`: a logical for each row of `theta`. Bounds are inclusive.
+#' * `log_prob()`: the log-density of each row of `theta`, which is `-Inf` outside the support.
+#' @examples
+#' prior <- prior_uniform(c(a = 0, b = 0), c(a = 1, b = 10))
+#' sample_prior(prior, 3)
+#' within_support(prior, c(b = 5, a = 2))
+#' log_prob(prior, c(0.5, 5))
+#' @export
+sample_prior <- function(prior, n) {
+  ensure_prior(prior)
+  if (missing(n)) abort("{.arg n} is missing. Give the number of draws.")
+  n <- ensure_count(n)
+  ensure_size(n, prior$dim, "n")
+  theta <- matrix(0, n, prior$dim)
+  columns <- block_columns(prior)
+  for (k in seq_along(columns)) theta[, columns[[k]]] <- draw_block(prior$blocks[[k]], n)
+  name_columns(theta, prior$param_names)
+}
+
+#' @rdname sample_prior
+#' @export
+within_support <- function(prior, theta) {
+  ensure_prior(prior)
+  has_support(prior, as_parameters(theta, prior))
+}
+
+#' @rdname sample_prior
+#' @export
+log_prob.nsbi_prior <- function(post, theta, x = NULL, ...) { # nolint: object_name_linter.
+  if (!is.null(x)) abort_argument(x, "NULL for a prior", "x")
+  ensure_dots_empty(...)
+  prior_density(post, as_parameters(theta, post))
+}
+
+#' The prior's log-density of each row
+#' @inheritParams has_support
+#' @noRd
+prior_density <- function(prior, theta) {
+  Reduce(`+`, map_blocks(prior, theta, block_log_density))
+}
+
+#' Which rows the prior allows
+#' @param prior A prior.
+#' @param theta Matrix, already checked.
+#' @noRd
+has_support <- function(prior, theta) {
+  blocks <- prior$blocks
+  inside <- engine_within(theta, block_bounds(blocks, "lower"), block_bounds(blocks, "upper"))
+  columns <- block_columns(prior)
+  for (k in seq_along(blocks)) {
+    if (is.null(prior_family(blocks[[k]]$family)$contains)) next
+    inside <- inside & block_contains(blocks[[k]], theta[, columns[[k]], drop = FALSE])
+  }
+  inside
+}
+
+#' Draw from one block
+#' @param block A block.
+#' @param n Integer.
+#' @noRd
+draw_block <- function(block, n) {
+  if (!is.null(block$log_mass)) {
+    return(draw_truncated(block, n))
+  }
+  do.call(prior_family(block$family)$draw, c(list(n), block$args))
+}
+
+#' Which rows lie within one block's support
+#' @param block A block.
+#' @param theta Matrix of the block's columns.
+#' @noRd
+block_contains <- function(block, theta) {
+  inside <- engine_within(theta, block$lower, block$upper)
+  contains <- prior_family(block$family)$contains
+  if (!is.null(contains) && any(inside)) {
+    inside[inside] <- do.call(contains, c(list(keep_rows(theta, inside)), block$args))
+  }
+  inside
+}
+
+#' One block's log-density
+#' @param block A block.
+#' @param theta Matrix of the block's columns.
+#' @noRd
+block_log_density <- function(block, theta) {
+  inside <- block_contains(block, theta)
+  if (!any(inside)) {
+    return(rep(-Inf, nrow(theta)))
+  }
+  arguments <- c(list(keep_rows(theta, inside)), block$args)
+  density <- do.call(prior_family(block$family)$log_density, arguments)
+  density <- as.vector(density - (block$log_mass %||% 0))
+  if (length(density) == nrow(theta)) density else replace(rep(-Inf, nrow(theta)), inside, density)
+}

@@ -1,0 +1,227 @@
+# A run gathers chunks, which come in any order from this process, from workers or from a
+# checkpoint, into the result that calling the simulator row by row would give.
+
+#' Start a run
+#' @param theta Matrix of all its parameters, and then any covariates.
+#' @param job List from `new_job()`.
+#' @return An environment. Its `queue` has the first and last row of each stretch not yet taken.
+#'   `labelled_at` is the first row of the earliest chunk with an output, whose `labels` count.
+#' @noRd
+new_run <- function(theta, job) {
+  list2env(list(
+    theta = theta, job = job, x = NULL, layout = NULL, done = logical(nrow(theta)),
+    n_done = 0, queue = list(c(1L, nrow(theta))), labels = NULL, labelled_at = NULL,
+    notes = list(), failure = NULL, journal = NULL
+  ), parent = emptyenv())
+}
+
+#' The rows that a chunk has done
+#' @param chunk List from `run_chunk()`.
+#' @noRd
+chunk_rows <- function(chunk) {
+  seq.int(chunk$first, length.out = nrow(chunk$theta))
+}
+
+#' Add a chunk's rows to a run
+#' @param run Environment from `new_run()`.
+#' @param chunk List from `run_chunk()`, of rows that are not yet done.
+#' @noRd
+add_chunk <- function(run, chunk) {
+  rows <- chunk_rows(chunk)
+  if (!is.null(chunk$x)) {
+    if (is.null(run$layout)) ensure_observable(run$job$x_obs, chunk$x)
+    x <- conform_outputs(run, chunk$x)
+    # Taken out of the environment, so that it is not copied.
+    outputs <- run$x
+    run$x <- NULL
+    missing <- max(rows) - NROW(outputs)
+    if (missing > 0) outputs <- rbind(outputs, matrix(NA_real_, missing, ncol(outputs)))
+    outputs[rows, ] <- x
+    run$x <- outputs
+    if (chunk$first < (run$labelled_at %||% Inf)) {
+      run$labelled_at <- chunk$first
+      run$labels <- chunk$labels
+    }
+  }
+  run$done[rows] <- TRUE
+  run$n_done <- run$n_done + length(rows)
+  notes <- chunk[c("warnings", "errors", "end_states")]
+  if (length(unlist(notes, use.names = FALSE)) > 0) run$notes[[length(run$notes) + 1]] <- notes
+}
+
+#' Stop at the first outputs if the observation that they are for has other columns
+#' @param x_obs Anything that `as_table()` reads, or `NULL`.
+#' @param x Matrix of rows or of sequences.
+#' @noRd
+ensure_observable <- function(x_obs, x) {
+  example <- data_example(x)
+  if (!is.null(x_obs) && !is.null(example)) {
+    suppressMessages(as_table(x_obs, "x_obs", ncol(example), colnames(example)))
+  }
+}
+
+#' Put a chunk's outputs in the run's order. The first to come set it.
+#' @param run Environment from `new_run()`.
+#' @param x Matrix.
+#' @noRd
+conform_outputs <- function(run, x) {
+  if (!is.list(run$x) && isTRUE(run$layout$width > 1)) x <- flatten_columns(x)
+  run$refusal <- run$refusal %||% size_refusal(run, x)
+  if (is.list(x) || is.list(run$x)) {
+    return(conform_sequences(run, x))
+  }
+  if (is.null(run$layout)) {
+    # A refused run holds only the rows that it has done.
+    run$x <- matrix(NA_real_, if (is.null(run$refusal)) nrow(run$theta) else 0, ncol(x))
+    run$layout <- list(width = ncol(x), labels = colnames(x))
+  }
+  if (ncol(x) != run$layout$width) {
+    abort("{.arg simulator} returned {ncol(x)} output{?s} in some runs, and {run$layout$width} in
+           others. It must always return as many.")
+  }
+  labels <- run$layout$labels
+  if (identical(colnames(x), labels)) {
+    return(x)
+  }
+  if (all(c(colnames(x), labels) %in% colnames(run$theta))) run$layout$labels <- NULL
+  x[, match_names(colnames(x), run$layout$labels, "simulator()") %||% TRUE, drop = FALSE]
+}
+
+#' The same for sequences, among which a single row is one too
+#' @inheritParams conform_outputs
+#' @noRd
+conform_sequences <- function(run, x) {
+  if (!is.list(x)) x <- rows_as_sequences(x)
+  example <- data_example(x)
+  if (is.null(example)) {
+    return(x)
+  }
+  layout <- run$layout %||% list(width = ncol(example), labels = colnames(example))
+  if (ncol(example) != layout$width) {
+    abort("{.arg simulator} returned {ncol(example)} column{?s} in some runs, and {layout$width} in
+           others. It must always return as many.")
+  }
+  run$sizes <- tally_sizes(x, run$sizes)
+  if (is.null(run$layout)) {
+    run$x <- new_sequences(vector("list", nrow(run$theta)))
+  } else if (!is.list(run$x)) {
+    rows <- match(seq_len(nrow(run$theta)), seq_len(nrow(run$x)))
+    run$x <- rows_as_sequences(name_columns(run$x[rows, , drop = FALSE], layout$labels))
+  }
+  run$layout <- layout
+  if (identical(colnames(example), layout$labels)) {
+    return(x)
+  }
+  read_sequences(x, "simulator()", layout$width, layout$labels, finite = FALSE)
+}
+
+#' Take the next rows from the queue
+#' @param run Environment from `new_run()`.
+#' @param size List from `chunk_size()`.
+#' @param batch_size Integer: the rows of a call.
+#' @return A list of the `first` row, their `theta`, the `layout`, and the size's `seconds` and
+#'   `stride`.
+#' @noRd
+take_task <- function(run, size, batch_size) {
+  stretch <- run$queue[[1]]
+  last <- min(stretch[2], batch_end(stretch[1], batch_size) + (size$calls - 1) * batch_size)
+  run$queue <- c(if (last < stretch[2]) list(c(last + 1, stretch[2])), run$queue[-1])
+  # Only the earliest output sets the layout that others are held to.
+  is_settled <- all(run$done[seq_len((run$labelled_at %||% 1L) - 1L)])
+  list(
+    first = as.integer(stretch[1]), theta = run$theta[stretch[1]:last, , drop = FALSE],
+    layout = if (is_settled) run$layout, seconds = size$seconds, stride = size$stride
+  )
+}
+
+#' Take in what came of a task, save it, and queue its remaining rows
+#' @param run Environment from `new_run()`.
+#' @param task List from `take_task()`.
+#' @param chunk List from `run_chunk()`, or `NULL` if the task never started.
+#' @noRd
+finish_task <- function(run, task, chunk) {
+  done <- NROW(chunk$theta)
+  if (done < nrow(task$theta)) {
+    queue <- c(list(task$first + c(done, nrow(task$theta) - 1L)), run$queue)
+    run$queue <- queue[order(vapply(queue, `[`, numeric(1), 1))]
+  }
+  if (done > 0 && admit_chunk(run, chunk) && !is.null(run$journal)) write_chunk(run$journal, chunk)
+  fail_run(run, chunk$failure)
+  # The rows that showed the size are in the run and its checkpoint, so none is lost.
+  if (!is.null(run$refusal)) run$queue <- list()
+}
+
+#' Add a chunk to a run. If their outputs disagree, the later rows fail, whichever came first.
+#' @inheritParams add_chunk
+#' @return Whether the chunk was added.
+#' @noRd
+admit_chunk <- function(run, chunk) {
+  error <- rlang::catch_cnd(add_chunk(run, chunk), "nsbi_error")
+  if (is.null(error)) {
+    return(TRUE)
+  }
+  first_output <- function(x) which.max(if (is.list(x)) lengths(x) > 0 else rowSums(!is.na(x)) > 0)
+  is_earlier <- isTRUE(chunk$first < run$labelled_at)
+  row <- if (is_earlier) first_output(run$x) else chunk$first - 1L + first_output(chunk$x)
+  fail_run(run, list(error = error, rows = c(row, row)))
+  if (is_earlier) {
+    run$done[row:length(run$done)] <- FALSE
+    run$n_done <- sum(run$done)
+    run$layout <- run$labelled_at <- NULL
+  }
+  is_earlier && admit_chunk(run, chunk)
+}
+
+#' Record a failure, and keep in the queue only the rows before the earliest
+#'
+#' Those still run, so that every plan reports the same failure.
+#' @param run Environment from `new_run()`.
+#' @param failure List of an `error` and the first and last of its `rows`, or `NULL`.
+#' @noRd
+fail_run <- function(run, failure) {
+  if (!is.null(failure) && failure$rows[1] < (run$failure$rows[1] %||% Inf)) run$failure <- failure
+  if (!is.null(run$failure)) {
+    before <- lapply(run$queue, function(rows) c(rows[1], min(rows[2], run$failure$rows[1] - 1)))
+    run$queue <- Filter(function(rows) rows[1] <= rows[2], before)
+  }
+}
+
+#' The finished rows of a run, labelled by the earliest output
+#' @param run Environment from `new_run()`.
+#' @return A list like that of `simulate_for_sbi()`.
+#' @noRd
+run_result <- function(run) {
+  job <- run$job
+  x <- run$x %||% matrix(NA_real_, nrow(run$theta), 1)
+  # A refused run has no rows after its last output.
+  done <- run$done & seq_along(run$done) <= nrow(x)
+  x <- keep_rows(x, done[seq_len(nrow(x))])
+  if (!is.list(x)) {
+    labels <- run$labels
+    if (is.null(run$layout$labels) && all(labels %in% colnames(run$theta))) labels <- NULL
+    columns <- match_names(run$layout$labels, labels, "simulator()")
+    if (is.unsorted(columns)) x <- x[, columns, drop = FALSE]
+    x <- name_columns(x, labels)
+  } else if (is.na(job$sequences)) {
+    x <- flatten_columns(x)
+  }
+  theta <- keep_rows(run$theta, done)
+  if (is.null(job$covariates)) {
+    return(new_simulations(theta, x, job$sim_args))
+  }
+  own <- seq_len(job$n_parameters)
+  new_simulations(
+    name_columns(theta[, own, drop = FALSE], job$param_names),
+    drop_covariates(x, job$covariates), job$sim_args, theta[, -own, drop = FALSE]
+  )
+}
+
+#' One of a run's logs, in the order of the rows
+#' @param run Environment from `new_run()`.
+#' @param name String: `"warnings"` or `"errors"`.
+#' @return A list like that of `new_log()`.
+#' @noRd
+run_log <- function(run, name) {
+  log <- do.call(Map, c(list(c, new_log()$read()), lapply(run$notes, `[[`, name)))
+  lapply(log, `[`, order(log$row))
+}

@@ -1,0 +1,112 @@
+#' Check where the training data come from, and read them if they are given
+#' @param prior A prior.
+#' @param simulator Function or `NULL`.
+#' @param sim_args Named list.
+#' @param theta,x Tables or `NULL`.
+#' @param simulations List like that of `simulate_for_sbi()`, or `NULL`.
+#' @param covariates As for `simulate_for_sbi()`, or their names.
+#' @return Such a list, or `NULL` if the simulator has to run.
+#' @noRd
+given_simulations <- function(prior, simulator, sim_args, theta, x, simulations, covariates) {
+  if (!is.null(simulator)) ensure_simulator(simulator, sim_args)
+  if (is.null(simulations) && is.null(theta) && is.null(x)) {
+    if (is.null(simulator)) {
+      abort("There is nothing to learn from. Give {.arg simulator}, or {.arg simulations}, or both
+             {.arg theta} and {.arg x}.")
+    }
+    return(NULL)
+  }
+  if (is.null(simulations)) {
+    given <- structure(list(theta = theta, x = x), covariates = covariate_names(covariates))
+    return(read_simulations(prior, given, sim_args, drops_repeats = TRUE))
+  }
+  if (!is.null(theta) || !is.null(x)) {
+    abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
+  }
+  ensure_simulations(simulations)
+  if (!is.null(covariates)) attr(simulations, "covariates") <- covariate_names(covariates)
+  sim_args <- attr(simulations, "sim_args") %||% sim_args
+  read_simulations(prior, simulations, sim_args, drops_repeats = TRUE)
+}
+
+#' Check that simulations are a list of `theta` and `x`
+#' @param simulations The argument's value, of any type.
+#' @noRd
+ensure_simulations <- function(simulations) {
+  expected <- "a list of `theta` and `x` from `simulate_for_sbi()`"
+  if (missing(simulations)) abort("{.arg simulations} is missing. It must be {expected}.")
+  if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
+    abort_argument(simulations, expected, "simulations")
+  }
+}
+
+#' Read simulations that were made earlier, and check them against their prior
+#' @param prior A prior.
+#' @param given List of `theta`, `x` and perhaps `failed_theta`.
+#' @param sim_args Named list.
+#' @param drops_repeats Flag: leave out the runs that are copies of others?
+#' @noRd
+read_simulations <- function(prior, given, sim_args, drops_repeats = FALSE) {
+  if (is.null(given[["theta"]]) || is.null(given[["x"]])) {
+    abort("Only one of {.arg theta} and {.arg x} is given. Give both, or neither.")
+  }
+  simulations <- read_tables(given, prior, sim_args, warns = TRUE)
+  if (drops_repeats) simulations <- drop_repeats(simulations, prior)
+  structure(simulations, off_prior = !ensure_from_prior(prior, simulations))
+}
+
+#' Read the tables of simulations, and set the failed runs aside
+#' @param prior A prior, or `NULL` to take the parameters as they come.
+#' @param warns Flag: warn of the rows that are set aside?
+#' @inheritParams read_simulations
+#' @return A list like that of `simulate_for_sbi()`.
+#' @noRd
+read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
+  read_theta <- function(value) as_table(value, "theta", prior$dim, prior$param_names, FALSE)
+  theta <- read_theta(given[["theta"]])
+  read_x <- if (is_list_of_tables(given[["x"]])) read_sequences else as_table
+  x <- noting_names_once(read_x(given[["x"]], "x", finite = FALSE))
+  if (nrow(theta) != nrow(x)) {
+    abort("{.arg theta} has {nrow(theta)} row{?s} and {.arg x} has {nrow(x)}. Each needs one for
+           every simulation.")
+  }
+  failed <- which(!finite_rows(theta) | !finite_rows(x))
+  if (length(failed) == nrow(x)) {
+    ensure_finite(theta, "theta")
+    ensure_finite(data_example(x) %||% matrix(NA), "x")
+  }
+  # A spreadsheet's blank rows are not runs that failed.
+  is_run <- rep(TRUE, nrow(x))
+  is_filled <- function(table) rowSums(!is.na(table[failed, , drop = FALSE])) > 0
+  if (!is.list(x)) is_run[failed] <- is_filled(theta) | is_filled(x)
+  names <- attr(given, "covariates")
+  covariates <- given_covariates(keep_rows(x, is_run), names)
+  simulations <- new_simulations(
+    keep_rows(theta, is_run), drop_covariates(keep_rows(x, is_run), names), sim_args, covariates
+  )
+  if (warns && simulations$n_dropped > 0) {
+    place <- if (!is.list(x)) first_gap(list(theta = theta, x = x), failed[is_run[failed]][1])
+    warn_dropped(simulations$n_dropped, nrow(simulations$x), place = place)
+  }
+  if (NROW(given[["failed_theta"]]) > 0) {
+    simulations$failed_theta <- rbind(simulations$failed_theta, read_theta(given[["failed_theta"]]))
+    simulations$n_dropped <- nrow(simulations$failed_theta)
+    if (!is.null(names)) {
+      known <- as_table(
+        given[["failed_covariates"]], "failed_covariates", length(names), names, FALSE
+      )
+      simulations$failed_covariates <- rbind(simulations$failed_covariates, known)
+    }
+  }
+  simulations
+}
+
+#' Where a row first has a value that is not finite, in words
+#' @param tables Named list of matrices.
+#' @param row Integer.
+#' @noRd
+first_gap <- function(tables, row) {
+  arg <- Find(function(arg) !all(is.finite(tables[[arg]][row, ])), names(tables))
+  column <- which.min(is.finite(tables[[arg]][row, ]))
+  sprintf("row %d, column %s of `%s`", row, column_labels(colnames(tables[[arg]]), column), arg)
+}

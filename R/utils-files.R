@@ -1,0 +1,43 @@
+#' Check a file's path
+#' @param path The argument's value, of any type.
+#' @param arg String: the argument's name.
+#' @param expected String that completes "must be".
+#' @noRd
+ensure_path <- function(path, arg = "path", expected = "one file name") {
+  ensure_class(path, "character", expected, arg)
+  if (!rlang::is_string(path) || !nzchar(path)) abort_argument(path, expected, arg)
+}
+
+#' Turn R's warnings and errors about a file into one error
+#' @param verb String: what was tried.
+#' @param path String.
+#' @param code An expression.
+#' @param arg String: the argument's name.
+#' @noRd
+with_file_errors <- function(verb, path, code, arg = "path") {
+  result <- tryCatch(code, warning = identity, error = identity)
+  if (inherits(result, "condition")) {
+    abort("Cannot {verb} {.arg {arg}}, {.file {path}}. Check the name and the folder.",
+          parent = result)
+  }
+  result
+}
+
+#' Write a sealed RDS file under a hidden name, and give it its own only once it is whole
+#' @param object Any object.
+#' @param path String.
+#' @param replace Flag: replace a file of that name? If not, the first of several writers wins.
+#' @noRd
+save_whole <- function(object, path, replace = TRUE) {
+  draft <- tempfile(".draft-", dirname(path))
+  on.exit(unlink(draft))
+  # Doubles barely compress, and trying takes fifty times as long.
+  saveRDS(object, draft, compress = FALSE)
+  seal_file(draft)
+  # Unlike a rename, a hard link never replaces a file. Not every file system has them.
+  if (!replace && (suppressWarnings(file.link(draft, path)) || file.exists(path))) {
+    return()
+  }
+  if (file.exists(path)) Sys.chmod(draft, file.mode(path), use_umask = FALSE)
+  file.rename(draft, path)
+}

@@ -1,0 +1,48 @@
+#' Size limits
+#'
+#' A request past a limit gives an error of class `nsbi_input_error`, before its memory is
+#' allocated. The size of a simulator's output is known only once it has run, so the total is
+#' projected from the first runs, and no more are started if it is too large. [last_simulations()]
+#' and any checkpoint then hold those runs.
+#'
+#' @section Limits:
+#' | What | At most |
+#' |---|---|
+#' | Numbers in one table of draws, simulations or log-likelihoods | a billion, which take 8 GB |
+#' | Parameters of a prior | a million |
+#' | Parameters of a fit | 200 |
+#' | Outputs for [npe()] and [nre()] | 20,000, or 4,000 for `"linear_gaussian"` |
+#' | Outputs for [nle()] and [nje()] | 200 |
+#' | Rows of a set or a series | 100,000 |
+#' | Values of a discrete parameter or a choice | 256 |
+#' | Weights of an estimator, or of a test's classifier | 50 million, and 4,096 units in a layer |
+#' | Chains of MCMC | 10,000 |
+#' | `warmup`, `thin` and `n_pool` of MCMC | a million each |
+#' | Data sets that a check simulates | a million |
+#' | Draws for each of those | 100 million numbers |
+#' | Panels of a plot | 100, or the pairs of 30 columns |
+#' | Bins of a plot | 1,000 |
+#'
+#' A request within the limits may still need more memory than your machine has. Ask for draws in
+#' several calls, and see [large-simulations] for simulations.
+#'
+#' @examples
+#' try(sample_prior(prior_normal(1:5), 1e9))
+#' @name size-limits
+NULL
+
+max_values <- 1e9
+
+#' Refuse a result too large to hold, before it is allocated
+#' @param rows,columns Numbers: its size.
+#' @param arg String: the argument that sets the size.
+#' @noRd
+ensure_size <- function(rows, columns, arg) {
+  if (as.double(rows) * columns > max_values) {
+    abort(c(
+      "{.arg {arg}} asks for {big(rows)} rows of {big(columns)}, over the limit of {big(max_values)}
+       values.",
+      i = "Ask for fewer at a time. See {.code ?`size-limits`}."
+    ))
+  }
+}
