@@ -51,7 +51,7 @@ reference:
       - embedding_deepset
       - continue_training
       - self_consistency
-      - summary.nsbi_npe
+      - summary.nsbi_fit
       - last_fit
       - save_npe
 

@@ -37,7 +37,7 @@ covered_values <- function(values) {
   if (length(levels) < min_dense_levels) {
     return(list(levels = levels))
   }
-  warp <- engine_choose_warps(cbind(levels), engine_options(1, "native", "cpu"))
+  warp <- engine_choose_warps(cbind(levels))
   values <- sort(values)
   sorted <- c(engine_warp(warp, cbind(values)))
   n <- length(sorted)
@@ -112,39 +112,6 @@ find_new_combination <- function(covariates, design) {
   surprise <- neighbour_surprise(covariates, design$near, Inf)
   row <- which(joint_excess(row_maxima(surprise), nrow(covariates)) > 1)[1]
   list(row = row, columns = which(surprise[row, ] > 0))
-}
-
-#' Refuse data whose covariates the simulations do not cover
-#' @param x Matrix of rows or of sequences, with named columns.
-#' @param fit A fit. One of an earlier format has no design to check.
-#' @param arg String: how messages name the data.
-#' @return `x`.
-#' @noRd
-ensure_covered <- function(x, fit, arg) {
-  design <- fit$x_range[["design"]]
-  if (is.null(design)) {
-    return(x)
-  }
-  covariates <- covariates_of(x, colnames(fit$covariates))
-  refuse <- function(row, columns, reason) {
-    values <- paste(colnames(covariates)[columns], "=", signif(covariates[row, columns], 7))
-    abort(c(
-      paste0(
-        "{.arg {arg}} has {.code {values}}", if (nrow(x) > 1) " in row {row}",
-        ", which the simulations do not cover."
-      ),
-      i = "{reason}",
-      i = "Train with {.arg covariates} that include it: the observed design as a data frame, or a
-           prior over the whole range."
-    ), row = row, columns = columns, values = values)
-  }
-  for (j in seq_along(design$columns)) {
-    row <- which(!is_covered(covariates[, j], design$columns[[j]]))[1]
-    if (!is.na(row)) refuse(row, j, describe_covered(design$columns[[j]]))
-  }
-  new <- find_new_combination(covariates, design)
-  if (!is.na(new$row)) refuse(new$row, new$columns, "They had such values, but never together.")
-  x
 }
 
 #' The simulated values of a covariate, in words

@@ -37,6 +37,9 @@
 #' them to [posterior()] as `covariates`. For [npe()] they hold for a whole data set. For [nle()],
 #' [nje()] and [nre()] each trial has its own, also in the [Stan export][stan_code].
 #'
+#' A fit holds only where its covariates were simulated, so other values are refused. A covariate
+#' with fewer than 10 values is known at those alone, and a denser one within its range.
+#'
 #' Predictive checks, and diagnostics with an `x_obs`, use the covariates of the observation. Other
 #' diagnostics draw from those of the simulations.
 #'

@@ -61,3 +61,11 @@ snap_to_levels <- function(values, levels) {
 level_tolerance <- function(levels) {
   if (length(levels) == 1) 1e-6 * abs(levels) else 1e-4 * min(diff(levels))
 }
+
+#' Which rows lie in a domain
+#' @param targets Matrix.
+#' @param domain List of margins.
+#' @noRd
+are_possible <- function(targets, domain) {
+  Reduce(`&`, lapply(seq_along(domain), function(j) is_possible(targets[, j], domain[[j]])))
+}

@@ -12,10 +12,10 @@
 #' @noRd
 data_range <- function(x, more = NULL, covariates = NULL) {
   features <- data_features(x)
-  known <- which(colnames(features) %in% paste0(if (is.list(x)) "mean of ", covariates))
+  known <- which(colnames(features) %in% paste0(if (are_sequences(x)) "mean of ", covariates))
   range <- table_range(features, data_features(more), known)
   range$design <- covariate_design(covariates_of(x, covariates))
-  if (is.list(x)) range$elements <- element_range(rbind(x, more), covariates)
+  if (are_sequences(x)) range$elements <- element_range(rbind(x, more), covariates)
   range
 }
 
@@ -27,7 +27,7 @@ table_range <- function(x, more = NULL, known = integer()) {
   thinned <- rbind(
     thin_rows(x, max(2000, 2e5 / ncol(x))), if (!is.null(more)) keep_rows(more, finite_rows(more))
   )
-  warps <- engine_choose_warps(thinned, engine_options(1, "native", "cpu"))
+  warps <- engine_choose_warps(thinned)
   warped <- engine_warp(warps, thinned)
   varying <- which(is.finite(warps[, "scale"]))
   outputs <- setdiff(varying, known)
@@ -169,61 +169,4 @@ find_unusual <- function(x, range, sizes) {
     columns <- unname(which(colSums(surprises[[kind]][rows, , drop = FALSE] > 0) > 0))
     return(list(kind = kind, rows = rows, sets = sets, columns = columns, names = colnames(x)))
   }
-}
-
-unusual_phrases <- c(
-  outside = "is outside the range of", between = "falls between the values of",
-  rare = "has a value that is very rare in", combined = "is a combination unlike any of"
-)
-
-#' Warn of observations that are unlike the simulations
-#' @param fit A fit.
-#' @param x Matrix of observations.
-#' @param arg String: how messages name them.
-#' @param jointly Flag: are the rows trials of one data set?
-#' @noRd
-warn_if_unusual <- function(fit, x, arg, jointly = FALSE) {
-  if (is.list(x) && warn_of_length(fit, x, arg)) {
-    return(invisible())
-  }
-  range <- fit$x_range
-  found <- find_unusual(data_features(x), range, if (jointly) nrow(x) else rep(1L, nrow(x)))
-  if (is.null(found) && !is.null(range[["elements"]])) {
-    elements <- drop_covariates(do.call(rbind, x), colnames(fit[["covariates"]]))
-    found <- find_unusual(elements, range$elements, sequence_lengths(x))
-    found$rows <- found$sets
-  }
-  if (length(found) == 0) {
-    return(invisible())
-  }
-  warn(c(
-    "{.arg {arg}} {unusual_phrases[[found$kind]]} the simulations, in
-     {cli::qty(length(found$columns))}column{?s} {column_labels(found$names, found$columns)}.",
-    i = if (nrow(x) > 1) "This concerns row{?s} {as.character(found$rows)}.",
-    i = if (found$kind == "rare") {
-      "The fit has seen too few such runs to be trusted there. Run more simulations."
-    } else {
-      "The posterior cannot be trusted there. Check the units and the order of the columns, or
-       widen the prior."
-    }
-  ), "nsbi_unusual_observation", rows = found$rows, columns = found$columns)
-}
-
-#' Warn of sequences that are shorter or longer than those simulated
-#' @inheritParams warn_if_unusual
-#' @return Whether there are any.
-#' @noRd
-warn_of_length <- function(fit, x, arg) {
-  sizes <- sequence_lengths(x)
-  trained <- fit$x_lengths
-  rows <- which(sizes < trained[1] | sizes > trained[2])
-  if (length(rows) > 0) {
-    warn(c(
-      "{.arg {arg}} has a length of {big(sizes[rows[1]])}, but the simulations had
-       {paste(big(unique(trained)), collapse = ' to ')} rows.",
-      i = if (nrow(x) > 1) "This concerns data set{?s} {as.character(rows)}.",
-      i = "The posterior cannot be trusted there. Have the simulator cover that length."
-    ), "nsbi_unusual_observation", rows = rows)
-  }
-  length(rows) > 0
 }

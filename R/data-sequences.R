@@ -2,27 +2,11 @@
 # the dimensions of one column, so that they are taken and bound by rows as other data are. A failed
 # run is NULL. Users see a plain list.
 
-max_length <- 1e5
-
 #' Hold sequences as one column
 #' @param tables List of matrices.
 #' @noRd
 new_sequences <- function(tables) {
   matrix(tables, ncol = 1)
-}
-
-#' Data as users get them
-#' @param x Matrix of rows or of sequences.
-#' @noRd
-plain_data <- function(x) {
-  if (is.list(x)) c(x) else x
-}
-
-#' A table with the columns of some data
-#' @inheritParams plain_data
-#' @noRd
-data_example <- function(x) {
-  if (is.list(x)) x[[which.max(lengths(x) > 0)]] else x
 }
 
 #' The number of elements in each sequence
@@ -108,7 +92,7 @@ is_list_of_tables <- function(value) {
 #' @inheritParams plain_data
 #' @noRd
 flatten_columns <- function(x) {
-  if (!is.list(x)) return(x)
+  if (!are_sequences(x)) return(x)
   example <- data_example(x)
   done <- which(lengths(x) > 0)
   if (!identical(ncol(example), 1L) || any(lengths(x)[done] != nrow(example))) {
@@ -131,42 +115,18 @@ rows_as_sequences <- function(x, as_column = FALSE) {
   sequences
 }
 
-#' Data as rows of one width: each sequence's log-length, and its columns' means and sds
-#' @inheritParams plain_data
-#' @noRd
-data_features <- function(x) {
-  if (!is.list(x)) {
-    return(x)
-  }
-  labels <- filled_names(data_example(x), "x")
-  kinds <- c("", rep(c("mean of", "sd of", "gaps"), length(labels)))
-  names <- c("log length", paste(kinds[-1], rep(labels, each = 3)))
-  name_columns(engine_describe(x, 0L), names)[, kinds != "gaps", drop = FALSE]
-}
-
-#' Put simulated data in the form that a model reads
-#' @param simulations List like that of `simulate_for_sbi()`.
-#' @param model List from `model_settings()`.
-#' @noRd
-match_embedding <- function(simulations, model) {
-  simulations$x <- as_form(
-    simulations$x, !is.null(model[["summary"]]), attr(simulations, "covariates")
-  )
-  simulations
-}
-
 #' Data as sequences, or as rows
 #' @param x Matrix of rows or of sequences.
 #' @param as_sequences Flag.
 #' @param covariates Character vector of their names, or `NULL`.
 #' @noRd
 as_form <- function(x, as_sequences, covariates) {
-  if (is.list(x) == as_sequences) {
+  if (are_sequences(x) == as_sequences) {
     return(x)
   }
   outputs <- drop_covariates(x, covariates)
   outputs <- if (as_sequences) rows_as_sequences(outputs, TRUE) else flatten_columns(outputs)
-  if (is.list(outputs) != as_sequences) abort_no_embedding("{.arg x} is a list of tables.")
+  if (are_sequences(outputs) != as_sequences) abort_no_embedding("{.arg x} is a list of tables.")
   bind_covariates(outputs, covariates_of(x, covariates))
 }
 
@@ -181,4 +141,11 @@ abort_no_embedding <- function(found, env = parent.frame()) {
          {.fn embedding_cnn} or {.fn embedding_gru}.",
     i = "Otherwise a simulation is one row of data. Summarise or flatten several."
   ), env = env)
+}
+
+#' Whether a result is nothing but `NA`, whatever its length: a failed run
+#' @param value What the simulator returned.
+#' @noRd
+is_all_na <- function(value) {
+  is.atomic(value) && length(value) > 0 && is.na(value[[1]]) && all(is.na(value))
 }

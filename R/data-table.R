@@ -222,3 +222,53 @@ row_labels <- function(table) {
   labels <- if (is.data.frame(table)) attr(table, "row.names") else rownames(table)
   if (is.character(labels)) labels
 }
+
+#' Give a vector one unnamed value for each parameter
+#' @param value Numeric vector of length 1 or `dim`.
+#' @param arg String: the argument's name.
+#' @param dim Integer: the number of parameters.
+#' @param names Character vector of their names, or `NULL`.
+#' @param noun String: what has a value each.
+#' @noRd
+per_parameter <- function(value, arg, dim, names, noun = "parameter") {
+  value <- value[match_names(names(value), names, arg) %||% TRUE]
+  if (!length(value) %in% c(1, dim)) {
+    abort("{.arg {arg}} must have 1 value, or 1 for each {noun} ({dim}), not
+           {length(value)}.")
+  }
+  rep_len(unname(value), dim)
+}
+
+#' The positions of the columns asked for
+#' @param param The argument's value, of any type.
+#' @param table Matrix.
+#' @param arg String: the argument's name.
+#' @noRd
+pick_columns <- function(param, table, arg = "param") {
+  names <- filled_names(table)
+  param <- param %||% seq_along(names)
+  columns <- if (is.numeric(param)) {
+    match(param, seq_along(names))
+  } else if (is.character(param)) {
+    match(param, c(names, filled_names(table, "param")))
+  }
+  if (length(columns) == 0 || anyNA(columns)) {
+    known <- format_items(dQuote(names, FALSE), 80)
+    abort_argument(param, paste0("from 1 to ", length(names), ", or among ", known), arg)
+  }
+  (columns - 1L) %% length(names) + 1L
+}
+
+#' Read a table in which a bare vector is one row, even of one column
+#' @inheritParams as_table
+#' @noRd
+as_rows <- function(value, arg, width, names) {
+  table <- as_table(value, arg, width, names)
+  if (is.null(dim(value)) && nrow(table) > 1) {
+    abort(c(
+      "{.arg {arg}} is a vector of {nrow(table)} values, but a row has 1.",
+      i = "Use {.fn cbind} to give several rows."
+    ))
+  }
+  table
+}

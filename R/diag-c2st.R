@@ -57,10 +57,9 @@ c2st <- function(x, y, n_folds = 5L, seed = NULL, classifier = c("mlp", "logisti
     if (has_noise) draws <- draws + stats::rnorm(length(draws), sd = noise_scale)
     pmin(pmax(draws, -1e12), 1e12) # so that squares fit in float32
   }
-  folds <- with_seed(seed, {
-    samples <- lapply(list(x, y), prepare)
-    engine_c2st(samples[[1]], samples[[2]], n_folds, as.integer(hidden), max_epochs, options)
-  })
+  folds <- with_seed(
+    seed, engine_c2st(lapply(list(x, y), prepare), n_folds, hidden, max_epochs, options)
+  )
   accuracy <- mean(folds$accuracy)
   list(
     accuracy = accuracy, auc = mean(folds$auc, na.rm = TRUE),

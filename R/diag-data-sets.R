@@ -23,7 +23,7 @@ data_set_source <- function(fit, simulator, sim_args, simulations, n, n_obs, lea
                             prior = fit$prior, figures = 10 * fit$dim_theta, observation = NULL) {
   if (!is.null(n) || is.null(simulations)) n <- ensure_count(n, least, 1e6, arg = arg)
   n_obs <- ensure_count(n_obs)
-  if (n_obs > 1 && inherits(fit, "nsbi_npe")) {
+  if (n_obs > 1 && !fit$form$has_trials) {
     abort(c(
       "{.arg n_obs} must be 1 for an {.fn npe} fit, whose one row is a whole data set.",
       i = "For repeated trials use {.fn nle} or {.fn nre}."
@@ -61,7 +61,7 @@ data_set_source <- function(fit, simulator, sim_args, simulations, n, n_obs, lea
 #' @inheritParams data_set_source
 #' @noRd
 observed_design <- function(fit, observation) {
-  if (!is.null(observation)) observed_covariates(fit, observation)
+  if (!is.null(observation)) covariates_of(observation, colnames(fit$form$covariates))
 }
 
 #' Whether every run of each data set succeeded
@@ -78,29 +78,6 @@ is_whole <- function(data_sets) {
 #' @noRd
 whole_data_sets <- function(data_sets, observation, fit) {
   share_gaps(drop_data_sets(data_sets, !is_whole(data_sets)), observation, fit)
-}
-
-#' Hide from data sets the outputs that an observation lacks
-#' @param data_sets List of data sets.
-#' @inheritParams data_set_source
-#' @noRd
-share_gaps <- function(data_sets, observation, fit) {
-  if (!anyNA(observation, recursive = TRUE)) {
-    return(data_sets)
-  }
-  gaps <- is.na(data_example(observation))
-  if (!is.list(observation)) {
-    data_sets$x[, gaps] <- NA
-    return(data_sets)
-  }
-  if (!reads_series(fit)) gaps <- gaps[do.call(order, unname(asplit(gaps, 2))), , drop = FALSE]
-  data_sets$x <- new_sequences(lapply(data_sets$x, function(table) {
-    # The pattern is stretched to each sequence's length, and leaves a value in every column.
-    hidden <- gaps[ceiling(seq_len(nrow(table)) * nrow(gaps) / nrow(table)), , drop = FALSE]
-    hidden[1, colSums(!hidden) == 0] <- FALSE
-    replace(table, hidden, NA)
-  }))
-  data_sets
 }
 
 #' Some of the data sets
@@ -150,6 +127,17 @@ enough_data_sets <- function(data_sets, least) {
       i = "Use more simulations.",
       i = if (data_sets$n_obs > 1) "One failed run drops a data set, so a lower {.arg n_obs} helps."
     ), if (data_sets$n_dropped > 0) "nsbi_sim_error" else "nsbi_input_error")
+  }
+  data_sets
+}
+
+#' Hide from data sets the outputs that an observation lacks
+#' @param data_sets List of data sets.
+#' @inheritParams data_set_source
+#' @noRd
+share_gaps <- function(data_sets, observation, fit) {
+  if (anyNA(observation, recursive = TRUE)) {
+    data_sets$x <- hide_like(fit$form, data_sets$x, is.na(data_example(observation)))
   }
   data_sets
 }

@@ -65,16 +65,18 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
                      n_posterior_samples = 200L, sim_args = list(), seed = NULL, ..., n_obs = NULL,
                      alpha = 0.05, simulations = NULL,
                      threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
-  sequential <- is_sequential(ensure_fit(fit))
-  post <- if (sequential) posterior(fit, NULL, ...) else trial_posterior(fit, fit$prior, ...)
-  observation <- if (sequential || !is.null(x_obs)) checked_observation(fit, x_obs)
+  post <- checked_posterior(fit, ...)
+  observation <- if (!is.null(x_obs %||% post$x_obs)) checked_observation(post, x_obs)
+  fit <- post$fit
+  sequential <- is_sequential(fit)
+  if (!sequential) ensure_amortised(post)
   n_obs <- ensure_count(n_obs %||% nrow(observation) %||% 1, arg = "n_obs")
   if (!is.null(observation) && n_obs != nrow(observation)) {
     abort(
       "{.arg n_obs} is {n_obs}, but {.arg x_obs} has {nrow(observation)} row{?s}. Leave one out."
     )
   }
-  n_draws <- ensure_trial_draws(n_posterior_samples, fit, 20)
+  n_draws <- ensure_draws_each(n_posterior_samples, fit, 20)
   ensure_statistics(statistics, observation)
   ensure_between(alpha, 0.001, 0.5)
   options <- engine_options(threads)
@@ -83,7 +85,7 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
   least <- if (sequential) max(20, resolution) else 20
   get_data_sets <- data_set_source(
     fit, simulator, sim_args, simulations, n_simulations, n_obs, least, "n_simulations",
-    observation = observation, figures = lc2st_size(fit) + 2 * max_pairs
+    post$prior, observation = observation, figures = lc2st_size(fit) + 2 * max_pairs
   )
 
   with_own_stream(seed, {
@@ -109,7 +111,7 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
 #' @inheritParams reduce_data_sets
 #' @noRd
 diagnose_data_sets <- function(post, data_sets, n_draws, options) {
-  distances <- tarp_figures(post$fit, post$fit$prior, "uniform")
+  distances <- tarp_figures(post$fit, post$prior, "uniform")
   data_sets <- reduce_data_sets(post, data_sets, n_draws, options, function(batch) {
     standard <- standardise_batch(batch)
     c(

@@ -22,7 +22,7 @@ order_features <- function(x, n_obs, fit, options) {
     features <- standardise_columns(set_totals(series_features(series), n_obs))
     levels <- gaussianise(set_totals(data_features(series), n_obs), options)
     # A sequence's mean and sd are among its values, but a long row's are not.
-    cbind(features, scaled_residuals(features, data_basis(levels)), if (!is.list(x)) levels[, -1])
+    cbind(features, scaled_residuals(features, data_basis(levels)), if (!are_sequences(x)) levels[, -1])
   }))
   if (!is.null(features)) {
     # Nearly every wrong order shows at lag 1.
@@ -59,9 +59,9 @@ set_totals <- function(table, n_obs) {
 #' @inheritParams order_features
 #' @noRd
 series_within <- function(x, fit, options) {
-  x <- drop_covariates(x, covariate_names(fit[["covariates"]]))
-  if (is.list(x)) {
-    return(if (reads_series(fit)) list(x))
+  x <- drop_covariates(x, colnames(fit$form$covariates))
+  if (are_sequences(x)) {
+    return(if (fit$form$is_ordered) list(x))
   }
   stems <- gsub("^[._]+|[._]+$", "", gsub("\\[?[0-9]+\\]?", "", filled_names(x, "x")))
   stems[stems == ""] <- "x"
@@ -82,7 +82,7 @@ series_features <- function(series) {
   labels <- filled_names(data_example(series), "x")
   # After the length, each column has its mean, sd and share of gaps, and then a value for each lag.
   lag <- c(0, rep(c(0, 0, 0, seq_len(series_lags)), length(labels)))
-  partial <- fixed_context(series, list(x_lags = series_lags))[, lag > 0]
+  partial <- engine_describe(series, series_lags)[, lag > 0]
   colnames(partial) <- sprintf(
     "%sautocorrelation of %s at lag %d", ifelse(lag[lag > 0] > 1, "partial ", ""),
     rep(labels, each = series_lags), lag[lag > 0]
@@ -132,7 +132,8 @@ series_shape <- function(table, pairs) {
 #' @inheritParams order_features
 #' @noRd
 learned_features <- function(x, n_obs, fit, options) {
-  summaries <- learned_summaries(x, fit, options)
+  summaries <- engine_summarise(fit$de, sequences_in(x), options) %||%
+    embed_rows(fit$spec$method, fit, x, options)
   if (length(summaries) == 0) {
     return(NULL)
   }
@@ -142,17 +143,4 @@ learned_features <- function(x, n_obs, fit, options) {
     cbind(standardise_columns(cbind(distance)), summaries),
     c("distance of the learned summaries", paste("learned summary", seq_len(ncol(summaries))))
   )
-}
-
-#' The output of a fit's embedding, which is empty if there is none
-#' @inheritParams order_features
-#' @noRd
-learned_summaries <- function(x, fit, options) {
-  if (is.list(x)) {
-    engine_summarise(fit$de, x, options)
-  } else if (inherits(fit, "nsbi_npe")) {
-    engine_embed_rows(fit$de, fixed_context(x, fit), FALSE, options)
-  } else if (inherits(fit, "nsbi_nre")) {
-    engine_embed_rows(fit$de, x, TRUE, options)
-  }
 }

@@ -3,14 +3,14 @@
 #' @noRd
 given_data_sets <- function(fit, prior, simulations, n_obs, observation) {
   ensure_simulations(simulations)
-  attr(simulations, "covariates") <- colnames(fit[["covariates"]])
+  attr(simulations, "covariates") <- colnames(fit$form$covariates)
   # With several trials a data set, parameters repeat, which looks like a departure from the prior.
   given <- suppressWarnings(
     read_simulations(prior, simulations, list()),
     classes = c("nsbi_dropped_simulations", if (n_obs > 1) "nsbi_prior_mismatch")
   )
   theta <- name_columns(as_parameters(given$theta, prior, fit$param_names), fit$param_names)
-  x <- as_outputs(given$x, fit, "simulations")
+  x <- conform_data(fit$form, given$x, "simulations")
   # A fit keeps the parameters of its first training run, by which its simulations are recognised.
   ids <- row_ids(rbind(theta, fit[["theta_reference"]]))
   is_reused <- sum(ids == ids[nrow(theta) + 1], na.rm = TRUE) == 2

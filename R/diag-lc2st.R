@@ -39,9 +39,10 @@ lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
                   n_posterior_samples = 1000L, sim_args = list(), seed = NULL, ..., n_null = 100L,
                   hidden = c(32L, 32L), simulations = NULL,
                   threads = getOption("neuralsbi.threads", 2)) {
-  post <- trial_posterior(fit, fit$prior, ...)
+  post <- ensure_amortised(checked_posterior(fit, ...))
   observation <- checked_observation(fit, x_obs)
-  n_local <- ensure_trial_draws(n_posterior_samples, fit, 20)
+  fit <- post$fit
+  n_local <- ensure_draws_each(n_posterior_samples, fit, 20)
   ensure_size(n_local, lc2st_size(fit) / lc2st_points, "n_posterior_samples")
   n_null <- ensure_count(n_null, max = 1e5)
   hidden <- ensure_count(hidden, max = 1024, lengths = 1:8)
@@ -49,7 +50,7 @@ lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_data_sets <- data_set_source(
     fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
-    observation = observation, figures = lc2st_size(fit)
+    post$prior, observation = observation, figures = lc2st_size(fit)
   )
   with_own_stream(seed, {
     draws <- plain_draws(post, observation, n_local, options)
@@ -98,13 +99,11 @@ test_locally <- function(data_sets, observation, draws, n_null, options, hidden 
   contexts <- pmin(pmax(contexts, -5), 5)
 
   simulated <- seq_len(n * lc2st_points)
-  result <- with_progress_bar(1 + n_null, "Classifying", function(report) {
-    engine_lc2st(
-      points[simulated, , drop = FALSE], contexts[seq_len(n), , drop = FALSE],
-      cbind(points[-simulated, , drop = FALSE], contexts[rep(n + 1, nrow(draws)), , drop = FALSE]),
-      hidden, n_null, report, options
-    )
-  })
+  result <- engine_lc2st(
+    points[simulated, , drop = FALSE], contexts[seq_len(n), , drop = FALSE],
+    cbind(points[-simulated, , drop = FALSE], contexts[rep(n + 1, nrow(draws)), , drop = FALSE]),
+    hidden, n_null, options
+  )
   statistics <- c(result$statistics)
   structure(
     list(
@@ -130,7 +129,7 @@ point_features <- function(points) {
 #' @export
 print.nsbi_lc2st <- function(x, ...) {
   print_fields("<nsbi_lc2st> Local classifier two-sample test", c(
-    simulations = format_trials(x$n_simulations, x$n_dropped, x$n_obs),
+    simulations = format_kept(x$n_simulations, x$n_dropped, x$n_obs),
     statistic = format(x$statistic, digits = 3),
     `p-value` = paste0(format_p(x$p_value), ", from ", big(length(x$null)), " null classifiers")
   ))

@@ -57,16 +57,17 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
                                   sim_args = list(), seed = NULL, simulations = NULL,
                                   threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
   observation <- suppressWarnings(
-    checked_observation(ensure_fit(fit), x_obs),
-    classes = "nsbi_unusual_observation"
+    checked_observation(fit, x_obs), classes = "nsbi_unusual_observation"
   )
+  prior <- fit[["prior"]]
+  fit <- checked_fit(fit)
   ensure_statistics(statistics, observation)
   options <- engine_options(threads)
   if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_data_sets <- suppressWarnings(
     data_set_source(
       fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
-      observation = observation
+      prior %||% fit$prior, observation = observation
     ),
     classes = "nsbi_reused_simulations"
   )
@@ -157,7 +158,7 @@ describe_unusual <- function(test) {
 #' @export
 print.nsbi_misspecification <- function(x, ...) {
   print_fields("<nsbi_misspecification> Could the model have produced the observation?", c(
-    simulations = format_trials(x$n_simulations, x$n_dropped, x$n_obs),
+    simulations = format_kept(x$n_simulations, x$n_dropped, x$n_obs),
     `squared MMD` = format(x$statistic, digits = 3), `p-value` = format_p(x$p_value),
     `unusual in` = if (x$p_value <= 0.05) describe_unusual(x)
   ))

@@ -21,7 +21,7 @@
 posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args = list(),
                                  x_obs = NULL, seed = NULL,
                                  threads = getOption("neuralsbi.threads", 2)) {
-  ensure_posterior(post)
+  post <- ensure_posterior(post)
   ensure_simulator(simulator, sim_args)
   n <- ensure_count(n)
   options <- engine_options(threads)
@@ -36,7 +36,7 @@ posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args 
     } else {
       resimulate(fit, simulator, theta, sim_args, draw_covariates(design, n))$x
     })
-    if (reads_series(fit)) attr(data, "series") <- TRUE
+    if (fit$form$is_ordered) attr(data, "series") <- TRUE
     data
   })
 }
@@ -55,18 +55,4 @@ replicate_design <- function(fit, simulator, theta, sim_args, design) {
   kept <- finite_rows(x)
   if (!all(kept)) warn_dropped(sum(!kept), sum(kept))
   x[kept, , drop = FALSE]
-}
-
-#' Run a simulator as it ran for a fit
-#' @param fit A fit.
-#' @param simulator Function.
-#' @param theta Matrix.
-#' @param sim_args Named list.
-#' @param covariates Matrix with a row for each, or `NULL`.
-#' @noRd
-resimulate <- function(fit, simulator, theta, sim_args, covariates) {
-  run_simulator(
-    expect_sequences(simulator, reads_sequences(fit)), theta,
-    inherit_sim_args(sim_args, fit, simulator), covariates = covariates
-  )
 }

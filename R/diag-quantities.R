@@ -25,7 +25,7 @@ quantity_ranks <- function(quantities, batch) {
   ranks <- lapply(seq_len(nrow(batch$theta)), function(i) {
     values <- do.call(cbind, unname(Map(
       evaluate_quantity, quantities, names(quantities),
-      MoreArgs = list(points = batch_points(batch, i), x = as_user_data(take_data_sets(batch, i)$x))
+      MoreArgs = list(points = batch_points(batch, i), x = as_given(take_data_sets(batch, i)$x))
     )))
     stats::setNames(engine_rank_first(t(values)), filled_names(values, "quantity"))
   })
@@ -70,13 +70,6 @@ evaluate_quantity <- function(f, name, points, x) {
   matrix(as.double(values), nrow(points), dimnames = list(NULL, own))
 }
 
-#' One data set as the user's functions get it: a vector if it is one row, and otherwise a matrix
-#' @param x Matrix of its rows, or of one sequence.
-#' @noRd
-as_user_data <- function(x) {
-  if (is.list(x)) x[[1]] else if (nrow(x) == 1) x[1, ] else x
-}
-
 #' Validate the argument `statistics`
 #' @param statistics Its value, of any type.
 #' @param observation Matrix or `NULL`.
@@ -99,7 +92,7 @@ ensure_statistics <- function(statistics, observation) {
 #' @param where String: how messages name the data set.
 #' @noRd
 evaluate_statistics <- function(statistics, x, where = "the observation") {
-  values <- withCallingHandlers(statistics(as_user_data(x)), error = function(error) {
+  values <- withCallingHandlers(statistics(as_given(x)), error = function(error) {
     abort("{.arg statistics} failed on {where}.", parent = error)
   })
   if (is.list(values) && all(vapply(values, is_number_like, logical(1)))) values <- unlist(values)

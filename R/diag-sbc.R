@@ -45,7 +45,8 @@
 #' parameters. If `x_obs` is one row and fewer than 100 runs share its covariates, all runs are
 #' used, and the covariates count as outputs.
 #'
-#' @param fit A fit from [npe()], [nle()], [nje()] or [nre()].
+#' @param fit A fit from [npe()], [nle()], [nje()] or [nre()], or its [posterior()]. A posterior
+#'   brings its own prior, sampler and observation.
 #' @param simulator The [simulator][simulate_for_sbi]: a function. It is not needed with
 #'   `simulations`.
 #' @param prior The [prior][priors] to draw from. A posterior sampled by MCMC uses it too. One from
@@ -95,14 +96,14 @@ sbc <- function(fit, simulator = NULL, prior = fit$prior, n_sbc = 200L, n_poster
   if (is_for_rstan(fit)) {
     return(hand_over(quote(rstan::sbc)))
   }
-  post <- trial_posterior(fit, prior, ...)
-  n_draws <- ensure_trial_draws(n_posterior_samples, fit)
+  post <- ensure_amortised(checked_posterior(fit, ..., prior = prior))
+  n_draws <- ensure_draws_each(n_posterior_samples, post$fit)
   quantities <- ensure_quantities(quantities)
   ensure_flag(joint)
   options <- engine_options(threads)
   if (missing(n_sbc) && !is.null(simulations)) n_sbc <- NULL
   get_data_sets <- data_set_source(
-    fit, simulator, sim_args, simulations, n_sbc, n_obs, 1, "n_sbc", prior
+    post$fit, simulator, sim_args, simulations, n_sbc, n_obs, 1, "n_sbc", prior
   )
   with_own_stream(seed, {
     data_sets <- reduce_data_sets(post, get_data_sets(), n_draws, options, function(batch) {
@@ -142,15 +143,8 @@ sbc_figures <- function(post, batch, quantities, joint, options) {
 #' @noRd
 density_ranks <- function(post, batch, options) {
   columns <- seq_len(min(ncol(batch$values[[1]]), 1 + max_joint_draws))
-  densities <- if (inherits(post, "nsbi_mcmc_posterior")) {
-    vapply(seq_len(nrow(batch$theta)), function(i) {
-      points <- batch_points(batch, i, columns)
-      unnormalised_log_density(post, points, take_data_sets(batch, i)$x, options)
-    }, numeric(length(columns)))
-  } else {
-    points <- by_parameter(batch, function(values) c(t(values[, columns, drop = FALSE])))
-    engine_log_density(post$fit$de, points, as_context(batch$x, post$fit, options), options)
-  }
+  points <- by_parameter(batch, function(values) c(t(values[, columns, drop = FALSE])))
+  densities <- log_density_of(post, batch$x, options, nrow(batch$theta))(points)
   # Equal points must tie, whatever the rounding.
   engine_rank_first(matrix(round(densities, 6), ncol = length(columns), byrow = TRUE))
 }
@@ -190,7 +184,7 @@ as_sbc <- function(sbc_result) {
 #' @export
 print.nsbi_sbc <- function(x, ...) {
   print_fields("<nsbi_sbc> Simulation-based calibration", c(
-    `data sets` = format_trials(x$n_sbc, x$n_dropped, x$n_obs), draws = big(x$n_posterior_samples)
+    `data sets` = format_kept(x$n_sbc, x$n_dropped, x$n_obs), draws = big(x$n_posterior_samples)
   ))
   coverage <- as.matrix(expected_coverage(x, c(0.5, 0.9))[-1])
   print(data.frame(

@@ -1,12 +1,5 @@
 # New data sets for a check, from a simulator whose runs may fail.
 
-#' Whether a fit assumes that failed runs are repeated, as with `correct_failures = FALSE`
-#' @param fit A fit.
-#' @noRd
-repeats_failures <- function(fit) {
-  inherits(fit, c("nsbi_nle", "nsbi_nre")) && fit$n_dropped > 0 && is.null(fit[["success"]])
-}
-
 #' Simulate a data set from each row of parameters, with `NA` where a run fails
 #' @param theta Matrix.
 #' @param retry Flag: repeat the failed runs, up to 50 times?
@@ -14,7 +7,7 @@ repeats_failures <- function(fit) {
 #' @noRd
 simulate_data_sets <- function(fit, simulator, sim_args, theta, n_obs, retry, observation = NULL) {
   runs <- theta[rep(seq_len(nrow(theta)), each = n_obs), , drop = FALSE]
-  known <- observed_covariates(fit, observation)
+  known <- observed_design(fit, observation) %||% fit$form$covariates
   known <- if (is.null(observation)) {
     draw_covariates(known, nrow(runs))
   } else {
@@ -36,7 +29,7 @@ simulate_rows <- function(fit, simulator, sim_args, runs, known, retry) {
       resimulate(fit, simulator, runs[rows, , drop = FALSE], sim_args, known[rows, , drop = FALSE]),
       classes = "nsbi_dropped_simulations"
     )
-    x <- keeping(simulations, as_outputs(simulations$x, fit, "simulator"))
+    x <- keeping(simulations, conform_data(fit$form, simulations$x, "simulator"))
     succeeded <- cbind(simulations$theta, covariates_of(x, colnames(known)))
     spread_outputs(x, succeeded, cbind(runs, known)[rows, , drop = FALSE])
   }
@@ -67,9 +60,7 @@ spread_outputs <- function(x, succeeded, runs) {
   slots <- order(ids[own], stats::runif(nrow(runs)))
   sorted <- ids[slots]
   is_filled <- own - match(sorted, sorted) < tabulate(ids[-own], nrow(runs))[sorted]
-  spread <- name_columns(
-    matrix(if (is.list(x)) list(NULL) else NA_real_, nrow(runs), ncol(x)), colnames(x)
-  )
+  spread <- x[rep(NA_integer_, nrow(runs)), , drop = FALSE]
   spread[slots[is_filled], ] <- x[order(ids[-own]), ]
   spread
 }
@@ -92,7 +83,7 @@ draw_survivors <- function(data_sets, pool, design) {
     design[(rows - 1) %% data_sets$n_obs + 1, , drop = FALSE]
   )
   runs <- new_simulations(inputs, data_sets$x[rows, , drop = FALSE])
-  session <- fit_session(1, "native", "cpu", FALSE)
+  session <- session_spec(1, "native", "cpu", FALSE)
   success <- fit_success(runs, session)
   repeats <- tabulate(row_ids(cbind(0, design)))
   log_chance <- numeric(nrow(pool))

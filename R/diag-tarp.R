@@ -32,17 +32,17 @@ tarp <- function(fit, simulator = NULL, prior = fit$prior, n_tarp = 200L,
                  n_posterior_samples = 1000L, references = c("uniform", "prior"),
                  sim_args = list(), seed = NULL, ..., n_obs = 1L, simulations = NULL,
                  threads = getOption("neuralsbi.threads", 2)) {
-  post <- trial_posterior(fit, prior, ...)
-  n_draws <- ensure_trial_draws(n_posterior_samples, fit)
+  post <- ensure_amortised(checked_posterior(fit, ..., prior = prior))
+  n_draws <- ensure_draws_each(n_posterior_samples, post$fit)
   references <- ensure_choice(references, c("uniform", "prior"))
   options <- engine_options(threads)
   if (missing(n_tarp) && !is.null(simulations)) n_tarp <- NULL
   get_data_sets <- data_set_source(
-    fit, simulator, sim_args, simulations, n_tarp, n_obs, 1, "n_tarp", prior
+    post$fit, simulator, sim_args, simulations, n_tarp, n_obs, 1, "n_tarp", prior
   )
   with_own_stream(seed, {
     data_sets <- get_data_sets()
-    figures <- tarp_figures(fit, prior, references)
+    figures <- tarp_figures(post$fit, prior, references)
     new_tarp(reduce_data_sets(post, data_sets, n_draws, options, figures), n_draws, references)
   })
 }
@@ -93,7 +93,7 @@ new_tarp <- function(data_sets, n_draws, references) {
 #' @export
 print.nsbi_tarp <- function(x, ...) {
   print_fields("<nsbi_tarp> TARP coverage test", c(
-    `data sets` = format_trials(x$n_tarp, x$n_dropped, x$n_obs), draws = big(x$n_posterior_samples),
+    `data sets` = format_kept(x$n_tarp, x$n_dropped, x$n_obs), draws = big(x$n_posterior_samples),
     references = x$references, `largest gap` = sprintf("%.3f", max(abs(x$ecp - x$levels))),
     `p-value` = format_p(x$p_value)
   ))

@@ -175,7 +175,7 @@ describe_tarp_gap <- function(tarp) {
 print.nsbi_diagnosis <- function(x, ...) {
   cat("<nsbi_diagnosis>", if (x$passed) "No problem found\n" else "Problems found\n")
   if (!is.null(x$parameters)) {
-    cat("Data sets: ", format_trials(x$sbc$n_sbc, x$sbc$n_dropped, x$sbc$n_obs), "\n\n", sep = "")
+    cat("Data sets: ", format_kept(x$sbc$n_sbc, x$sbc$n_dropped, x$sbc$n_obs), "\n\n", sep = "")
     figures <- lapply(x$parameters[-(1:2)], function(values) sprintf("%.2f", round(values, 2) + 0))
     columns <- c(
       list(format(c("", x$parameters$parameter))),

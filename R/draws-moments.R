@@ -47,18 +47,6 @@ vcov.nsbi_samples <- function(object, ...) {
 #' @rawNamespace S3method(coef, nsbi_posterior, refuse_estimates)
 #' @rawNamespace S3method(confint, nsbi_posterior, refuse_estimates)
 #' @rawNamespace S3method(vcov, nsbi_posterior, refuse_estimates)
-#' @rawNamespace S3method(coef, nsbi_npe, refuse_estimates)
-#' @rawNamespace S3method(confint, nsbi_npe, refuse_estimates)
-#' @rawNamespace S3method(vcov, nsbi_npe, refuse_estimates)
-#' @rawNamespace S3method(coef, nsbi_nle, refuse_estimates)
-#' @rawNamespace S3method(confint, nsbi_nle, refuse_estimates)
-#' @rawNamespace S3method(vcov, nsbi_nle, refuse_estimates)
-#' @rawNamespace S3method(coef, nsbi_nje, refuse_estimates)
-#' @rawNamespace S3method(confint, nsbi_nje, refuse_estimates)
-#' @rawNamespace S3method(vcov, nsbi_nje, refuse_estimates)
-#' @rawNamespace S3method(coef, nsbi_nre, refuse_estimates)
-#' @rawNamespace S3method(confint, nsbi_nre, refuse_estimates)
-#' @rawNamespace S3method(vcov, nsbi_nre, refuse_estimates)
 #' @noRd
 refuse_estimates <- function(object, ...) {
   is_fit <- inherits(object, fit_classes)

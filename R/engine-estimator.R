@@ -1,15 +1,89 @@
-#' Read an estimator as the engine does, which is an error if it is malformed
-#' @param de The value of an estimator, of any type.
-#' @return A list of its numbers of columns: `targets`, `context`, and `elements` of a sequence.
+# Fitting an estimator, and drawing from it. docs/format.md describes the list `de`. Here and in the
+# other engine files, `options` is a list from `engine_options()`.
+
+#' Fit an estimator that has a closed form
+#' @param type String: `"linear_gaussian"` or `"logistic"`.
+#' @param domain List of the targets' margins.
+#' @param cases List of the matrices `targets` and `context`.
+#' @param options List.
 #' @noRd
-estimator_widths <- function(de) {
-  as.list(engine_check(de))
+engine_fit_closed <- function(type, domain, cases, options) {
+  switch(type,
+    linear_gaussian = cpp_fit_linear(domain, cases$targets, cases$context, options),
+    logistic = cpp_fit_logistic(cases$targets, cases$context, options)
+  )
 }
 
-#' Read a prior as the engine does, which is an error if a family or its arguments are wrong
-#' @param factor List from `prior_factor()`.
-#' @return `TRUE`.
+#' Train networks, with a progress bar
+#' @param held_out Logical vector: the cases to validate on.
+#' @param emulated List of further cases to learn from first, or `NULL`.
+#' @param settings List: see `settings_from_r()` in src/r_fit.cpp.
+#' @param session List from `session_spec()`.
+#' @param label String that says what is being done.
+#' @inheritParams engine_fit_closed
 #' @noRd
-is_readable_prior <- function(factor) {
-  engine_check_factor(factor)
+engine_fit_networks <- function(domain, cases, held_out, emulated, settings, session, label) {
+  epochs <- vapply(settings$members, function(member) as.double(member$training$max_epochs), 0)
+  # The stage on the real cases alone, after the emulated ones, is a quarter as long.
+  epochs <- ceiling(sum(epochs) * settings$n_restarts * if (is.null(emulated)) 1 else 1.25)
+  emulated <- emulated %||% take_rows(cases[c("targets", "context")], integer())
+  with_progress_bar(epochs, label, function(report) {
+    due <- 1
+    on_epoch <- function(epoch, loss) {
+      report(min(epoch, epochs - 1))
+      if (session$verbose && epoch >= due) {
+        due <<- epoch + 10
+        inform("{label}, epoch {epoch}: validation loss {round(loss, 4)}")
+      }
+    }
+    cpp_fit_neural(domain, cases, held_out, emulated, settings, on_epoch, session$options)
+  })
+}
+
+#' The number of weights that one network would have, from its graph and without allocating them
+#' @param net List from `network_spec()`.
+#' @param context,elements Numbers of columns: of its context, and of a sequence if it reads any.
+#' @inheritParams engine_fit_closed
+#' @return A number, which is `Inf` if a layer is too wide to describe.
+#' @noRd
+count_weights <- function(net, domain, context = 1, elements = 1) {
+  cpp_count_weights(net, domain, context, if (is.null(net[["summary"]])) 0 else elements)
+}
+
+#' Read an estimator as the engine does, which is an error if it is malformed
+#' @param de An estimator.
+#' @return A list of its numbers of columns: `targets`, `context`, and `elements` of a sequence.
+#' @noRd
+estimator_widths <- function(de) as.list(cpp_check(de))
+
+#' The log-density of targets, which fall into equal consecutive groups, one for each context
+#' @param de An estimator.
+#' @param targets,contexts Matrices.
+#' @param options List.
+#' @noRd
+engine_log_density <- function(de, targets, contexts, options) {
+  cpp_log_density(de, targets, contexts, options)
+}
+
+#' `n` draws for each context, which take turns row by row
+#' @param n Integer.
+#' @inheritParams engine_log_density
+#' @noRd
+engine_draw <- function(de, contexts, n, options) cpp_draw(de, contexts, n, options)
+
+#' What an estimator's embeddings make of each sequence, or `NULL` if there are no sequences
+#' @param sequences List of matrices, or `NULL`.
+#' @inheritParams engine_log_density
+#' @noRd
+engine_summarise <- function(de, sequences, options) {
+  if (!is.null(sequences)) cpp_summarise(de, sequences, options)
+}
+
+#' What its embeddings make of rows, which has no columns if there are none
+#' @param rows Matrix.
+#' @param are_targets Flag: are the rows its targets, as for a ratio, and not its context?
+#' @inheritParams engine_log_density
+#' @noRd
+engine_embed_rows <- function(de, rows, are_targets, options) {
+  cpp_embed_rows(de, rows, are_targets, options)
 }

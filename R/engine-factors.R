@@ -47,5 +47,41 @@ repeated_factor <- function(factor, power = 1) {
 #' @return A matrix with a row for each of `theta`, and one column or one for each row of data.
 #' @noRd
 log_product <- function(factors, rows, theta, options, by_row = FALSE) {
-  engine_log_factors(factors, rows, theta, !by_row, options)
+  cpp_log_factors(factors, rows, theta, !by_row, options)
+}
+
+#' Read a prior as the engine does, which is an error if a family or its arguments are wrong
+#' @param factor List from `prior_factor()`.
+#' @noRd
+is_readable_prior <- function(factor) cpp_check_factor(factor)
+
+#' Run chains on a product of factors
+#' @param target List of the `factors`, the `rows` of their data, and the parameters' `domain`.
+#' @param pool Matrix of draws from the prior.
+#' @param control List: see `settings_from_r()` in src/r_likelihood.cpp.
+#' @inheritParams log_product
+#' @return A list of `theta`, chain after chain, `n_divergent` and `n_evals`.
+#' @noRd
+engine_mcmc <- function(target, pool, control, options) {
+  iterations <- control$n_chains * (control$warmup + control$n_draws * control$thin)
+  with_progress_bar(iterations, "Sampling", function(report) {
+    withCallingHandlers(
+      cpp_mcmc(target, pool, control, report, options),
+      `nsbi::NoLikelihood` = function(error) {
+        abort(
+          "No draw from the prior gives the observation any likelihood. Check its units.",
+          "nsbi_sampling_error"
+        )
+      }
+    )
+  })
+}
+
+#' The same for each block of `rows` rows of the data, with no draws where the likelihood is zero
+#' @param rows Integer.
+#' @param report Function to call with the number of blocks done.
+#' @inheritParams engine_mcmc
+#' @noRd
+engine_mcmc_batch <- function(target, rows, pool, control, report, options) {
+  cpp_mcmc_batch(target, rows, pool, control, report, options)
 }

@@ -82,5 +82,5 @@ open_torch <- function() {
   }
   address <- getNativeSymbolInfo("nsbi_torch_library", library)$address
   the$process <- Sys.getpid()
-  the$torch <- c(list(address = address), engine_torch(address))
+  the$torch <- c(list(address = address), cpp_torch(address))
 }

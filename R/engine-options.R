@@ -33,7 +33,7 @@ engine_options <- function(threads, backend = getOption("neuralsbi.backend"),
 engine_info <- function(threads = getOption("neuralsbi.threads", 2)) {
   chosen <- engine_options(threads)
   torch <- load_torch()
-  structure(class = "nsbi_engine_info", c(engine_kernels(chosen), list(
+  structure(class = "nsbi_engine_info", c(cpp_kernels(chosen), list(
     threads = chosen$threads, libtorch = torch$version %||% NA_character_,
     libtorch_problem = torch$problem,
     devices = c(cpu = 1L, cuda = torch$cuda %||% 0L, mps = torch$mps %||% 0L),

@@ -49,7 +49,7 @@ self_consistency <- function(x, log_lik = NULL, n_draws = 16L, weight = 1,
   Map(as_table, x, sprintf("x[[%d]]", seq_along(x)), finite = FALSE)
   if (!is.null(log_lik) && !is.function(log_lik)) {
     expected <- "a `function(theta, x)`, a fit from `nle()` or `nre()`, or NULL"
-    ensure_fit(ensure_class(log_lik, c("nsbi_nle", "nsbi_nre"), expected), "log_lik")
+    log_lik <- ensure_fit(ensure_class(log_lik, c("nsbi_nle", "nsbi_nre"), expected), "log_lik")
   }
   can_train <- is.null(log_lik) || inherits(log_lik, "nsbi_nle") &&
     length(networks_of(log_lik$de)) == 1 && !solves_ode(log_lik$de)
@@ -64,51 +64,4 @@ self_consistency <- function(x, log_lik = NULL, n_draws = 16L, weight = 1,
     ),
     class = "nsbi_consistency"
   )
-}
-
-#' Check that a posterior can use the term, before any simulation is spent
-#' @param consistency The argument's value, of any type.
-#' @param prior A prior.
-#' @param model List from `model_settings()`.
-#' @noRd
-ensure_consistency <- function(consistency, prior, model) {
-  if (is.null(consistency)) {
-    return(NULL)
-  }
-  ensure_class(consistency, "nsbi_consistency", "NULL or the result of `self_consistency()`")
-  if (is_closed_form(model) || model$type %in% ode_estimators) {
-    abort("{.arg consistency} cannot train {.val {model$type}}. Use a flow or {.val mdn}.")
-  }
-  log_lik <- consistency$log_lik
-  if (is.function(log_lik)) {
-    user_log_lik(log_lik, with_fixed_stream(sample_prior(prior, 3)), consistency$x[[1]])
-  } else if (is.null(log_lik)) {
-    if (isTRUE(model$summary$type != "deepset")) {
-      abort("{.arg log_lik} is NULL, but the rows of a series are not independent trials, so no
-             likelihood can be learned from them. Give it as a function.")
-    }
-  } else {
-    order <- suppressMessages(match_names(log_lik$param_names, prior$param_names, "log_lik"))
-    if (log_lik$dim_theta != prior$dim || is.unsorted(order)) {
-      abort("{.arg log_lik} must have the {prior$dim} parameter{?s} of {.arg prior}, in its order.")
-    }
-  }
-  consistency
-}
-
-#' Call the user's log-likelihood, and check what it gives
-#' @param log_lik Function.
-#' @param theta Matrix.
-#' @param x One data set, of any type.
-#' @noRd
-user_log_lik <- function(log_lik, theta, x) {
-  hint <- "It takes a matrix {.arg theta} with one set of parameters a row, and one data set."
-  values <- withCallingHandlers(
-    log_lik(theta, x),
-    error = function(error) abort(c("{.arg log_lik} failed.", i = hint), parent = error)
-  )
-  if (!is.numeric(values) || length(values) != nrow(theta)) {
-    abort(c("{.arg log_lik} must give {nrow(theta)} numbers, not {describe(values)}.", i = hint))
-  }
-  as.double(values)
 }

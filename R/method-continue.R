@@ -29,56 +29,42 @@
 #' @export
 continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_args = list(), ...,
                               lr = 3e-3, seed = NULL) {
-  ensure_continued(fit)
-  kept <- fit[["simulations"]]
-  method <- switch(fit_class(fit),
-    nsbi_npe = list(npe, posterior_learner),
-    nsbi_nle = list(nle, likelihood_learner),
-    nsbi_nje = list(nje, function(arguments) likelihood_learner(arguments, joint = TRUE)),
-    nsbi_nre = list(nre, ratio_learner)
-  )
-  arguments <- arguments_of(method[[1]], fit$prior, list(...), c(
-    "simulations", "theta", "x", "online", "max_epochs", "batch_size", "validation_fraction",
-    "patience", "clip_grad_norm", "emulate", "on_error", "checkpoint", "verbose", "threads",
-    "backend", "device", "consistency", "loss", "num_atoms"
-  ))
+  fit <- ensure_continued(fit)
+  given <- list(...)
+  plan <- continued_plan(fit, c(given, list(lr = lr)))
   if (!is.null(simulator)) {
     ensure_simulator(simulator, sim_args)
     sim_args <- inherit_sim_args(sim_args, fit, simulator)
   } else if (!is.null(n_simulations)) {
     abort("{.arg n_simulations} is given without a {.arg simulator} to run.")
   }
-  start <- fit
-  start$de$model <- continued_model(fit, list(...))
-  list2env(envir = arguments, list(
-    start = start, simulator = simulator, sim_args = sim_args, lr = lr,
-    n_simulations = n_simulations %||% nrow(kept$theta) %||% 1000,
-    covariates = fit[["covariates"]],
-    correct_failures = !inherits(fit, "nsbi_nje") && !repeats_failures(fit),
-    # The seed that made the fit would repeat its simulations.
-    seed = if (!is.null(seed)) with_seed(seed, draw_key() %/% 2L + nrow(fit$de$history))
-  ))
-  plan <- plan_fit(arguments, method[[2]])
+  kept <- fit[["simulations"]]
+  if (is_list_of_tables(kept$x)) kept$x <- new_sequences(kept$x)
+  source <- spec_from(simulation_spec, c(given, list(
+    simulator = simulator, n_simulations = n_simulations %||% nrow(kept$theta) %||% 1000,
+    sim_args = sim_args, covariates = fit$form$covariates
+  )))
+  # The seed that made the fit would repeat its simulations.
+  if (!is.null(seed)) seed <- with_seed(seed, draw_key() %/% 2L + nrow(fit$de$history))
 
-  learn <- function(new, online) {
-    if (!is.null(new)) new$x <- as_outputs(new$x, fit, if (is.null(simulator)) "x" else "simulator")
-    simulations <- pool_simulations(list(kept, new))
-    attr(simulations, "sim_args") <- attr(new, "sim_args") %||% fit$sim_args
+  go_on <- function(plan, new, online) {
+    origin <- if (is.null(simulator)) "x" else "simulator"
+    if (!is.null(new)) new$x <- conform_data(fit$form, new$x, origin)
+    runs <- drop_repeats(pool_simulations(list(kept, new)), fit$prior, NROW(kept$theta))
+    attr(runs, "sim_args") <- attr(new, "sim_args") %||% fit$sim_args
     held_out <- if (!is.null(kept)) seq_len(nrow(kept$theta)) %in% fit$de$held_out
-    extras <- list(start = start, held_out = held_out, online = online$draw)
-    trained <- suppressWarnings(
-      plan$learn(simulations, plan$training, plan$session, extras), "nsbi_constant_columns"
-    )
-    trained[c("param_names", "x_names")] <- fit[c("param_names", "x_names")]
-    trained$n_simulations <- fit$n_simulations + NROW(new$x)
-    trained$n_dropped <- fit$n_dropped + (new$n_dropped %||% 0L)
-    count_online(trained, online)
+    trained <- suppressWarnings(learn(plan, runs, online, fit, held_out), "nsbi_constant_columns")
+    trained["param_names"] <- fit["param_names"]
+    # Runs that the fit has learned from, but did not keep, still count.
+    trained$n_simulations <- trained$n_simulations + fit$n_simulations - NROW(kept$theta)
+    trained$n_dropped <- trained$n_dropped + fit$n_dropped - (kept$n_dropped %||% 0L)
+    trained
   }
-  has_new <- !is.null(simulator) || any(c("simulations", "theta", "x") %in% ...names())
-  if (has_new || is.null(kept) || isTRUE(arguments$online)) {
-    simulation_source(arguments, plan)(learn)
+  has_new <- !is.null(simulator) || any(c("simulations", "theta", "x") %in% names(given))
+  if (has_new || is.null(kept) || source$online) {
+    run_plan(plan, source, seed, go_on)
   } else {
-    with_seed(arguments$seed, learn(NULL, NULL))
+    with_seed(seed, go_on(plan, NULL, NULL))
   }
 }
 
@@ -86,7 +72,7 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
 #' @param fit The argument's value, of any type.
 #' @noRd
 ensure_continued <- function(fit) {
-  ensure_fit(fit)
+  fit <- ensure_fit(fit)
   if (is_closed_form(fit$de$model)) {
     abort(
       "{.arg fit} is {.val {fit$de$model$type}}, which has no training to go on with. Fit it again."
@@ -96,17 +82,32 @@ ensure_continued <- function(fit) {
     abort("{.arg fit} is sequential. Run it again with more rounds; a {.arg checkpoint} keeps the
            simulations of the earlier ones.")
   }
+  fit
 }
 
-#' A fit's model, with any new loss
+#' The plan that made a fit, with new settings of its training
 #' @param fit A fit.
-#' @param given List of further arguments.
+#' @param given Named list of further arguments.
 #' @noRd
-continued_model <- function(fit, given) {
-  model <- fit$de$model
-  if (!inherits(fit, "nsbi_nre")) {
-    return(model)
+continued_plan <- function(fit, given) {
+  method <- fit$spec$method
+  own <- switch(method$name,
+    npe = c("emulate", "consistency"), nre = c("emulate", "loss", "num_atoms")
+  )
+  ensure_argument_names(given, c(
+    "simulations", "theta", "x", "online", "on_error", "checkpoint", formal_names(session_spec),
+    setdiff(formal_names(training_spec), c("n_restarts", "standardize")), own
+  ))
+  if (method$name == "npe") method <- posterior_method(given[["emulate"]])
+  if (method$name == "nre") {
+    atoms <- if (method$loss == "atomic") method$num_atoms else 10L
+    method <- ratio_method(
+      given[["loss"]] %||% method$loss, given[["num_atoms"]] %||% atoms, method$correct_failures,
+      given[["emulate"]]
+    )
   }
-  atoms <- given$num_atoms %||% if (model$loss == "atomic") model$num_atoms else 10L
-  utils::modifyList(model, contrast_settings(given$loss %||% model$loss, atoms))
+  new_plan(
+    fit$prior, method, fit$de$model, spec_from(training_spec, given),
+    spec_from(session_spec, given), given[["consistency"]]
+  )
 }

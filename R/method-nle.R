@@ -68,10 +68,7 @@
 #' summary(posterior(joint, trials[1:3, ]))
 #' @export
 nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, density_estimator = c(
-                  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score",
-                  "auto"
-                ),
+                x = NULL, density_estimator = "maf",
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
@@ -81,16 +78,28 @@ nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 correct_failures = TRUE, n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
                 online = FALSE, backend = getOption("neuralsbi.backend")) {
-  run_fit(environment(), likelihood_learner)
+  plan <- new_plan(
+    prior, likelihood_method(x_types, correct_failures),
+    network_spec(
+      density_estimator, n_components, n_transforms, hidden, n_bins, tail_bound, NULL,
+      n_ensemble, coupling
+    ),
+    training_spec(
+      max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
+      standardize
+    ),
+    session_spec(threads, backend, device, verbose)
+  )
+  run_plan(plan, seed = seed, simulation_spec(
+    simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
+    online
+  ))
 }
 
 #' @rdname nle
 #' @export
 nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, density_estimator = c(
-                  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score",
-                  "auto"
-                ),
+                x = NULL, density_estimator = "maf",
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
@@ -100,89 +109,20 @@ nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
                 online = FALSE, backend = getOption("neuralsbi.backend")) {
-  run_fit(environment(), function(arguments) likelihood_learner(arguments, joint = TRUE))
-}
-
-#' The learner of `nle()` or `nje()`, as `plan_fit()` takes it
-#' @param arguments Environment.
-#' @param joint Flag: model the parameters too?
-#' @noRd
-likelihood_learner <- function(arguments, joint = FALSE) {
-  if (!joint) ensure_flag(arguments$correct_failures, "correct_failures")
-  model <- arguments$start$de$model %||%
-    call_with(model_settings, arguments, embedding_net = NULL, dim = 1)
-  ensure_x_types(arguments$x_types)
-  if (joint && any(level_counts(prior_domain(arguments$prior)) > 0)) {
-    abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
-  }
-  learn <- function(simulations, training, session, extras = list()) {
-    learn_data_density(arguments, simulations, training, session, joint, extras)
-  }
-  list(model = model, learn = learn, ensure_width = ensure_density_width)
-}
-
-#' Refuse more outputs than a density of the data takes
-#' @param width Number of outputs.
-#' @noRd
-ensure_density_width <- function(width) {
-  if (width > max_parameters) {
-    abort("A density of the data takes up to {max_parameters} outputs, not {width}. If they are
-           repeated trials, simulate one. Otherwise use {.fn nre} or {.fn npe}.")
-  }
-}
-
-#' Fit a density of the data, given the parameters or together with them
-#' @inheritParams likelihood_learner
-#' @inheritParams fit_simulations
-#' @noRd
-learn_data_density <- function(arguments, simulations, training, session, joint, extras) {
-  start <- extras$start
-  # A joint density is divided by the prior alone, so it may as well model the covariates too.
-  covariates <- attr(simulations, "covariates")
-  given <- if (!joint) covariates
-  x <- drop_covariates(simulations$x, given)
-  ensure_density_width(ncol(x))
-  # Further training and later rounds would only repeat it.
-  if (is.null(start) && !isTRUE(attr(simulations, "off_prior"))) {
-    hint_at_trials(simulations$theta, x)
-  }
-  is_linear <- ensure_choice(arguments$density_estimator, estimator_names) == "linear_gaussian"
-  outputs <- described_outputs(start) %||% describe_outputs(
-    simulations, given_types(arguments$x_types, x), length(covariates), is_linear
+  plan <- new_plan(
+    prior, joint_method(x_types),
+    network_spec(
+      density_estimator, n_components, n_transforms, hidden, n_bins, tail_bound, NULL,
+      n_ensemble, coupling
+    ),
+    training_spec(
+      max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
+      standardize
+    ),
+    session_spec(threads, backend, device, verbose)
   )
-  domain <- c(
-    if (joint) cover_parameters(prior_domain(arguments$prior), simulations$theta),
-    encoded_domain(outputs)
-  )
-  as_cases <- function(pairs) {
-    cases <- likelihood_cases(pairs, outputs, given)
-    if (joint) {
-      cases$targets <- cbind(pairs$theta, cases$targets)
-      cases$context <- matrix(0, nrow(pairs$theta))
-    }
-    cases
-  }
-  # The settings' warnings were given when they were first checked.
-  model <- start$de$model %||% suppressWarnings(
-    call_with(model_settings, arguments, embedding_net = NULL, dim = count_reals(domain))
-  )
-  new_fit(
-    if (joint) "nsbi_nje" else "nsbi_nle", arguments$prior, simulations,
-    fit_simulations(domain, simulations, as_cases, model, training, session, extras),
-    density_estimator = model$type, x_columns = outputs,
-    x_types = stats::setNames(column_types(outputs), complete_names(colnames(x))),
-    success = if (isTRUE(arguments$correct_failures)) fit_success(simulations, session, given)
-  )
-}
-
-#' Simulations as the cases of a likelihood
-#' @param simulations List of `theta` and `x`.
-#' @param columns List from `describe_outputs()`.
-#' @param covariates Character vector or `NULL`.
-#' @noRd
-likelihood_cases <- function(simulations, columns, covariates) {
-  list(
-    targets = encode_columns(simulations$x, columns)$x,
-    context = cbind(simulations$theta, covariates_of(simulations$x, covariates))
-  )
+  run_plan(plan, seed = seed, simulation_spec(
+    simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
+    online
+  ))
 }

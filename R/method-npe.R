@@ -78,25 +78,28 @@
 #' @param missing Flag or number: the largest share of an observation's values that may be `NA`.
 #'   `TRUE` means half. See [data-forms].
 #' @param consistency `NULL`, or a [self_consistency()] term, to learn from unlabelled data too.
-#' @return A list of class `nsbi_npe`. It holds no pointer, so [saveRDS()] keeps it whole.
+#' @return A list of classes `nsbi_npe` and `nsbi_fit`. It holds no pointer, so [saveRDS()] keeps it
+#'   whole.
 #' * `prior`, `sim_args`, `density_estimator`, `backend`, `device`: as used.
 #' * `dim_theta`, `dim_x`, `param_names`, `x_names`: the numbers of parameters and outputs, and
 #'   their names or `NULL`.
 #' * `n_simulations`, `n_dropped`: the numbers of simulations kept and failed.
 #' * `de`: the estimator. For a network, `de$history` is a data frame of `epoch`, `train_loss` and
-#'   `val_loss`, and `de$best_val_loss` is the lowest of those. Losses are mean negative
+#'   `val_loss`, and `de$best_val_loss` is that of the weights kept. Losses are mean negative
 #'   log-densities in the parameters' own units. `de$n_emulated` counts the emulated pairs.
-#'   Several networks are listed in `de$members`, each with its `share`, and those two fields are
-#'   then of the first. `de$candidates` is a data frame of what `"auto"` tried.
+#'   Several networks are listed in `de$members`, each with its `share`, and then the history is the
+#'   first one's, and the loss their mixture's.
+#'   `de$candidates` is a data frame of what `"auto"` tried.
 #' * `x_lengths`, `covariates`, `missing`: the range of the lengths of sets or series, a sample of
 #'   the covariates, and a list with the `share` of gaps trained for. Each is `NULL` if it does not
 #'   apply.
 #' * `simulations`: those that it learned from, for [continue_training()], or `NULL` if they are
 #'   over five million numbers.
 #' * `likelihood`: one that [self_consistency()] trained alongside, or `NULL`.
-#' * `x_range`: the range of the simulated data, against which observations are checked.
+#' * `x_range`: where the simulated data lie, against which observations are checked.
 #' * `theta_range`, `theta_reference`: the range of the simulated parameters, and one set of them.
-#' * `format_version`: the version of this layout.
+#' * `spec`, `form`, `format_version`: the method and settings, the form of the data, and the version
+#'   of this layout.
 #' @references Papamakarios, G. and Murray, I. (2016). Fast epsilon-free inference of simulation
 #'   models with Bayesian conditional density estimation. *NeurIPS* 29.
 #' @examples
@@ -109,10 +112,7 @@
 #' summary(posterior(fit, x_obs = c(mean = 1, sd = 0.8)))
 #' @export
 npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, density_estimator = c(
-                  "maf", "mdn", "nsf", "linear_gaussian", "coupling", "flow_matching", "score",
-                  "auto"
-                ),
+                x = NULL, density_estimator = "maf",
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, embedding_net = NULL, max_epochs = NULL, batch_size = 200L,
                 lr = 6e-3, validation_fraction = 0.1, patience = NULL, n_restarts = 1L,
@@ -124,58 +124,77 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
                 online = FALSE, missing = FALSE, consistency = NULL,
                 backend = getOption("neuralsbi.backend")) {
-  run_fit(environment(), posterior_learner)
+  plan <- new_plan(
+    prior, posterior_method(emulate, missing),
+    network_spec(
+      density_estimator, n_components, n_transforms, hidden, n_bins, tail_bound, embedding_net,
+      n_ensemble, coupling
+    ),
+    training_spec(
+      max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
+      standardize
+    ),
+    session_spec(threads, backend, device, verbose), consistency
+  )
+  run_plan(plan, seed = seed, simulation_spec(
+    simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
+    online
+  ))
 }
 
-#' The learner of `npe()`, as `plan_fit()` takes it
-#' @param arguments Environment.
+#' The method of `npe()`: the targets are the parameters, and the context is the data
+#' @inheritParams npe
 #' @noRd
-posterior_learner <- function(arguments) {
-  prior <- arguments$prior
-  model <- arguments$start$de$model %||% call_with(model_settings, arguments, dim = prior$dim)
-  emulate <- ensure_emulate(arguments$emulate)
-  missing <- ensure_missing(arguments$missing)
-  consistency <- ensure_consistency(arguments$consistency, prior, model)
-  support <- ensure_domain(prior_domain(prior), model)
-  if (!is.null(missing) && is_closed_form(model)) {
-    abort("{.arg missing} needs a network, which {.val {model$type}} lacks. Use another estimator.")
+posterior_method <- function(emulate = NULL, missing = FALSE) {
+  new_method("npe", "posterior", emulate, missing = ensure_missing(missing))
+}
+
+# nolint start: object_name_linter, object_length_linter.
+#' @export
+prepare_plan.nsbi_method_npe <- function(method, plan) {
+  net <- plan$net
+  ensure_consistency(plan$consistency, plan$prior, net)
+  plan$support <- prior_domain(plan$prior)
+  if (is_closed_form(net) && any(level_counts(plan$support) > 1)) {
+    abort(c(
+      "{.arg prior} has a discrete parameter, which {.val {net$type}} cannot model.",
+      i = "Use another {.arg density_estimator}."
+    ))
   }
-
-  list(model = model, learn = function(simulations, training, session, extras = list()) {
-    shape <- data_shape(simulations, missing)
-    if (reads_sequences(shape)) shape$x_lags <- if (model$summary$type == "deepset") 0L else 8L
-    if (!is.null(extras$start)) {
-      shape[c("missing", "x_lags")] <- extras$start[c("missing", "x_lags")]
-    }
-    # Each pattern of gaps has a posterior of its own to learn.
-    if (!is.null(shape$missing)) training$effort <- 3
-    domain <- extras$start$de$transforms$domain %||% cover_parameters(support, simulations$theta)
-    extras$varies <- !is.null(shape$missing)
-    extras$propose <- if (should_emulate(emulate, simulations, model, training)) {
-      extras$propose %||% prior$sample
-    }
-    if (!is.null(consistency)) {
-      extras$consistency <- consistency_term(consistency, prior, simulations, shape, session)
-    }
-    de <- fit_simulations(
-      domain, simulations, function(pairs) posterior_cases(pairs, shape), model, training, session,
-      extras
-    )
-    new_fit(
-      "nsbi_npe", prior, simulations, de[names(de) != "companion"],
-      density_estimator = model$type, likelihood = trained_likelihood(extras$consistency, de),
-      shape = shape, unlabelled = extras$consistency$sets
-    )
-  })
+  if (is_closed_form(net) && !is.null(method$missing)) {
+    abort("{.arg missing} needs a network, which {.val {net$type}} lacks. Use another estimator.")
+  }
+  plan
 }
 
-#' Simulations as the cases of a posterior
-#' @param simulations List of `theta` and `x`.
-#' @param shape List from `data_shape()`, or a fit.
-#' @noRd
-posterior_cases <- function(simulations, shape) {
-  x <- hide_at_random(simulations$x, shape)
+#' @export
+method_task.nsbi_method_npe <- function(method, plan, simulations, form, start) {
+  varies <- !is.null(form$missing)
+  term <- if (!is.null(plan$consistency)) consistency_term(plan, simulations, form)
   list(
-    targets = simulations$theta, context = fixed_context(x, shape), sequences = if (is.list(x)) x
+    domain = start$de$transforms$domain %||% cover_parameters(plan$support, simulations$theta),
+    as_cases = function(runs) {
+      x <- if (varies) hide_at_random(form, runs$x) else runs$x
+      # Only APT's rounds have a `prior`, which its loss needs.
+      list(
+        targets = runs$theta, context = fixed_context(form, x), sequences = sequences_in(x),
+        prior = runs[["prior"]]
+      )
+    },
+    fields = function(de) {
+      list(density_estimator = de$model$type, likelihood = trained_likelihood(term, de))
+    },
+    varies = varies, term = term
   )
 }
+
+#' @export
+method_widths.nsbi_method_npe <- function(method, dim, form, columns) {
+  c(list(targets = dim), input_widths(form))
+}
+
+#' @export
+embed_rows.nsbi_method_npe <- function(method, fit, x, options) {
+  engine_embed_rows(fit$de, fixed_context(fit$form, x), FALSE, options)
+}
+# nolint end

@@ -44,62 +44,66 @@ nre <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 n_ensemble = 1L, emulate = NULL,
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
                 online = FALSE, backend = getOption("neuralsbi.backend")) {
-  run_fit(environment(), ratio_learner)
+  plan <- new_plan(
+    prior, ratio_method(loss, num_atoms, correct_failures, emulate),
+    classifier_spec(classifier, hidden, n_blocks, embedding_net, n_ensemble),
+    training_spec(
+      max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
+      standardize
+    ),
+    session_spec(threads, backend, device, verbose)
+  )
+  run_plan(plan, seed = seed, simulation_spec(
+    simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
+    online
+  ))
 }
 
-#' The learner of `nre()`, as `plan_fit()` takes it
-#' @param arguments Environment.
+#' The method of `nre()`: a classifier tells which parameters, its context, go with the data
+#' @inheritParams nre
 #' @noRd
-ratio_learner <- function(arguments) {
-  prior <- arguments$prior
-  model <- arguments$start$de$model %||% call_with(ratio_settings, arguments)
-  if (!is.null(model[["summary"]])) {
+ratio_method <- function(loss = "atomic", num_atoms = 10L, correct_failures = TRUE,
+                         emulate = NULL) {
+  loss <- ensure_choice(loss, c("atomic", "binary", "balanced"))
+  num_atoms <- ensure_count(num_atoms, min = 2, max = 1000)
+  new_method(
+    "nre", "ratio", emulate, ensure_flag(correct_failures), loss = loss,
+    num_atoms = if (loss == "atomic") num_atoms else 2L
+  )
+}
+
+# nolint start: object_name_linter, object_length_linter.
+#' @export
+prepare_plan.nsbi_method_nre <- function(method, plan) {
+  if (!is.null(plan$net[["summary"]])) {
     abort("{.arg embedding_net} reads sets or series, which {.fn nre} does not. Use {.fn npe}, or
            give {.fn nre} a simulator of one trial.")
   }
-  ensure_count(arguments$batch_size, min = 2, arg = "batch_size")
-  corrects <- ensure_flag(arguments$correct_failures, "correct_failures")
-  emulate <- ensure_emulate(arguments$emulate)
-  list(model = model, learn = function(simulations, training, session, extras = list()) {
-    if (should_emulate(emulate, simulations, model, training)) extras$propose <- prior$sample
-    de <- fit_simulations(
-      rep(list(new_margin()), ncol(simulations$x)), simulations,
-      function(pairs) list(targets = pairs$x, context = pairs$theta), model, training, session,
-      extras
-    )
-    new_fit(
-      "nsbi_nre", prior, simulations, de,
-      classifier = model$type, num_atoms = model$num_atoms, loss = model$loss,
-      success = if (corrects) fit_success(simulations, session)
-    )
-  })
+  ensure_count(plan$training$batch_size, min = 2, arg = "batch_size")
+  plan
 }
 
-#' Check the description of a classifier
-#' @inheritParams nre
-#' @noRd
-ratio_settings <- function(classifier, num_atoms, hidden, n_blocks, embedding_net, loss,
-                           n_ensemble) {
-  type <- ensure_choice(classifier, c("resnet", "mlp", "linear", "logistic"))
-  contrast <- contrast_settings(loss, num_atoms)
-  model <- default_settings(
-    model_settings,
-    hidden = rep(
-      ensure_count(hidden %||% 40, max = max_units, arg = "hidden"), ensure_count(n_blocks, max = 16)
-    ),
-    embedding_net = embedding_net, n_ensemble = n_ensemble, n_transforms = 1, dim = 1
+#' @export
+method_task.nsbi_method_nre <- function(method, plan, simulations, form, start) {
+  list(
+    domain = rep(list(new_margin()), form$dim_x),
+    as_cases = function(runs) list(targets = runs$x, context = runs$theta),
+    fields = function(de) c(list(classifier = de$model$type), de$model[c("num_atoms", "loss")])
   )
-  if (type == "logistic") {
-    return(closed_form(type, model, loss = "binary", num_atoms = 2L))
-  }
-  utils::modifyList(model, c(list(type = type), contrast))
 }
 
-#' Check a classifier's loss
-#' @inheritParams nre
-#' @noRd
-contrast_settings <- function(loss, num_atoms) {
-  loss <- ensure_choice(loss, c("atomic", "binary", "balanced"))
-  num_atoms <- ensure_count(num_atoms, min = 2, max = 1000)
-  list(loss = loss, num_atoms = if (loss == "atomic") num_atoms else 2L)
+#' @export
+method_widths.nsbi_method_nre <- function(method, dim, form, columns) {
+  list(targets = form$dim_x, context = dim)
 }
+
+#' @export
+trial_factors.nsbi_method_nre <- function(method, fit, x) {
+  list(learned_factor(fit$de, "ratio", x, fit$theta_reference))
+}
+
+#' @export
+embed_rows.nsbi_method_nre <- function(method, fit, x, options) {
+  engine_embed_rows(fit$de, x, TRUE, options)
+}
+# nolint end

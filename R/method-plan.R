@@ -1,106 +1,110 @@
-# What the fitting functions share. They pass their arguments as their own environment.
+# A plan is all that a fitting function was asked for, apart from its simulations.
 
-#' Call a function with the arguments of the same names
-#' @param f Function.
-#' @param env Environment.
-#' @param ... Named arguments, of any type, that the environment lacks.
+#' Put together a method and its specifications
+#' @param prior The argument's value, of any type.
+#' @param method A method.
+#' @param net,training,session Lists from train-specs.R.
+#' @param consistency The argument's value, of any type.
+#' @return A list of those, with `ensure_width(width)`, which refuses too many outputs.
 #' @noRd
-call_with <- function(f, env, ...) {
-  names <- setdiff(formal_names(f), ...names())
-  # By symbol, so that messages name an argument and not its value.
-  symbols <- stats::setNames(lapply(names, as.name), names)
-  do.call(f, c(symbols, list(...)), envir = env)
-}
-
-#' Check a fitting function's arguments, apart from those that give the simulations
-#' @param arguments Environment.
-#' @param learner Function of the arguments that checks those of one method. It returns the `model`
-#'   and `learn(simulations, training, session, extras)`, which gives a fit. It may add its own
-#'   `ensure_width(width)`, which refuses too many outputs.
-#' @return That list, with the `prior`, the `training`, the `session` and `on_error`.
-#' @noRd
-plan_fit <- function(arguments, learner) {
-  prior <- call_with(ensure_prior, arguments, arg = "prior")
-  if (prior$dim > max_parameters) {
+new_plan <- function(prior, method, net, training, session, consistency = NULL) {
+  if (ensure_prior(prior)$dim > max_parameters) {
     abort("{.arg prior} has {prior$dim} parameters, over the limit of {max_parameters}. Draw the
            ones that you do not need inside the simulator.")
   }
-  plan <- learner(arguments)
-  plan$ensure_width <- plan$ensure_width %||%
-    function(width) ensure_data_width(plan$model, prior$dim, width)
-  c(plan, list(
-    prior = prior, training = call_with(training_settings, arguments),
-    session = call_with(fit_session, arguments), on_error = call_with(ensure_on_error, arguments)
+  loss <- intersect(c("loss", "num_atoms"), names(method))
+  if (!is_closed_form(net)) net[loss] <- method[loss]
+  ensure_width <- function(width) {
+    widths <- method_widths(method, prior$dim, new_form(matrix(0, 1, width)), NULL)
+    ensure_network_size(net, training$n_restarts, widths$targets, widths$context)
+  }
+  ensure_width(1)
+  prepare_plan(method, list(
+    prior = prior, method = method, net = net, training = training, session = session,
+    consistency = consistency, ensure_width = ensure_width
   ))
+}
+
+#' Make a specification from those of some further arguments that it takes
+#' @param spec Function: one that makes a method or a specification.
+#' @param given Named list.
+#' @noRd
+spec_from <- function(spec, given) {
+  do.call(spec, given[names(given) %in% formal_names(spec)], quote = TRUE)
+}
+
+#' Where a fit's simulations are to come from
+#' @inheritParams npe
+#' @noRd
+simulation_spec <- function(simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
+                            x = NULL, simulations = NULL, covariates = NULL, on_error = "stop",
+                            checkpoint = NULL, online = FALSE) {
+  list(
+    simulator = simulator, n = n_simulations, sim_args = sim_args, theta = theta, x = x,
+    simulations = simulations, covariates = covariates, on_error = ensure_on_error(on_error),
+    checkpoint = checkpoint, online = ensure_flag(online)
+  )
+}
+
+#' Get a plan's simulations, and learn from them
+#' @param plan List from `new_plan()`.
+#' @param source List from `simulation_spec()`.
+#' @param seed The argument's value, of any type.
+#' @param use Function of the plan, the simulations and `online`, as `learn()` is.
+#' @noRd
+run_plan <- function(plan, source, seed, use = learn) {
+  prior <- plan$prior
+  given <- given_simulations(prior, source)
+  if (source$online) ensure_online(source, plan$net)
+  has_sequences <- !is.null(plan$net[["summary"]])
+  in_form <- function(runs) {
+    replace(runs, "x", list(as_form(runs$x, has_sequences, attr(runs, "covariates"))))
+  }
+  if (!is.null(given) && !source$online) {
+    return(with_seed(seed, use(plan, in_form(given), online = NULL)))
+  }
+  n <- ensure_budget(source$n, plan)
+  covariates <- covariates_of(given$x, attr(given, "covariates")) %||%
+    ensure_covariates(source$covariates, prior, source$simulator)
+  simulate <- function(n, checkpoint = NULL) {
+    runs <- simulate_prior(
+      expect_sequences(source$simulator, has_sequences), prior, n, source$sim_args, source$on_error,
+      checkpoint, covariates, plan$ensure_width
+    )
+    # A checkpoint may hold them in the form that another network read.
+    keeping(runs, in_form(runs))
+  }
+  with_checkpoint(source$checkpoint, seed, prior, source$sim_args, {
+    runs <- if (is.null(given)) simulate(n, source$checkpoint) else in_form(given)
+    if (plan$session$verbose && is.null(given)) report_kept(n, runs)
+    keeping(runs, use(plan, runs, online = if (source$online) online_source(simulate, runs)))
+  }, covariate_identity(covariates))
+}
+
+#' Refuse online training where it cannot work
+#' @param net List from `network_spec()`.
+#' @inheritParams run_plan
+#' @noRd
+ensure_online <- function(source, net) {
+  obstacle <- if (is.null(source$simulator)) {
+    "there is no {.arg simulator}. Give one."
+  } else if (is_closed_form(net)) {
+    "{.val {net$type}} has no training. Use another estimator."
+  } else if (!is.null(source$checkpoint)) {
+    "its simulations are not kept, so it takes no {.arg checkpoint}. Use {.fn continue_training} to
+     train in stages that you can save."
+  }
+  if (!is.null(obstacle)) abort(paste("{.arg online} is TRUE, but", obstacle))
 }
 
 #' Check the numbers of simulations to run
 #' @param n The argument's value, of any type.
-#' @param plan List from `plan_fit()`.
+#' @param plan List from `new_plan()`.
 #' @param lengths Integer vector of the lengths allowed.
 #' @noRd
 ensure_budget <- function(n, plan, lengths = 1L) {
   n <- ensure_count(n, lengths = lengths, arg = "n_simulations")
   ensure_size(sum(as.double(n)), plan$prior$dim, "n_simulations")
-  ensure_data_size(plan$model, n[1], plan$prior$dim, 1)
+  ensure_data_size(plan$net, n[1], plan$prior$dim, 1)
   n
-}
-
-#' Get the simulations and learn from them
-#' @inheritParams plan_fit
-#' @noRd
-run_fit <- function(arguments, learner) {
-  plan <- plan_fit(arguments, learner)
-  source <- simulation_source(arguments, plan)
-  source(function(simulations, online) {
-    fit <- plan$learn(simulations, plan$training, plan$session, list(online = online$draw))
-    count_online(fit, online)
-  })
-}
-
-#' Check where a fit's simulations come from
-#' @param arguments Environment.
-#' @param plan List from `plan_fit()`.
-#' @return A function, which gets them and calls its argument with them and with `online_source()`.
-#' @noRd
-simulation_source <- function(arguments, plan) {
-  given <- call_with(given_simulations, arguments)
-  is_online <- ensure_online(arguments, plan$model)
-  if (!is.null(given)) given <- match_embedding(given, plan$model)
-  if (!is.null(given) && !is_online) {
-    return(function(use) with_seed(arguments$seed, use(given, NULL)))
-  }
-  n <- ensure_budget(arguments$n_simulations, plan)
-  prior <- plan$prior
-  covariates <- covariates_of(given$x, attr(given, "covariates")) %||%
-    ensure_covariates(arguments$covariates, prior, arguments$simulator)
-  simulator <- expect_sequences(arguments$simulator, !is.null(plan$model[["summary"]]))
-  simulate <- function(n, checkpoint = NULL) {
-    simulations <- simulate_prior(
-      simulator, prior, n, arguments$sim_args, plan$on_error, checkpoint, covariates,
-      plan$ensure_width
-    )
-    # A checkpoint may hold them in the form that another model read.
-    keeping(simulations, match_embedding(simulations, plan$model))
-  }
-  function(use) {
-    with_checkpoint(arguments$checkpoint, arguments$seed, prior, arguments$sim_args, {
-      simulations <- given %||% simulate(n, arguments$checkpoint)
-      if (plan$session$verbose && is.null(given)) report_kept(n, simulations)
-      keeping(simulations, use(simulations, if (is_online) online_source(simulate, simulations)))
-    }, covariate_identity(covariates))
-  }
-}
-
-#' The arguments that a fitting function would have, for a function that works through it
-#' @param f Function: `npe`, `nle`, `nje` or `nre`.
-#' @param prior The argument's value, of any type.
-#' @param given List of its further arguments.
-#' @param allowed Character vector of their names.
-#' @return An environment.
-#' @noRd
-arguments_of <- function(f, prior, given, allowed) {
-  ensure_argument_names(given, intersect(allowed, formal_names(f)))
-  ensure_prior(prior)
-  list2env(given, rlang::new_function(formals(f), quote(environment()), topenv())(prior))
 }

@@ -1,5 +1,6 @@
 #' Describe a fit
 #'
+#' @aliases summary.nsbi_npe print.nsbi_npe
 #' @param x,object A fit from [npe()], [nle()], [nje()] or [nre()].
 #' @param ... Not used.
 #' @return `print()` returns the fit invisibly. `summary()` prints it, and invisibly returns a list:
@@ -10,34 +11,28 @@
 #' fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
 #' summary(fit)$n_weights
 #' @export
-summary.nsbi_npe <- function(object, ...) {
+summary.nsbi_fit <- function(object, ...) {
   ensure_dots_empty(...)
   print(object)
   invisible(fit_summary(object))
 }
 
-#' @rdname summary.nsbi_npe
+#' @rdname summary.nsbi_fit
 #' @export
-print.nsbi_npe <- function(x, ...) {
-  about <- fit_summary(x)
-  learned <- c(
-    nsbi_npe = "posterior", nsbi_nle = "likelihood", nsbi_nje = "joint", nsbi_nre = "ratio"
-  )
-  print_fields(sprintf("<%s> Neural %s estimate", class(x)[1], learned[[fit_class(x)]]), c(
+print.nsbi_fit <- function(x, ...) {
+  fit <- ensure_fit(x, "x")
+  about <- fit_summary(fit)
+  print_fields(sprintf("<%s> Neural %s estimate", class(x)[1], fit$spec$method$learns), c(
     estimator = paste0(
       format_estimator(x$de),
       if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
     ),
     parameters = format_columns(x$dim_theta, x$param_names),
-    outputs = paste0(
-      format_columns(x$dim_x, x$x_names),
-      if (reads_series(x)) " for each step" else if (reads_sequences(x)) " for each row"
-    ),
-    lengths = if (reads_sequences(x)) format_range(x$x_lengths),
+    format(fit$form),
     covariates = if (!is.null(x[["covariates"]])) format_items(colnames(x$covariates)),
     missing = if (!is.null(x[["missing"]])) sprintf("up to %.0f%%", 100 * x$missing$share),
-    format_outputs(x),
-    simulations = format_trials(x$n_simulations, x$n_dropped, 1),
+    format_outputs(fit),
+    simulations = format_kept(x$n_simulations, x$n_dropped, 1),
     rounds = if (is_sequential(x)) paste(length(x$rounds), "of", x$method, "at one observation"),
     emulated = if (isTRUE(x$de$n_emulated > 0)) big(x$de$n_emulated),
     training = if (!is.na(about$epochs_trained)) {
@@ -46,24 +41,6 @@ print.nsbi_npe <- function(x, ...) {
   ))
   invisible(x)
 }
-
-#' @export
-print.nsbi_nle <- print.nsbi_npe
-
-#' @export
-print.nsbi_nje <- print.nsbi_npe
-
-#' @export
-print.nsbi_nre <- print.nsbi_npe
-
-#' @export
-summary.nsbi_nle <- summary.nsbi_npe
-
-#' @export
-summary.nsbi_nje <- summary.nsbi_npe
-
-#' @export
-summary.nsbi_nre <- summary.nsbi_npe
 
 #' The figures of `summary()`
 #' @param fit A fit.
@@ -82,7 +59,7 @@ fit_summary <- function(fit) {
 #' @param fit A fit.
 #' @noRd
 format_outputs <- function(fit) {
-  columns <- described_outputs(fit)
+  columns <- fit[["x_columns"]]
   labels <- fit$x_names %||% paste0("x", seq_len(fit$dim_x))
   words <- vapply(columns, format_column, "", labels)
   special <- which(words != column_types(columns))

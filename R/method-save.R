@@ -18,7 +18,7 @@
 #' identical(load_nle(save_nle(fit, path))$de, load_nre(save_nre(fit, path))$de)
 #' @export
 save_npe <- function(fit, path) {
-  ensure_fit(fit)
+  fit <- ensure_fit(fit)
   ensure_path(path)
   target <- normalizePath(path, mustWork = FALSE) # write through a link, not over it
   with_file_errors("write", path, save_whole(fit, target))

@@ -20,7 +20,7 @@ ensure_fit <- function(fit, arg = "fit") {
       i = "Update neuralsbi."
     ), "nsbi_fit_error")
   }
-  withCallingHandlers(ensure_fields(fit), error = function(error) {
+  withCallingHandlers(ensure_fields(fit <- upgrade_fit(fit)), error = function(error) {
     abort("{.arg {arg}} is damaged. Load another copy, or train it again.", "nsbi_fit_error",
           parent = error)
   })
@@ -52,59 +52,36 @@ ensure_fields <- function(fit) {
   field("dim_x", is_width, optional = FALSE)
   p <- fit[["dim_theta"]]
   d <- fit[["dim_x"]]
+  field("spec", function(spec) inherits(fit, paste0("nsbi_", spec$method$name)), optional = FALSE)
+  field("form", function(form) identical(form[form_fields], fit[form_fields]), optional = FALSE)
+  form <- fit$form
+  has_sequences <- inherits(form, "nsbi_sequences")
+  widths <- method_widths(fit$spec$method, p, form, fit[["x_columns"]])
   field("prior", function(prior) is_whole_prior(prior, p), optional = FALSE)
   field("param_names", function(names) is.character(names) && length(names) == p)
   field("x_names", function(names) is.character(names) && length(names) == d)
-  field("theta_reference", function(theta) is_table(theta, 1, p), inherits(fit, "nsbi_npe"))
-  field("theta_range", function(range) is_limits(range, p), inherits(fit, "nsbi_npe"))
+  field("theta_reference", function(theta) is_table(theta, 1, p), !form$has_trials)
+  field("theta_range", function(range) is_limits(range, p), !form$has_trials)
   field("x_lengths", function(range) is_numbers(range, 2) && range[1] <= range[2])
-  field("x_lags", function(lags) is_numbers(lags, 1) && lags %in% 0:64, !reads_sequences(fit))
+  field("x_lags", function(lags) is_numbers(lags, 1) && lags %in% 0:64, !has_sequences)
   field("x_obs", function(x) is_numbers(x) && length(x) %% d == 0)
   field("covariates", function(x) is_table(x) && ncol(x) < d && !is.null(colnames(x)))
   field("x_types", function(types) {
-    is.character(types) && length(types) == d - count_given_covariates(fit)
-  }, !inherits(fit, c("nsbi_nle", "nsbi_nje")))
+    is.character(types) && length(types) == d - max(widths$context - p, 0)
+  }, !"x_types" %in% names(fit$spec$method))
   field("x_columns", function(columns) {
     length(columns) == length(fit$x_types) && all(vapply(columns, is_whole_column, TRUE, d))
   })
-  field("missing", function(gaps) is_whole_gaps(gaps, if (!reads_sequences(fit)) d))
-  field("x_range", function(range) is_whole_range(range, if (!reads_sequences(fit)) d), FALSE)
+  field("missing", function(gaps) is_whole_gaps(gaps, if (!has_sequences) d))
+  field("x_range", function(range) is_whole_range(range, if (!has_sequences) d), FALSE)
   field("simulations", function(kept) is_table(kept[["theta"]], NROW(kept[["x"]]), p))
-  field("de", function(de) has_widths(de, expected_widths(fit)) && rlang::is_string(de$model$type),
-        optional = FALSE)
+  field("de", function(de) has_widths(de, widths) && rlang::is_string(de$model$type), FALSE)
   field("success", function(de) {
-    has_widths(de, list(targets = 1, context = p + count_given_covariates(fit), elements = 0)) &&
+    has_widths(de, list(targets = 1, context = widths$context)) &&
       identical(de$transforms$domain[[1]]$levels, c(0, 1))
   })
-  field("likelihood", function(other) inherits(other, "nsbi_nle") && ensure_fields(other))
+  field("likelihood", function(other) inherits(other, "nsbi_nle") && ensure_fields(upgrade_fit(other)))
   TRUE
-}
-
-#' The covariates that follow the parameters in the context of a fit's estimators
-#' @param fit A fit.
-#' @noRd
-count_given_covariates <- function(fit) {
-  if (inherits(fit, "nsbi_nle")) length(colnames(fit[["covariates"]])) else 0
-}
-
-#' The numbers of columns that a fit's estimator must have
-#' @param fit A fit.
-#' @noRd
-expected_widths <- function(fit) {
-  p <- fit$dim_theta
-  d <- fit$dim_x
-  given <- count_given_covariates(fit)
-  encoded <- function() length(encoded_domain(described_outputs(fit)))
-  switch(fit_class(fit),
-    nsbi_npe = if (reads_sequences(fit)) {
-      list(targets = p, context = 1 + (3 + fit$x_lags) * d, elements = d)
-    } else {
-      list(targets = p, context = if (is.null(fit[["missing"]])) d else 2 * d, elements = 0)
-    },
-    nsbi_nle = list(targets = encoded(), context = p + given, elements = 0),
-    nsbi_nje = list(targets = p + encoded(), context = 1, elements = 0),
-    nsbi_nre = list(targets = d, context = p, elements = 0)
-  )
 }
 
 #' Whether an estimator has these numbers of columns. It is an error if the engine cannot read it.
@@ -112,6 +89,7 @@ expected_widths <- function(fit) {
 #' @param widths List like that of `estimator_widths()`.
 #' @noRd
 has_widths <- function(de, widths) {
+  widths <- utils::modifyList(list(elements = 0), widths)
   all(unlist(estimator_widths(de)[names(widths)]) == unlist(widths))
 }
 

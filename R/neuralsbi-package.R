@@ -38,14 +38,3 @@
 #' @importFrom rlang %||%
 #' @keywords internal
 "_PACKAGE"
-
-# State of the R session. Nothing here affects a result.
-the <- new.env(parent = emptyenv())
-
-#' Note the process, so that a fork of it can be told, and watch for rstan being attached
-#' @param libname,pkgname Strings.
-#' @noRd
-.onLoad <- function(libname, pkgname) {
-  the$process <- Sys.getpid()
-  setHook(packageEvent("rstan", "attach"), register_with_rstan)
-}

@@ -97,8 +97,8 @@ autoplot.nsbi_posterior <- function(object, ..., n = 2000L) { # nolint
   ggplot2::autoplot(sample(object, n = n), ...)
 }
 
-#' @rawNamespace S3method(ggplot2::autoplot, nsbi_npe)
-autoplot.nsbi_npe <- function(object, ...) { # nolint
+#' @rawNamespace S3method(ggplot2::autoplot, nsbi_fit)
+autoplot.nsbi_fit <- function(object, ...) { # nolint
   ensure_dots_empty(...)
   history <- ensure_fit(object, "object")$de$history
   if (NROW(history) == 0) {
@@ -117,15 +117,6 @@ autoplot.nsbi_npe <- function(object, ...) { # nolint
     ggplot2::coord_cartesian(ylim = range(later, min(losses$loss))) +
     ggplot2::labs(x = "Epoch", y = "Loss")
 }
-
-#' @rawNamespace S3method(ggplot2::autoplot, nsbi_nle)
-autoplot.nsbi_nle <- autoplot.nsbi_npe # nolint
-
-#' @rawNamespace S3method(ggplot2::autoplot, nsbi_nje)
-autoplot.nsbi_nje <- autoplot.nsbi_npe # nolint
-
-#' @rawNamespace S3method(ggplot2::autoplot, nsbi_nre)
-autoplot.nsbi_nre <- autoplot.nsbi_npe # nolint
 
 #' Each chain's draws in order
 #' @inheritParams pairplot
@@ -173,13 +164,4 @@ plot.nsbi_misspecification <- plot.nsbi_sbc
 plot.nsbi_posterior <- plot.nsbi_sbc
 
 #' @export
-plot.nsbi_npe <- plot.nsbi_sbc
-
-#' @export
-plot.nsbi_nle <- plot.nsbi_sbc
-
-#' @export
-plot.nsbi_nje <- plot.nsbi_sbc
-
-#' @export
-plot.nsbi_nre <- plot.nsbi_sbc
+plot.nsbi_fit <- plot.nsbi_sbc

@@ -84,23 +84,3 @@ wrap_label <- function(label, width) {
   pattern <- sprintf(".{1,%d}$|.{1,%d}[ _.-]|.{%d}", width, width - 1, width)
   paste(trimws(regmatches(label, gregexpr(pattern, label, perl = TRUE))[[1]]), collapse = "\n")
 }
-
-#' The positions of the columns asked for
-#' @param param The argument's value, of any type.
-#' @param table Matrix.
-#' @param arg String: the argument's name.
-#' @noRd
-pick_columns <- function(param, table, arg = "param") {
-  names <- filled_names(table)
-  param <- param %||% seq_along(names)
-  columns <- if (is.numeric(param)) {
-    match(param, seq_along(names))
-  } else if (is.character(param)) {
-    match(param, c(names, filled_names(table, "param")))
-  }
-  if (length(columns) == 0 || anyNA(columns)) {
-    known <- format_items(dQuote(names, FALSE), 80)
-    abort_argument(param, paste0("from 1 to ", length(names), ", or among ", known), arg)
-  }
-  (columns - 1L) %% length(names) + 1L
-}

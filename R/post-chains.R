@@ -1,19 +1,56 @@
-#' @rdname sample
-#' @param refresh Flag. It has no effect, because every call makes new draws.
+# The posterior of a likelihood or a ratio: a product of factors, which is sampled by MCMC.
+
+# nolint start: object_name_linter, object_length_linter.
 #' @export
-sample.nsbi_mcmc_posterior <- function(x, size = 1000, n = size, obs = NULL, # nolint
-                                       refresh = FALSE, verbose = FALSE, ..., x_obs = NULL,
-                                       seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
-  ensure_dots_empty(...)
-  n <- ensure_count(n, arg = if (missing(n)) "size" else "n")
-  ensure_flag(refresh)
-  ensure_flag(verbose)
-  options <- engine_options(threads)
-  observation <- observation_of(x, obs = obs, x_obs = x_obs)
-  ensure_size(n, x$fit$dim_theta, "n")
-  draws <- with_seed(seed %||% x$control$seed, draw_mcmc(x, observation, n, options))
-  if (verbose) print(attr(draws, "diagnostics"))
-  new_samples(draws, x$fit$param_names)
+draw_sets.nsbi_mcmc_posterior <- function(post, x, n, options, n_sets = NULL, report = identity) {
+  if (is.null(n_sets)) {
+    return(draw_mcmc(post, x, n, options))
+  }
+  control <- utils::modifyList(post$control, as.list(post$batch_control))
+  control[c("sampler", "n_draws")] <- list(post$sampler, ceiling(n / control$n_chains))
+  pool <- sample_prior(post$prior, control$n_pool)
+  runs <- engine_mcmc_batch(
+    sampler_target(post, x, pool), nrow(x) / n_sets, pool, control, report, options
+  )
+  sampled <- which(vapply(runs, function(run) nrow(run$theta) > 0, logical(1)))
+  # The chains take turns, so that neighbouring draws are independent.
+  by_turn <- order(rep(seq_len(control$n_draws), control$n_chains))[seq_len(n)]
+  draws <- array(0, c(length(sampled), n, ncol(pool)))
+  for (k in seq_along(sampled)) draws[k, , ] <- runs[[sampled[k]]]$theta[by_turn, ]
+  structure(
+    matrix(draws, ncol = ncol(pool)), sampled = sampled,
+    unmixed = vapply(runs[sampled], `[[`, numeric(1), "autocorrelation") > 0.7
+  )
+}
+
+#' @export
+log_density_of.nsbi_mcmc_posterior <- function(post, x, options, n_sets = 1) {
+  by_set <- function(table) {
+    split.data.frame(table, rep(seq_len(n_sets), each = nrow(table) / n_sets))
+  }
+  factors <- lapply(by_set(x), posterior_factors, post = post)
+  function(theta) {
+    unlist(Map(log_product, factors, nrow(x) / n_sets, by_set(theta), list(options)), FALSE, FALSE)
+  }
+}
+# nolint end
+
+#' The factors of an unnormalised posterior: the prior, and the likelihood of some trials
+#' @inheritParams draw_sets
+#' @noRd
+posterior_factors <- function(post, x) {
+  c(list(as_factor(post$prior)), likelihood_factors(post$fit, x))
+}
+
+#' A posterior as the engine's samplers take it
+#' @param pool Matrix of draws from the prior.
+#' @inheritParams draw_sets
+#' @noRd
+sampler_target <- function(post, x, pool) {
+  list(
+    factors = posterior_factors(post, x), rows = nrow(x),
+    domain = cover_parameters(prior_domain(post$prior), pool)
+  )
 }
 
 #' Exactly `n` draws by MCMC
@@ -51,18 +88,7 @@ run_chains <- function(post, observation, control, options) {
   pool <- sample_prior(post$prior, control$n_pool)
   target <- sampler_target(post, observation[sample.int(nrow(observation)), , drop = FALSE], pool)
   control$sampler <- post$sampler
-  iterations <- control$n_chains * (control$warmup + control$n_draws * control$thin)
-  with_progress_bar(iterations, "Sampling", function(report) {
-    withCallingHandlers(
-      engine_mcmc(target, pool, control, report, options),
-      `nsbi::NoLikelihood` = function(error) {
-        abort(
-          "No draw from the prior gives the observation any likelihood. Check its units.",
-          "nsbi_sampling_error"
-        )
-      }
-    )
-  })
+  engine_mcmc(target, pool, control, options)
 }
 
 #' R-hat and effective sample sizes, with a warning if they are poor

@@ -44,7 +44,7 @@ log_lik.default <- function(fit, theta, x, ...) {
 log_lik.nsbi_nle <- function(fit, theta, x, sum_iid = TRUE, max_batch = 1e5, ..., x_obs = NULL,
                              threads = getOption("neuralsbi.threads", 2)) {
   ensure_dots_empty(...)
-  ensure_fit(fit)
+  fit <- ensure_fit(fit)
   ensure_flag(sum_iid)
   ensure_positive(max_batch, below = NULL)
   options <- engine_options(threads)
@@ -55,7 +55,9 @@ log_lik.nsbi_nle <- function(fit, theta, x, sum_iid = TRUE, max_batch = 1e5, ...
   }
   read <- function(value, arg) {
     if (missing(value)) as_table(value, arg)
-    as_rows(name_outputs(value, fit, arg), arg, fit$dim_x, fit$x_names)
+    value <- label_outputs(value, fit$form, arg)
+    x <- name_columns(as_rows(value, arg, fit$dim_x, fit$x_names), fit$x_names)
+    ensure_covered(x, fit, arg)
   }
   x <- if (is.null(x_obs)) read(x, "x") else read(x_obs, "x_obs")
   if (!sum_iid) ensure_size(nrow(theta), nrow(x), "sum_iid = FALSE")
@@ -91,51 +93,8 @@ log_ratio.nsbi_nre <- log_lik.nsbi_nle
 #' @rdname log_lik
 #' @export
 likelihood_fn <- function(fit, x_obs, ...) {
-  ensure_class(fit, "nsbi_nle", "a fit from `nle()`")
-  x_obs <- as_observation(x_obs, ensure_fit(fit), "x_obs")
+  fit <- ensure_fit(ensure_class(fit, "nsbi_nle", "a fit from `nle()`"))
+  x_obs <- as_observation(x_obs, fit, "x_obs")
   list(...)
   structure(function(theta) log_lik(fit, theta, x_obs, ...), x_obs = x_obs)
-}
-
-#' Read a table in which a bare vector is one row, even of one column
-#' @inheritParams as_table
-#' @noRd
-as_rows <- function(value, arg, width, names) {
-  table <- as_table(value, arg, width, names)
-  if (is.null(dim(value)) && nrow(table) > 1) {
-    abort(c(
-      "{.arg {arg}} is a vector of {nrow(table)} values, but a row has 1.",
-      i = "Use {.fn cbind} to give several rows."
-    ))
-  }
-  table
-}
-
-#' A fit's log terms, with the correction for failed simulations
-#' @param theta Matrix.
-#' @param sum_iid Flag.
-#' @param options List from `engine_options()`.
-#' @inheritParams likelihood_factors
-#' @return A matrix with one column, or one for each trial.
-#' @noRd
-learned_log_lik <- function(fit, theta, x, sum_iid, options) {
-  log_product(likelihood_factors(fit, x), nrow(x), theta, options, by_row = !sum_iid)
-}
-
-#' The factors of a fit's likelihood of some trials: its estimator, and the chance of success
-#' @param fit A fit from `nle()`, `nje()` or `nre()`.
-#' @param x Matrix of trials.
-#' @noRd
-likelihood_factors <- function(fit, x) {
-  reference <- fit$theta_reference
-  role <- switch(fit_class(fit), nsbi_nle = "conditional", nsbi_nre = "ratio", nsbi_nje = "joint")
-  encoded <- encode_trials(x, fit)
-  factors <- list(learned_factor(fit$de, role, encoded$x, reference, encoded$log_jacobian))
-  if (is.null(fit[["success"]])) {
-    return(factors)
-  }
-  # Every observed trial succeeded. Without covariates all had the same chance of that.
-  known <- if (role == "conditional") covariates_of(x, colnames(fit[["covariates"]]))
-  success <- learned_factor(fit$success, "conditional", cbind(1, known), reference)
-  c(factors, list(if (is.null(known)) repeated_factor(success) else success))
 }

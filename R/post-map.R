@@ -14,19 +14,13 @@
 #' @export
 map_estimate <- function(post, x = NULL, n_init = 1000L, x_obs = NULL,
                          threads = getOption("neuralsbi.threads", 2)) {
-  ensure_posterior(post)
+  post <- ensure_posterior(post)
   n_init <- ensure_count(n_init, max = 1e6)
   options <- engine_options(threads)
   fit <- post$fit
   observation <- observation_of(post, x = x, x_obs = x_obs)
-  by_mcmc <- inherits(post, "nsbi_mcmc_posterior")
-  domain <- if (by_mcmc) prior_domain(post$prior) else fit$de$transforms$domain
-  density <- if (by_mcmc) {
-    function(theta) unnormalised_log_density(post, theta, observation, options)
-  } else {
-    context <- as_context(observation, fit, options)
-    function(theta) supported_log_density(fit, theta, context, options)
-  }
+  domain <- prior_domain(post$prior)
+  density <- log_density_of(post, observation, options)
   draws <- with_fixed_stream(plain_draws(post, observation, max(n_init, 1000L), options))
   ranked <- order(density(draws[seq_len(n_init), , drop = FALSE]), decreasing = TRUE)
   peaks <- lapply(utils::head(ranked, 3), function(row) {

@@ -49,7 +49,7 @@ posterior.nsbi_nle <- function(fit, x_obs = NULL, sampler = c("slice", "nuts", "
                                iter_warmup = NULL, iter_sampling = NULL, refresh = NULL,
                                covariates = NULL) {
   ensure_dots_empty(...)
-  ensure_fit(fit)
+  fit <- ensure_fit(fit)
   sampler <- ensure_choice(sampler, c("slice", "nuts", "stan"))
   optional_count <- function(value, ...) if (!is.null(value)) ensure_count(value, ...)
   control <- list(
@@ -70,12 +70,12 @@ posterior.nsbi_nle <- function(fit, x_obs = NULL, sampler = c("slice", "nuts", "
   ensure_chain_sizes(control, sampler, fit)
   prior <- if (is.null(prior)) fit$prior else replacement_prior(prior, fit)
   ensure_sampler(sampler, fit, prior)
-  structure(
-    list(
-      fit = fit, x_obs = stored_observation(x_obs, fit, covariates), prior = prior,
-      sampler = sampler, control = control
-    ),
-    class = c(paste0(fit_class(fit), "_posterior"), "nsbi_mcmc_posterior", "nsbi_posterior")
+  # For many data sets the engine thins by a pilot run (`thin = 0`), which also serves as warm-up.
+  needs_little <- missing(warmup) && sampler == "slice" && control$init_strategy == "resample"
+  new_posterior(
+    fit, stored_observation(x_obs, fit, covariates), prior, sampler = sampler, control = control,
+    batch_control = c(list(), thin = if (missing(thin)) 0L, warmup = if (needs_little) 10L),
+    class = c(sprintf("nsbi_%s_posterior", fit$spec$method$name), "nsbi_mcmc_posterior")
   )
 }
 
@@ -114,7 +114,7 @@ ensure_chain_sizes <- function(control, sampler, fit) {
 #' @noRd
 ensure_sampler <- function(sampler, fit, prior) {
   ensure_density(prior)
-  if (inherits(fit, "nsbi_nje")) ensure_density(fit$prior)
+  if (fit$spec$method$learns == "joint") ensure_density(fit$prior)
   if (sampler != "slice" && any(level_counts(prior_domain(prior)) > 0)) {
     abort("{.arg sampler} {.val {sampler}} cannot take a discrete parameter. Use {.val slice}.")
   }

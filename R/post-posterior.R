@@ -15,7 +15,7 @@
 #' @param ... Not used.
 #' @param covariates Named numbers, a list or a data frame: the [covariates][data-forms], unless
 #'   they are columns of `x_obs`.
-#' @return A list of class `nsbi_posterior`, with the `fit`, and `x_obs` as a matrix or `NULL`.
+#' @return A list of class `nsbi_posterior`, with the `fit`, its `prior`, and `x_obs` as a matrix or `NULL`.
 #' @seealso [sample()], [log_prob()], [map_estimate()] and [posterior_predictive()] use it.
 #'   [sample_batch()] draws for many observations at once.
 #' @examples
@@ -36,11 +36,19 @@ posterior.default <- function(fit, x_obs = NULL, ...) {
 #' @export
 posterior.nsbi_npe <- function(fit, x_obs = NULL, ..., covariates = NULL) {
   ensure_dots_empty(...)
-  ensure_fit(fit)
-  structure(
-    list(fit = fit, x_obs = stored_observation(x_obs, fit, covariates)),
-    class = "nsbi_posterior"
-  )
+  fit <- ensure_fit(fit)
+  new_posterior(fit, stored_observation(x_obs, fit, covariates))
+}
+
+#' Assemble a posterior
+#' @param fit A fit.
+#' @param x_obs Matrix or `NULL`.
+#' @param prior A prior.
+#' @param ... Further fields, of any type.
+#' @param class Character vector: its kind, unless it is the fit's own network.
+#' @noRd
+new_posterior <- function(fit, x_obs = NULL, prior = fit$prior, ..., class = NULL) {
+  structure(list(fit = fit, x_obs = x_obs, prior = prior, ...), class = c(class, "nsbi_posterior"))
 }
 
 #' @export
@@ -52,7 +60,7 @@ print.nsbi_posterior <- function(x, ...) {
     observation = if (is.null(x$x_obs)) {
       "none"
     } else if (nrow(x$x_obs) > 1) {
-      paste(big(nrow(x$x_obs)), if (reads_sequences(x$fit)) "rows" else "trials")
+      paste(big(nrow(x$x_obs)), if (ensure_posterior(x)$fit$form$has_trials) "trials" else "rows")
     } else {
       format_items(signif(x$x_obs, 4))
     }
@@ -60,11 +68,13 @@ print.nsbi_posterior <- function(x, ...) {
   invisible(x)
 }
 
-#' Check a posterior
+#' Validate a posterior, and bring one that an earlier release saved up to date
 #' @param post The argument's value, of any type.
 #' @noRd
 ensure_posterior <- function(post) {
   ensure_class(post, "nsbi_posterior", paste0("the result of `", posterior_code(post), "`"))
+  post[c("fit", "prior")] <- list(upgrade_fit(post$fit), post[["prior"]] %||% post$fit$prior)
+  post
 }
 
 #' The call that gives a fit's posterior, for a message
@@ -105,3 +115,19 @@ posterior_code <- function(fit) {
 #'
 #' @name data-input
 NULL
+
+#' The observation that a call should use
+#' @param post A posterior.
+#' @param ... Named: the caller's arguments for an observation, each a table or `NULL`.
+#' @noRd
+observation_of <- function(post, ...) {
+  given <- Filter(Negate(is.null), list(...))
+  if (length(given) > 1) abort("{.arg {names(given)}} both give the observation. Use one.")
+  if (length(given) == 1) {
+    return(as_observation(given[[1]], post$fit, names(given)))
+  }
+  if (is.null(post$x_obs)) {
+    abort("There is no observation. Give {.arg x_obs} here or to {.fn posterior}.")
+  }
+  hold_table(post$fit$form, post$x_obs)
+}

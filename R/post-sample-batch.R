@@ -14,28 +14,14 @@
 #' @export
 sample_batch <- function(fit, x_obs, n = 1000, seed = NULL,
                          threads = getOption("neuralsbi.threads", 2)) {
-  ensure_fit(ensure_class(fit, "nsbi_npe", "a fit from `npe()`"))
+  fit <- ensure_fit(ensure_class(fit, "nsbi_npe", "a fit from `npe()`"))
   n <- ensure_count(n)
   options <- engine_options(threads)
-  sets <- read_data_sets(x_obs, fit, "x_obs")
+  sets <- read_data_sets(fit$form, x_obs, "x_obs")
   ensure_size(as.double(n) * nrow(sets), fit$dim_theta, "n")
   if (is_sequential(fit)) ensure_own_observation(unique(sets), fit, "x_obs")
-  ensure_covered(sets, fit, "x_obs")
-  warn_if_unusual(fit, sets, "x_obs")
-  with_seed(seed, draw_batch(fit, sets, n, options))
-}
-
-#' An array of data set by draw by parameter
-#' @param sets Matrix of rows or of sequences.
-#' @inheritParams draw_posterior
-#' @noRd
-draw_batch <- function(fit, sets, n, options) {
-  draws <- engine_draw(fit$de, as_context(sets, fit, options), n, options)
-  rejected <- which(!is_acceptable(fit, draws))
-  for (rows in split(rejected, (rejected - 1) %% nrow(sets))) {
-    set <- sets[(rows[1] - 1) %% nrow(sets) + 1, , drop = FALSE]
-    draws[rows, ] <- draw_posterior(fit, set, length(rows), options)
-  }
+  warn_if_unusual(fit, ensure_covered(sets, fit, "x_obs"), "x_obs")
+  draws <- with_seed(seed, draw_sets(new_posterior(fit), sets, n, options, nrow(sets)))
   dim(draws) <- c(nrow(sets), n, fit$dim_theta)
   dimnames(draws) <- list(rownames(sets), NULL, fit$param_names)
   draws

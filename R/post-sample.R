@@ -39,19 +39,10 @@ sample.default <- function(x, ...) {
 # base::sample() would shuffle the fields of these lists.
 
 #' @export
-sample.nsbi_npe <- function(x, ...) {
+sample.nsbi_fit <- function(x, ...) {
   if (!is_sequential(x)) abort("{.arg x} is a fit. Draw from {.code posterior(fit, x_obs)}.")
   sample(posterior(x), ...)
 }
-
-#' @export
-sample.nsbi_nle <- sample.nsbi_npe
-
-#' @export
-sample.nsbi_nje <- sample.nsbi_npe
-
-#' @export
-sample.nsbi_nre <- sample.nsbi_npe
 
 #' @export
 sample.nsbi_prior <- function(x, ...) {
@@ -65,12 +56,12 @@ sample.nsbi_posterior <- function(x, size = 1000, n = size, obs = NULL, max_samp
                                   threads = getOption("neuralsbi.threads", 2)) {
   ensure_dots_empty(...)
   n <- ensure_count(n, arg = if (missing(n)) "size" else "n")
-  max_batches <- ensure_count(max_sampling_batches)
+  x <- ensure_posterior(x)
+  x$max_batches <- ensure_count(max_sampling_batches)
   options <- engine_options(threads)
   observation <- observation_of(x, obs = obs, x_obs = x_obs)
   ensure_size(n, x$fit$dim_theta, "n")
-  draws <- with_seed(seed, draw_posterior(x$fit, observation, n, options, max_batches))
-  new_samples(draws, x$fit$param_names)
+  new_samples(with_seed(seed, draw_sets(x, observation, n, options)), x$fit$param_names)
 }
 
 #' @rdname sample
@@ -79,59 +70,21 @@ sample_posterior <- function(post, n = 1000, obs = NULL, ...) {
   sample(ensure_posterior(post), n = n, obs = obs, ...)
 }
 
-#' Which of the engine's draws to keep
-#' @param fit A fit.
-#' @param draws Matrix.
-#' @noRd
-is_acceptable <- function(fit, draws) {
-  if (needs_rejection(fit$prior)) has_support(fit$prior, draws) else finite_rows(draws)
-}
-
-#' Exactly `n` draws from any posterior, as a plain matrix
-#' @param post A posterior.
-#' @inheritParams draw_posterior
-#' @noRd
-plain_draws <- function(post, observation, n, options) {
-  draws <- if (inherits(post, "nsbi_mcmc_posterior")) {
-    with_seed(post$control$seed, draw_mcmc(post, observation, n, options))
-  } else {
-    draw_posterior(post$fit, observation, n, options)
-  }
-  name_columns(draws[, , drop = FALSE], post$fit$param_names)
-}
-
-#' Exactly `n` draws at one observation
-#' @param fit A fit.
-#' @param observation Matrix of one row.
-#' @param n,max_batches Integers.
-#' @param options List from `engine_options()`.
-#' @return A matrix with the attribute `acceptance_rate`.
-#' @noRd
-draw_posterior <- function(fit, observation, n, options, max_batches = 100L) {
-  context <- as_context(observation, fit, options)
-  batches <- drawn <- accepted <- 0
-  draws <- draw_until(n, function(needed) {
-    if (batches == max_batches) abort_rejection(accepted, drawn)
-    expected <- ceiling(1.2 * needed * (drawn + 1) / (accepted + 1))
-    size <- if (batches == 0) n else min(expected, max(n, 20000))
-    batch <- engine_draw(fit$de, context, size, options)
-    kept <- is_acceptable(fit, batch)
-    batches <<- batches + 1
-    drawn <<- drawn + size
-    accepted <<- accepted + sum(kept)
-    if (all(kept)) batch else batch[kept, , drop = FALSE]
-  })
-  attr(draws, "acceptance_rate") <- accepted / drawn
-  draws
-}
-
-#' Stop because the estimator puts its mass where the prior has none
-#' @param accepted,drawn Numbers of draws.
-#' @noRd
-abort_rejection <- function(accepted, drawn) {
-  abort(c(
-    "Only {big(accepted)} of {big(drawn)} draws fell where the prior has density.",
-    i = "Check that the observation is like the simulations, and give {.fn prior_custom} its bounds.
-         If some draws were accepted, raise {.arg max_sampling_batches}."
-  ), "nsbi_sampling_error")
+#' @rdname sample
+#' @param refresh Flag. It has no effect, because every call makes new draws.
+#' @export
+sample.nsbi_mcmc_posterior <- function(x, size = 1000, n = size, obs = NULL, # nolint
+                                       refresh = FALSE, verbose = FALSE, ..., x_obs = NULL,
+                                       seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
+  ensure_dots_empty(...)
+  n <- ensure_count(n, arg = if (missing(n)) "size" else "n")
+  ensure_flag(refresh)
+  ensure_flag(verbose)
+  options <- engine_options(threads)
+  x <- ensure_posterior(x)
+  observation <- observation_of(x, obs = obs, x_obs = x_obs)
+  ensure_size(n, x$fit$dim_theta, "n")
+  draws <- with_seed(seed %||% x$control$seed, draw_sets(x, observation, n, options))
+  if (verbose) print(attr(draws, "diagnostics"))
+  new_samples(draws, x$fit$param_names)
 }

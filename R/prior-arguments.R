@@ -52,22 +52,6 @@ read_numbers <- function(value, arg, finite = TRUE) {
   stats::setNames(as.vector(row), colnames(row) %||% names(value))
 }
 
-#' Give a vector one unnamed value for each parameter
-#' @param value Numeric vector of length 1 or `dim`.
-#' @param arg String: the argument's name.
-#' @param dim Integer: the number of parameters.
-#' @param names Character vector of their names, or `NULL`.
-#' @param noun String: what has a value each.
-#' @noRd
-per_parameter <- function(value, arg, dim, names, noun = "parameter") {
-  value <- value[match_names(names(value), names, arg) %||% TRUE]
-  if (!length(value) %in% c(1, dim)) {
-    abort("{.arg {arg}} must have 1 value, or 1 for each {noun} ({dim}), not
-           {length(value)}.")
-  }
-  rep_len(unname(value), dim)
-}
-
 #' Read optional bounds, which may be infinite
 #' @param lower,upper Numeric vectors or `NULL`.
 #' @inheritParams per_parameter

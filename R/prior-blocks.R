@@ -107,14 +107,6 @@ as_parameters <- function(theta, prior, names = prior$param_names) {
   as_table(theta, "theta", prior$dim, names)
 }
 
-#' Parameter names for display
-#' @param names Character vector or `NULL`.
-#' @param dim Integer: the number of parameters.
-#' @noRd
-parameter_labels <- function(names, dim) {
-  names %||% paste0("theta", seq_len(dim))
-}
-
 #' @export
 print.nsbi_prior <- function(x, ...) {
   labels <- parameter_labels(x$param_names, x$dim)

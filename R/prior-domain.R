@@ -1,5 +1,3 @@
-max_levels <- 256
-
 #' The set that the prior's parameters lie in, as the engine takes it
 #' @param prior A prior.
 #' @return A list with one margin for each parameter.
@@ -101,14 +99,6 @@ cover_parameters <- function(domain, theta) {
     margin$on_log_scale <- margin$on_log_scale && margin$lower > 0
     margin
   }, domain, seq_along(domain))
-}
-
-#' Whether numbers differ by no more than rounding
-#' @param values Numeric vector.
-#' @noRd
-is_constant <- function(values) {
-  ends <- c(min(values), max(values)) # range() would copy them
-  ends[2] - ends[1] <= 1024 * .Machine$double.eps * max(abs(ends))
 }
 
 #' Whether draws from the domain can still fall where the prior has no density

@@ -101,3 +101,48 @@ block_log_density <- function(block, theta) {
   density <- as.vector(density - (block$log_mass %||% 0))
   if (length(density) == nrow(theta)) density else replace(rep(-Inf, nrow(theta)), inside, density)
 }
+
+#' A prior as a factor
+#' @param prior A prior.
+#' @noRd
+as_factor <- function(prior) {
+  prior_factor(lapply(prior$blocks, function(block) {
+    args <- if (block$family == "custom") {
+      function(theta) block_log_density(block, theta)
+    } else {
+      lapply(full_arguments(block), as.matrix)
+    }
+    list(
+      family = block$family, args = args, bounds = cbind(as.double(block$lower), block$upper),
+      log_mass = block$log_mass %||% 0
+    )
+  }))
+}
+
+#' Evaluate a posterior's log-density
+#'
+#' The density is in the parameters' own units, integrates to one, and is `-Inf` outside the prior's
+#' bounds. For a discrete parameter it is a probability. A posterior that is sampled by MCMC gives
+#' the log-prior plus the log-likelihood, which is not normalised.
+#'
+#' The rstan package has a function of this name. Whichever masks the other serves the objects of
+#' both packages, if you leave the first argument unnamed.
+#'
+#' @param post A [posterior()], or a [prior][sample_prior].
+#' @param theta Numeric vector, matrix or [data frame][data-input] of parameter values, one set a
+#'   row.
+#' @param x,x_obs An [observation][data-input], under either name, to use in place of the
+#'   posterior's own.
+#' @param normalize Flag. It matters only where draws are rejected, as with a [prior_custom()] whose
+#'   density is zero in places. `TRUE` gives `-Inf` there, and scales the rest up to match.
+#' @param n_normalization Whole number of draws that estimate the share rejected.
+#' @param ... Not used.
+#' @inheritParams npe
+#' @return A numeric vector with one value for each row of `theta`.
+#' @examples
+#' fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
+#' log_prob(posterior(fit, x_obs = 1), theta = c(-1, 0.5, 2))
+#' @export
+log_prob <- function(post, theta, x = NULL, ...) {
+  UseMethod("log_prob")
+}

@@ -68,31 +68,29 @@ npe_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations
     n_draws = ensure_count(n_truncation_samples, min = 100, max = 1e7),
     max_batches = ensure_count(max_proposal_batches)
   )
-  arguments <- round_arguments(
-    npe, prior, list(density_estimator = density_estimator, seed = seed, verbose = verbose, ...)
-  )
-  plan <- plan_fit(arguments, posterior_learner)
-  ensure_size(truncation$n_draws, prior$dim, "n_truncation_samples")
+  given <- list(density_estimator = density_estimator, seed = seed, verbose = verbose, ...)
+  plan <- round_plan(prior, posterior_method, network_spec, given, "missing")
+  ensure_size(n_truncation_samples, prior$dim, "n_truncation_samples")
   strategy <- if (method == "apt") apt_rounds(plan) else truncated_rounds(plan, truncation)
-  run_rounds(environment(), arguments, plan, strategy, method)
+  run_rounds(plan, strategy, simulator, x_obs, n_rounds, n_simulations, sim_args, given)
 }
 
 #' @rdname npe_sequential
 #' @export
 nle_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations = 1000L,
                            sim_args = list(), ...) {
-  arguments <- round_arguments(nle, prior, list(...))
-  plan <- plan_fit(arguments, likelihood_learner)
-  run_rounds(environment(), arguments, plan, mcmc_rounds(plan), "snle")
+  plan <- round_plan(prior, likelihood_method, network_spec, list(...), "embedding_net")
+  strategy <- mcmc_rounds(plan, "snle")
+  run_rounds(plan, strategy, simulator, x_obs, n_rounds, n_simulations, sim_args, list(...))
 }
 
 #' @rdname npe_sequential
 #' @export
 nre_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations = 1000L,
                            sim_args = list(), ...) {
-  arguments <- round_arguments(nre, prior, list(...))
-  plan <- plan_fit(arguments, ratio_learner)
-  run_rounds(environment(), arguments, plan, mcmc_rounds(plan), "snre")
+  plan <- round_plan(prior, ratio_method, classifier_spec, list(...))
+  strategy <- mcmc_rounds(plan, "snre")
+  run_rounds(plan, strategy, simulator, x_obs, n_rounds, n_simulations, sim_args, list(...))
 }
 
 #' Recover the fit of a sequential method that did not finish
@@ -111,11 +109,15 @@ last_fit <- function() {
   the$fit
 }
 
-#' The arguments of a fitting function, for all of its rounds
-#' @inheritParams arguments_of
+#' The plan of every round, from a sequential function's further arguments
+#' @param prior The argument's value, of any type.
+#' @param method,net Functions that make the method and the network's specification.
+#' @param given Named list of the arguments.
+#' @param refused Character vector: arguments of those functions that rounds do not take.
 #' @noRd
-round_arguments <- function(f, prior, given) {
-  own <- c("prior", "simulator", "n_simulations", "sim_args", "theta", "x", "simulations")
-  amortised <- c("covariates", "online", "missing", "consistency")
-  arguments_of(f, prior, given, setdiff(formal_names(f), c(own, amortised)))
+round_plan <- function(prior, method, net, given, refused = NULL) {
+  specs <- list(method, net, training_spec, session_spec)
+  known <- c(unlist(lapply(specs, formal_names)), "seed", "on_error", "checkpoint")
+  ensure_argument_names(given, setdiff(known, refused))
+  do.call(new_plan, c(list(ensure_prior(prior)), lapply(specs, spec_from, given)))
 }

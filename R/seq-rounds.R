@@ -1,24 +1,23 @@
 #' Simulate and learn, round after round
-#' @param call Environment of the sequential function.
-#' @param arguments Environment from `arguments_of()`.
-#' @param plan List from `plan_fit()`.
-#' @param strategy List of two functions for the rounds after the first. `focus(fit)` gives a list
-#'   with `draw(n)`, and perhaps an `acceptance` and a `threshold`. `learn(fit, rounds, proposal)`
-#'   gives the next fit from that and each round's simulations.
-#' @param method String.
+#' @param plan List from `new_plan()`.
+#' @param strategy List from seq-strategies.R.
+#' @param given Named list of further arguments, with any `seed`, `on_error` and `checkpoint`.
+#' @inheritParams npe_sequential
 #' @noRd
-run_rounds <- function(call, arguments, plan, strategy, method) {
-  call_with(ensure_simulator, call)
-  n_rounds <- ensure_count(call$n_rounds, max = 1000, arg = "n_rounds")
-  budget <- rep_len(ensure_budget(call$n_simulations, plan, unique(c(1L, n_rounds))), n_rounds)
+run_rounds <- function(plan, strategy, simulator, x_obs, n_rounds, n_simulations, sim_args, given) {
+  ensure_simulator(simulator, sim_args)
+  n_rounds <- ensure_count(n_rounds, max = 1000)
+  budget <- rep_len(ensure_budget(n_simulations, plan, unique(c(1L, n_rounds))), n_rounds)
   ensure_size(sum(as.double(budget)), plan$prior$dim, "n_simulations")
-  simulator <- expect_sequences(call$simulator, !is.null(plan$model[["summary"]]))
-  table <- eval(quote(suppressMessages(as_table(x_obs, "x_obs"))), call)
-  is_one_row <- method %in% c("tsnpe", "apt") && is.null(plan$model[["summary"]])
-  if (is_one_row && ncol(table) > 1) ensure_one_row(table, "x_obs")
-  attr(simulator, "x_obs") <- call$x_obs
-  identity <- list(x_obs = call$x_obs, method = method)
-  settings <- if (!is.null(arguments$checkpoint)) proposal_settings(call, arguments, method)
+  source <- spec_from(simulation_spec, given)
+  has_sequences <- !is.null(plan$net[["summary"]])
+  has_trials <- plan$method$learns != "posterior"
+  table <- suppressMessages(as_table(x_obs, "x_obs"))
+  if (!has_trials && !has_sequences && ncol(table) > 1) ensure_one_row(table, "x_obs")
+  simulator <- structure(expect_sequences(simulator, has_sequences), x_obs = x_obs)
+  # These shape the fits and regions from which later rounds are proposed.
+  settings <- c(plan$method, plan$net, plan$training, strategy$settings)
+  names(settings)[names(settings) == "type"] <- "estimator"
 
   rounds <- list()
   fit <- NULL
@@ -26,50 +25,33 @@ run_rounds <- function(call, arguments, plan, strategy, method) {
   on.exit(
     rescue_rounds(fit, rounds, if (!identical(earlier, last_simulations())) last_simulations())
   )
-  with_checkpoint(arguments$checkpoint, arguments$seed, plan$prior, call$sim_args, {
-    ensure_same_proposals(arguments$checkpoint, n_rounds, settings)
+  with_checkpoint(source$checkpoint, given[["seed"]], plan$prior, sim_args, {
+    ensure_same_proposals(source$checkpoint, n_rounds, settings)
     for (round in seq_len(n_rounds)) {
       proposal <- if (round == 1) list(draw = plan$prior$sample) else strategy$focus(fit)
       rounds[[round]] <- suppressWarnings(classes = "nsbi_dropped_simulations", simulate_round(
-        simulator, plan$prior, proposal$draw, budget[round], call$sim_args, plan$on_error,
-        arguments$checkpoint, round, plan$ensure_width, settings
+        simulator, plan$prior, proposal$draw, budget[round], sim_args, source$on_error,
+        source$checkpoint, round, plan$ensure_width, settings
       ))
       earlier <- last_simulations()
       if (round == 1) {
-        shape <- data_shape(rounds[[1]])
-        x_obs <- read_data(call$x_obs, shape, "x_obs")
-        if (is_one_row) ensure_one_row(x_obs, "x_obs")
-        learned <- plan$learn(rounds[[1]], plan$training, plan$session)
+        observed <- read_data(new_form(rounds[[1]]$x, has_trials = has_trials), x_obs, "x_obs")
+        learned <- learn(plan, rounds[[1]])
       } else {
         # Near one observation an output may well be constant.
         learned <- suppressWarnings(
           classes = "nsbi_constant_columns", strategy$learn(fit, rounds, proposal)
         )
       }
-      fit <- as_sequential(learned, x_obs, method, rounds, fit$rounds, proposal)
+      fit <- as_sequential(learned, observed, strategy$name, rounds, fit$rounds, proposal)
       # Simulations far from the observation would be wasted, so this cannot wait for the end.
-      if (round == 1) as_observation(x_obs, fit, "x_obs")
+      if (round == 1) as_observation(fit$x_obs, fit, "x_obs")
       if (plan$session$verbose) inform("Finished round {round} of {n_rounds}.")
     }
-  }, identity)
+  }, list(x_obs = x_obs, method = strategy$name))
   warn_dropped(fit$n_dropped, fit$n_simulations)
   on.exit()
   fit
-}
-
-#' The arguments that shape the fits and regions from which later rounds are proposed
-#' @inheritParams run_rounds
-#' @noRd
-proposal_settings <- function(call, arguments, method) {
-  others <- c(
-    "prior", "simulator", "n_simulations", "sim_args", "seed", "verbose", "threads", "backend",
-    "device", "checkpoint", "on_error"
-  )
-  settings <- env_values(arguments)
-  c(
-    settings[setdiff(names(settings), others)],
-    if (method == "tsnpe") mget(c("epsilon", "n_truncation_samples"), call)
-  )
 }
 
 #' Keep what the finished rounds have made, and say so
@@ -86,4 +68,27 @@ rescue_rounds <- function(fit, rounds, partial) {
     i = if (!is.null(fit)) "{.code last_fit()} returns the fit after round {length(fit$rounds)}.",
     i = rescue(pool_simulations(c(rounds, list(partial))))
   ))
+}
+
+#' Mark a fit as that of a round
+#' @param fit A fit.
+#' @param x_obs Matrix.
+#' @param method String.
+#' @param rounds List of each round's simulations.
+#' @param records List: the `rounds` of the fit before, or `NULL`.
+#' @param proposal List that the round drew from.
+#' @noRd
+as_sequential <- function(fit, x_obs, method, rounds, records, proposal) {
+  kept <- vapply(rounds, function(round) nrow(round$x), integer(1))
+  record <- list(
+    n_new = kept[length(kept)], acceptance = proposal$acceptance %||% 1,
+    threshold = proposal$threshold %||% -Inf
+  )
+  fit[c("x_obs", "method", "rounds", "n_simulations", "n_dropped")] <- list(
+    as_given(x_obs), method,
+    c(records, list(record)), sum(kept),
+    sum(vapply(rounds, `[[`, integer(1), "n_dropped"))
+  )
+  fit$simulations <- NULL
+  structure(fit, class = c(sub("_", "_s", class(fit)[1]), class(fit)))
 }

@@ -1,11 +1,18 @@
-# Each method's rounds after the first, as `run_rounds()` takes them.
+# A strategy says how the rounds after the first go. It is a list of its `name`, any `settings` that
+# a checkpoint must share, and two functions:
+#
+# * `focus(fit)` gives a proposal: a list with `draw(n)`, and perhaps an `acceptance` and a
+#   `threshold`.
+# * `learn(fit, rounds, proposal)` gives the next fit, from each round's simulations so far.
 
 #' Truncated proposals
-#' @param plan List from `plan_fit()`.
+#' @param plan List from `new_plan()`.
 #' @param truncation List of `epsilon`, `n_draws` and `max_batches`.
 #' @noRd
 truncated_rounds <- function(plan, truncation) {
   list(
+    name = "tsnpe",
+    settings = list(epsilon = truncation$epsilon, n_truncation_samples = truncation$n_draws),
     focus = function(fit) truncated_prior(fit, truncation, plan$session),
     learn = function(fit, rounds, proposal) {
       # Within the region, every round's parameters follow the prior.
@@ -17,7 +24,7 @@ truncated_rounds <- function(plan, truncation) {
         theta <- proposal$draw(min(n, 30000))
         theta[rep_len(seq_len(nrow(theta)), n), , drop = FALSE]
       }
-      plan$learn(simulations, plan$training, plan$session, list(propose = recycled))
+      learn(plan, simulations, propose = recycled)
     }
   )
 }
@@ -28,15 +35,16 @@ truncated_rounds <- function(plan, truncation) {
 apt_rounds <- function(plan) {
   prior <- plan$prior
   options <- plan$session$options
-  if (!plan$model$type %in% c("maf", "mdn", "nsf", "coupling")) {
-    abort("{.arg method} {.val apt} cannot train {.val {plan$model$type}}. Use {.val tsnpe}, or
+  if (!plan$net$type %in% c("maf", "mdn", "nsf", "coupling")) {
+    abort("{.arg method} {.val apt} cannot train {.val {plan$net$type}}. Use {.val tsnpe}, or
            another {.arg density_estimator}.")
   }
   ensure_density(prior)
-  model <- utils::modifyList(plan$model, list(loss = "apt", num_atoms = 10L))
-  training <- utils::modifyList(plan$training, list(lr = plan$training$lr / 4, effort = 0.3))
+  plan$net[c("loss", "num_atoms")] <- list("apt", 10L)
+  plan$training[c("lr", "effort")] <- list(plan$training$lr / 4, 0.3)
+  plan$method$emulate <- FALSE
 
-  learn <- function(fit, rounds, proposal) {
+  learn_round <- function(fit, rounds, proposal) {
     simulations <- pool_simulations(rounds)
     from_prior <- seq_len(nrow(simulations$x)) <= nrow(rounds[[1]]$x)
     # The first round's losses are of another kind, so later rounds validate, if they have the rows.
@@ -50,25 +58,19 @@ apt_rounds <- function(plan) {
     if (!is.null(success)) {
       log_prior <- log_prior + log_success(success, simulations$theta, options)
     }
-    as_cases <- function(pairs) {
-      offsets <- cbind(pmin(log_prior - stats::median(log_prior), 1e4), from_prior)
-      c(posterior_cases(pairs, fit), list(prior = offsets))
-    }
-    de <- fit_simulations(
-      fit$de$transforms$domain, simulations, as_cases, model, training, plan$session,
-      list(start = fit, held_out = held_out)
-    )
-    new_fit("nsbi_npe", prior, simulations, de, density_estimator = model$type,
-            shape = c(data_shape(simulations), list(x_lags = fit[["x_lags"]])))
+    simulations$prior <- cbind(pmin(log_prior - stats::median(log_prior), 1e4), from_prior)
+    learn(plan, simulations, start = fit, held_out = held_out)
   }
   draw <- function(fit, n) draw_posterior(fit, own_observation(fit), n, options)
-  list(focus = function(fit) list(draw = function(n) draw(fit, n)), learn = learn)
+  focus <- function(fit) list(draw = function(n) draw(fit, n))
+  list(name = "apt", focus = focus, learn = learn_round)
 }
 
 #' Proposals by MCMC, for a likelihood or a ratio
+#' @param name String.
 #' @inheritParams truncated_rounds
 #' @noRd
-mcmc_rounds <- function(plan) {
+mcmc_rounds <- function(plan, name) {
   ensure_density(plan$prior)
   draw <- function(fit, n) {
     # Any proposal is valid, so one that has mixed badly does no harm.
@@ -77,9 +79,9 @@ mcmc_rounds <- function(plan) {
     })
   }
   list(
-    focus = function(fit) list(draw = function(n) draw(fit, n)),
+    name = name, focus = function(fit) list(draw = function(n) draw(fit, n)),
     learn = function(fit, rounds, proposal) {
-      plan$learn(structure(pool_simulations(rounds), off_prior = TRUE), plan$training, plan$session)
+      learn(plan, structure(pool_simulations(rounds), off_prior = TRUE))
     }
   )
 }

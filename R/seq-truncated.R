@@ -3,7 +3,7 @@ proposal_batch <- 20000L
 #' The prior, cut to the region that holds nearly all of a sequential fit's posterior
 #' @param fit A fit from `npe_sequential()`.
 #' @param truncation List of `epsilon`, `n_draws` and `max_batches`.
-#' @param session List from `fit_session()`.
+#' @param session List from `session_spec()`.
 #' @return A list of `draw(n)`, `contains(theta)`, the region's prior mass as `acceptance`, and the
 #'   posterior log-density at its edge as `threshold`.
 #' @noRd
@@ -50,7 +50,7 @@ truncated_prior <- function(fit, truncation, session) {
 #' @param log_target Function of a matrix of parameters.
 #' @param de The posterior's estimator.
 #' @param context Matrix of one row: its observation.
-#' @param session List from `fit_session()`.
+#' @param session List from `session_spec()`.
 #' @return A list of `candidates()` and the target's `mass`.
 #' @noRd
 fit_envelope <- function(log_target, de, context, session) {
@@ -63,8 +63,8 @@ fit_envelope <- function(log_target, de, context, session) {
   effective_share <- function(weight) mean(weight)^2 / mean(weight^2)
 
   domain <- de$transforms$domain
-  model <- default_settings(model_settings, density_estimator = "mdn", hidden = 8, dim = 1)
-  training <- default_settings(training_settings, max_epochs = 40, lr = 0.02)
+  net <- network_spec("mdn", hidden = 8)
+  training <- training_spec(max_epochs = 40, lr = 0.02)
   session$verbose <- FALSE
   for (step in 0:12) {
     batch <- weighted_draws()
@@ -76,7 +76,7 @@ fit_envelope <- function(log_target, de, context, session) {
     while (effective_share(weight) < 0.25 * mean(weight > 0)) weight <- weight^0.85
     rows <- sample.int(proposal_batch, 4000, replace = TRUE, prob = weight)
     cases <- list(targets = batch$theta[rows, , drop = FALSE], context = matrix(0, length(rows)))
-    de <- fit_density(domain, cases, model, training, session, "Fitting the proposal")
+    de <- fit_estimator(domain, cases, net, training, session, "Fitting the proposal")
     context <- matrix(0)
   }
 

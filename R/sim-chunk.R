@@ -144,9 +144,3 @@ new_log <- function() {
     read = function() list(row = rows, count = counts, message = messages)
   )
 }
-
-#' The time in seconds
-#' @noRd
-now <- function() {
-  unclass(Sys.time())
-}

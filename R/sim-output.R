@@ -118,13 +118,6 @@ read_output <- function(value, n, vectorized, layout, param_names) {
   list(values = values, layout = layout)
 }
 
-#' Whether a result is nothing but `NA`, whatever its length: a failed run
-#' @param value What the simulator returned.
-#' @noRd
-is_all_na <- function(value) {
-  is.atomic(value) && length(value) > 0 && is.na(value[[1]]) && all(is.na(value))
-}
-
 #' Stop at a result of the wrong size
 #' @param width Integer or `NULL`: that of earlier results.
 #' @param is_table Flag: does it have several rows and columns?

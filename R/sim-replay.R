@@ -75,7 +75,8 @@ rows_to_replay <- function(run, sources, is_suspect) {
     }
     x <- run$x %||% matrix(NA_real_, max(rows))
     failed <- which(!finite_rows(x)[rows])
-    if (is.list(x)) x <- cbind(c(lengths(x)), vapply(x, function(table) sum(abs(c(0, table))), 0))
+    size <- function(table) sum(abs(c(0, table)))
+    if (are_sequences(x)) x <- cbind(c(lengths(x)), vapply(x, size, 0))
     picks <- c(utils::head(failed, 2), ends(run$theta), ends(x))
     c(rows[picks], spread(rows, function(n) max(16, n / 10)))
   }
@@ -167,11 +168,11 @@ is_same_output <- function(a, b, tolerance) {
   if (!identical(rows, succeeded(b)) || length(rows) == 0) {
     return(identical(rows, succeeded(b)))
   }
-  values <- function(x) if (is.list(x)) unlist(x[rows]) else c(t(x[rows, , drop = FALSE]))
+  values <- function(x) unlist(c(t(x[rows, , drop = FALSE])))
   expected <- values(a)
   # Rounding is relative to a column's usual size too, as a value may be near zero by cancellation.
   column_sizes <- function(x) colMeans(abs(x))
-  usual <- if (is.list(a)) {
+  usual <- if (are_sequences(a)) {
     unlist(lapply(a[rows], function(table) rep(column_sizes(table), each = nrow(table))))
   } else {
     column_sizes(a[rows, , drop = FALSE])

@@ -65,9 +65,9 @@ ensure_observable <- function(x_obs, x) {
 #' @param x Matrix.
 #' @noRd
 conform_outputs <- function(run, x) {
-  if (!is.list(run$x) && isTRUE(run$layout$width > 1)) x <- flatten_columns(x)
+  if (!are_sequences(run$x) && isTRUE(run$layout$width > 1)) x <- flatten_columns(x)
   run$refusal <- run$refusal %||% size_refusal(run, x)
-  if (is.list(x) || is.list(run$x)) {
+  if (are_sequences(x) || are_sequences(run$x)) {
     return(conform_sequences(run, x))
   }
   if (is.null(run$layout)) {
@@ -91,7 +91,7 @@ conform_outputs <- function(run, x) {
 #' @inheritParams conform_outputs
 #' @noRd
 conform_sequences <- function(run, x) {
-  if (!is.list(x)) x <- rows_as_sequences(x)
+  if (!are_sequences(x)) x <- rows_as_sequences(x)
   example <- data_example(x)
   if (is.null(example)) {
     return(x)
@@ -104,7 +104,7 @@ conform_sequences <- function(run, x) {
   run$sizes <- tally_sizes(x, run$sizes)
   if (is.null(run$layout)) {
     run$x <- new_sequences(vector("list", nrow(run$theta)))
-  } else if (!is.list(run$x)) {
+  } else if (!are_sequences(run$x)) {
     rows <- match(seq_len(nrow(run$theta)), seq_len(nrow(run$x)))
     run$x <- rows_as_sequences(name_columns(run$x[rows, , drop = FALSE], layout$labels))
   }
@@ -160,7 +160,7 @@ admit_chunk <- function(run, chunk) {
   if (is.null(error)) {
     return(TRUE)
   }
-  first_output <- function(x) which.max(if (is.list(x)) lengths(x) > 0 else rowSums(!is.na(x)) > 0)
+  first_output <- function(x) which.max(rowSums(!is.na(x) & lengths(x) > 0) > 0)
   is_earlier <- isTRUE(chunk$first < run$labelled_at)
   row <- if (is_earlier) first_output(run$x) else chunk$first - 1L + first_output(chunk$x)
   fail_run(run, list(error = error, rows = c(row, row)))
@@ -196,7 +196,7 @@ run_result <- function(run) {
   # A refused run has no rows after its last output.
   done <- run$done & seq_along(run$done) <= nrow(x)
   x <- keep_rows(x, done[seq_len(nrow(x))])
-  if (!is.list(x)) {
+  if (!are_sequences(x)) {
     labels <- run$labels
     if (is.null(run$layout$labels) && all(labels %in% colnames(run$theta))) labels <- NULL
     columns <- match_names(run$layout$labels, labels, "simulator()")

@@ -136,3 +136,17 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
   keeping(simulations, report_run(run, simulations))
   simulations
 }
+
+#' Run a simulator as it ran for a fit
+#' @param fit A fit.
+#' @param simulator Function.
+#' @param theta Matrix.
+#' @param sim_args Named list.
+#' @param covariates Matrix with a row for each, or `NULL`.
+#' @noRd
+resimulate <- function(fit, simulator, theta, sim_args, covariates) {
+  run_simulator(
+    expect_sequences(simulator, inherits(fit$form, "nsbi_sequences")), theta,
+    inherit_sim_args(sim_args, fit, simulator), covariates = covariates
+  )
+}

@@ -31,7 +31,7 @@ new_simulations <- function(theta, x, sim_args = list(), covariates = NULL) {
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @noRd
 plain_simulations <- function(simulations) {
-  if (is.list(simulations$x)) simulations$x <- plain_data(simulations$x)
+  simulations$x <- plain_data(simulations$x)
   structure(simulations, class = c("nsbi_simulations", "list"))
 }
 
@@ -40,7 +40,7 @@ print.nsbi_simulations <- function(x, ...) {
   is_list <- is_list_of_tables(x[["x"]])
   columns <- function(table) format_columns(NCOL(table), complete_names(colnames(table)))
   print_fields(paste("<nsbi_simulations> A list of", format_items(names(x), 70)), c(
-    runs = format_trials(NROW(x[["theta"]]), x[["n_dropped"]] %||% 0, 1),
+    runs = format_kept(NROW(x[["theta"]]), x[["n_dropped"]] %||% 0, 1),
     parameters = columns(x[["theta"]]),
     outputs = if (is_list) paste(columns(x$x[[1]]), "for each row") else columns(x[["x"]]),
     lengths = if (is_list) format_range(vapply(x$x, NROW, numeric(1)))
@@ -48,20 +48,12 @@ print.nsbi_simulations <- function(x, ...) {
   invisible(x)
 }
 
-#' The reverse
-#' @inheritParams plain_simulations
-#' @noRd
-held_simulations <- function(simulations) {
-  if (is.list(simulations$x)) simulations$x <- new_sequences(simulations$x)
-  simulations
-}
-
 #' Several sets of simulations as one
 #' @param sets List of lists like that of `simulate_for_sbi()`, and perhaps `NULL`s.
 #' @param keep Function of a matrix of parameters: which rows to keep.
 #' @noRd
 pool_simulations <- function(sets, keep = function(theta) rep(TRUE, nrow(theta))) {
-  sets <- lapply(Filter(Negate(is.null), sets), held_simulations)
+  sets <- Filter(Negate(is.null), sets)
   stack <- function(name) do.call(rbind, lapply(sets, `[[`, name))
   theta <- stack("theta")
   failed <- stack("failed_theta")

@@ -49,13 +49,6 @@ ensure_on_error <- function(on_error) {
   ensure_choice(on_error, c("stop", "drop"))
 }
 
-#' The names of a function's arguments
-#' @param f Function, which may be primitive.
-#' @noRd
-formal_names <- function(f) {
-  as.character(names(formals(args(f) %||% function(...) NULL)))
-}
-
 #' All that a process needs in order to call a simulator, apart from the parameters
 #' @param simulator Function.
 #' @param theta Matrix of all the run's parameters.

@@ -8,7 +8,7 @@ probe_rows <- 16L
 #' @noRd
 size_refusal <- function(run, x) {
   n <- nrow(run$theta)
-  if (is.list(x)) {
+  if (are_sequences(x)) {
     rlang::catch_cnd(ensure_projected_size(tally_sizes(x, run$sizes), n), "nsbi_error")
   } else if (is.null(run$layout)) {
     width <- ncol(x) - sum(colnames(x) %in% run$job$covariates)

@@ -36,7 +36,7 @@
 #' write_stan_model(fit, tempfile(fileext = ".stan"))
 #' @export
 stan_code <- function(fit, name = "nsbi_log_lik", model = TRUE) {
-  ensure_exported(fit)
+  fit <- ensure_exported(fit)
   is_identifier <- rlang::is_string(name) && grepl("^[A-Za-z][A-Za-z0-9_]*$", name, perl = TRUE) &&
     !grepl("\n|_(lpdf|lpmf|lp|rng)?$", name)
   if (!is_identifier) {
@@ -57,7 +57,7 @@ write_stan_model <- function(fit, file, name = "nsbi_log_lik", model = TRUE) {
 #' @rdname stan_code
 #' @export
 stan_data <- function(fit, x_obs = NULL) {
-  ensure_exported(fit)
+  fit <- ensure_exported(fit)
   stan_values(stan_likelihood(fit)$weights, fit$prior, stored_observation(x_obs, fit))
 }
 
@@ -65,11 +65,12 @@ stan_data <- function(fit, x_obs = NULL) {
 #' @param fit The argument's value, of any type.
 #' @noRd
 ensure_exported <- function(fit) {
-  ensure_fit(ensure_class(fit, c("nsbi_nle", "nsbi_nre"), "a fit from `nle()` or `nre()`"))
+  fit <- ensure_fit(ensure_class(fit, c("nsbi_nle", "nsbi_nre"), "a fit from `nle()` or `nre()`"))
   if (solves_ode(fit$de)) {
     abort(c(
       "{.arg fit} is {.val {fit$de$model$type}}, whose density does not go to Stan.",
       i = "Train it with another {.arg density_estimator}, or use {.code sampler = \"slice\"}."
     ))
   }
+  fit
 }

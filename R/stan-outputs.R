@@ -8,7 +8,7 @@
 #'   matrices that sum to the log-Jacobian.
 #' @noRd
 stan_outputs <- function(out, fit) {
-  columns <- described_outputs(fit) %||% rep(list(new_column("real", new_margin())), fit$dim_x)
+  columns <- fit[["x_columns"]] %||% rep(list(new_column("real", new_margin())), fit$dim_x)
   parts <- Map(stan_output, list(out), columns, sprintf("col(x, %d)", seq_along(columns)))
   lapply(c(data = "data", terms = "terms"), function(name) unlist(lapply(parts, `[[`, name)))
 }

@@ -6,7 +6,7 @@ stan_likelihood <- function(fit, name = "nsbi_log_lik") {
   out <- stan_writer(name)
   outputs <- stan_outputs(out, fit)
   terms <- c(
-    stan_estimator(out, fit$de, outputs$data, fit$dim_theta, inherits(fit, "nsbi_nle")),
+    stan_estimator(out, fit$de, outputs$data, fit$dim_theta, fit$spec$method$learns != "ratio"),
     outputs$terms,
     if (!is.null(fit[["success"]])) {
       stan_estimator(out, fit$success, "rep_vector(1, N)", fit$dim_theta)

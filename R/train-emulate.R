@@ -2,21 +2,14 @@
 # direction is usually the simpler one. So an emulator learns it first, and makes many more pairs
 # for the network of a posterior or a ratio to learn from.
 
-#' Check the argument `emulate`
-#' @param emulate Its value, of any type.
-#' @noRd
-ensure_emulate <- function(emulate) {
-  if (!is.null(emulate)) ensure_flag(emulate)
-}
-
 #' Whether to use an emulator
 #' @param emulate Flag, or `NULL` to use one where it repays its time.
 #' @param simulations List like that of `simulate_for_sbi()`.
-#' @param model List from `model_settings()`.
-#' @param training List from `training_settings()`.
+#' @param net List from `network_spec()`.
+#' @param training List from `training_spec()`.
 #' @noRd
-should_emulate <- function(emulate, simulations, model, training) {
-  if (is_closed_form(model) || is.list(simulations$x)) {
+should_emulate <- function(emulate, simulations, net, training) {
+  if (is_closed_form(net) || are_sequences(simulations$x)) {
     return(FALSE)
   }
   x <- simulations$x
@@ -27,7 +20,7 @@ should_emulate <- function(emulate, simulations, model, training) {
   enough <- min(1000 * 2^(ncol(simulations$theta) + ncol(x)), 1e5)
   # A choice is cheap to emulate beside a continuous output, though not free.
   is_narrow <- function() {
-    most <- if (model$type == "auto") max_parameters else 32
+    most <- if (net$type == "auto") max_parameters else 32
     ncol(x) <= 32 || (ncol(x) <= most && sum(!apply(x, 2, function(v) is_closed(tally(v)))) <= 32)
   }
   wanted <- emulate %||% (is.null(training$max_epochs) && nrow(x) < enough && is_narrow())
@@ -37,7 +30,7 @@ should_emulate <- function(emulate, simulations, model, training) {
 
 #' Draw pairs of parameters and data from an emulator of the simulator
 #' @param held_out Logical vector: the rows that no network may train on.
-#' @param learner List from `model_settings()`: the estimator that the pairs are for.
+#' @param learner List from `network_spec()`: the estimator that the pairs are for.
 #' @param propose Function of a number, which draws that many sets of parameters.
 #' @inheritParams fit_simulations
 #' @return A list of `theta` and `x`.
@@ -53,18 +46,15 @@ emulate_simulations <- function(propose, simulations, held_out, learner, trainin
   drawable <- lapply(domain, drawable_margin)
   training$n_restarts <- 1L
   training$effort <- if (thorough) 0.8 else 0.6
-  model <- default_settings(
-    model_settings,
-    density_estimator = if (thorough && count_reals(drawable) > 0) "auto" else "maf",
-    dim = count_reals(drawable), n_transforms = 2
+  n_reals <- count_reals(drawable)
+  net <- network_spec(
+    if (thorough && n_reals > 0) "auto" else "maf", n_transforms = 2,
+    hidden = rep(min(max(40, 3 * n_reals), 64), 2)
   )
-  model$hidden <- pmin(model$hidden, 64L)
   cases <- list(
     targets = smooth_targets(encode_columns(x, columns)$x, domain), context = simulations$theta
   )
-  emulator <- fit_network(
-    drawable, cases, held_out, model, training, session, "Emulating"
-  )
+  emulator <- fit_estimator(drawable, cases, net, training, session, "Emulating", held_out)
 
   theta <- propose(n)
   # Failures must thin these parameters as they thinned the real ones.

@@ -4,37 +4,38 @@
 #' @param de An estimator.
 #' @noRd
 networks_of <- function(de) {
-  de[["members"]] %||% if (length(de$graph) > 0) list(de)
+  if (!is.null(de) && !is_closed_form(de$model)) de[["members"]] %||% list(de)
 }
 
 #' The `model` and `training` of each network to train
 #' @param n Integer: the number of real cases.
-#' @inheritParams fit_network
+#' @param is_direct Flag: will they learn from real cases alone?
+#' @inheritParams fit_estimator
 #' @noRd
-plan_members <- function(model, training, n, domain, inputs) {
-  member <- function(type = model$type, width = 1, effort = 1, lr = 1, ...) {
-    changes <- list(type = type, hidden = as.integer(ceiling(model$hidden * width)), ...)
+plan_members <- function(net, training, n, domain, start, is_direct) {
+  member <- function(type = net$type, width = 1, effort = 1, lr = 1, ...) {
+    changes <- list(type = type, hidden = as.integer(ceiling(net$hidden * width)), ...)
     training$lr <- training$lr * lr
-    training$is_online <- isTRUE(inputs$is_online)
+    training$is_online <- isTRUE(training$is_online)
     list(
-      model = utils::modifyList(model, changes),
+      model = utils::modifyList(net, changes),
       training = plan_training(training, n, effort * (training$effort %||% 1))
     )
   }
-  if (!is.null(inputs$start)) {
-    return(lapply(networks_of(inputs$start), function(network) {
+  if (!is.null(start)) {
+    return(lapply(networks_of(start), function(network) {
       # Its graph stands, so the rest of this model only describes it.
       own <- network$model[c("type", "hidden", "n_transforms")]
-      list(model = utils::modifyList(model, own), training = member()$training)
+      list(model = utils::modifyList(net, own), training = member()$training)
     }))
   }
-  members <- if (model$type == "auto") {
-    affordable(candidates(member, is.null(inputs$emulated)), domain, plan_training(training, n))
+  members <- if (net$type == "auto") {
+    affordable(candidates(member, is_direct), domain, plan_training(training, n))
   } else {
     # A step on noised targets says less than a step on the density itself.
-    list(member(effort = if (model$loss %in% ode_estimators) 3 else 1))
+    list(member(effort = if (net$loss %in% ode_types) 3 else 1))
   }
-  rep(members, model$n_ensemble)
+  rep(members, net$n_ensemble)
 }
 
 #' The networks that "auto" tries, the most promising first
@@ -110,7 +111,7 @@ stack_members <- function(de, held, options) {
 #' @inheritParams stack_members
 #' @noRd
 case_log_density <- function(de, cases, options) {
-  summaries <- if (!is.null(cases$sequences)) engine_summarise(de, cases$sequences, options)
+  summaries <- engine_summarise(de, cases$sequences, options)
   pmax(engine_log_density(de, cases$targets, cbind(cases$context, summaries), options), -1e10)
 }
 
@@ -144,5 +145,5 @@ format_estimator <- function(de) {
 #' @param de An estimator.
 #' @noRd
 solves_ode <- function(de) {
-  isTRUE(de$model$loss %in% ode_estimators)
+  isTRUE(de$model$loss %in% ode_types)
 }

@@ -1,57 +1,42 @@
-# A method turns simulations into cases of targets and their contexts. The rest is the same for all.
+# From simulations to an estimator, in the same way for every method.
 
 #' Fit an estimator to simulations
-#' @param as_cases Function of such simulations: gives their cases, as `fit_network()` takes them.
+#' @param task List from `method_task()`.
 #' @param simulations List like that of `simulate_for_sbi()`.
-#' @param extras List with any of:
-#' * `start`: a fit to train further, and `held_out`: the flags of those first rows that it has
-#'   seen.
-#' * `propose`: a function of a number, which draws parameters for an emulator.
-#' * `online`: a function of a number, which gives new simulations.
-#' * `varies`: whether `as_cases` is random, and so should run for each epoch.
-#' * `consistency`: a list from `consistency_term()`.
-#' @inheritParams fit_network
+#' @param held_out Logical vector or `NULL`: which of the first rows `start` validated on.
+#' @param online Function of a number, which gives new simulations for every epoch, or `NULL`.
+#' @param propose Function of a number, which draws parameters for an emulator, or `NULL` for none.
+#' @inheritParams fit_estimator
 #' @return The `de` of a fit.
 #' @noRd
-fit_simulations <- function(domain, simulations, as_cases, model, training, session, extras) {
-  cases <- as_cases(simulations)
-  if (is_closed_form(model)) {
-    return(c(fit_density(domain, cases, model, training, session), list(n_emulated = 0L)))
+fit_simulations <- function(task, simulations, net, training, session, start, held_out, online,
+                            propose) {
+  cases <- task$as_cases(simulations)
+  if (is_closed_form(net)) {
+    return(c(fit_estimator(task$domain, cases, net, training, session), list(n_emulated = 0L)))
   }
-  n <- nrow(cases$targets)
-  ensure_data_size(model, n, ncol(cases$targets), ncol(cases$context))
-  held_out <- hold_out_simulations(training, simulations, extras$held_out)
-  start <- extras$start$de
-  if (!is.null(start)) ensure_known_targets(cases$targets, domain)
-
+  ensure_data_size(net, nrow(cases$targets), ncol(cases$targets), ncol(cases$context))
+  held_out <- hold_out_simulations(training, simulations, held_out)
+  if (!is.null(start)) ensure_known_targets(cases$targets, task$domain)
   # A new draw may hold a discrete value too rare to have been seen.
   known_cases <- function(simulations) {
-    cases <- as_cases(simulations)
-    take_cases(cases, which(are_possible(cases$targets, domain)))
+    cases <- task$as_cases(simulations)
+    take_rows(cases, which(are_possible(cases$targets, task$domain)))
   }
-  inputs <- list(
-    start = start, consistency = extras$consistency, is_online = !is.null(extras$online)
+  training$is_online <- !is.null(online)
+  fresh <- if (training$is_online) {
+    function() draw_cases(sum(!held_out), function(n) known_cases(online(n)))
+  } else if (isTRUE(task$varies)) {
+    function() task$as_cases(take_rows(simulations[c("theta", "x")], which(!held_out)))
+  }
+  emulated <- if (!is.null(propose) && !training$is_online) {
+    known_cases(emulate_simulations(propose, simulations, held_out, net, training, session))
+  }
+  de <- fit_estimator(
+    task$domain, cases, net, training, session, "Training", held_out, start, emulated, fresh,
+    task$term
   )
-  if (!is.null(extras$online)) {
-    inputs$fresh <- function() draw_cases(sum(!held_out), function(n) known_cases(extras$online(n)))
-  } else if (isTRUE(extras$varies)) {
-    inputs$fresh <- function() as_cases(take_cases(simulations[c("theta", "x")], which(!held_out)))
-  }
-  if (!is.null(extras$propose) && is.null(extras$online)) {
-    inputs$emulated <- known_cases(
-      emulate_simulations(extras$propose, simulations, held_out, model, training, session)
-    )
-  }
-  de <- fit_network(domain, cases, held_out, model, training, session, "Training", inputs)
-  c(de, list(n_emulated = NROW(inputs$emulated$targets), held_out = which(held_out)))
-}
-
-#' Some rows of each table
-#' @param cases List of matrices, and perhaps `NULL`s.
-#' @param rows Integer vector.
-#' @noRd
-take_cases <- function(cases, rows) {
-  lapply(cases, function(table) table[rows, , drop = FALSE])
+  c(de, list(n_emulated = NROW(emulated$targets), held_out = which(held_out)))
 }
 
 #' Exactly `n` cases
@@ -72,15 +57,7 @@ draw_cases <- function(n, draw) {
     cases <- Map(rbind, cases, draw(more))
     asked <- asked + more
   }
-  take_cases(cases, seq_len(n))
-}
-
-#' Which rows lie in a domain
-#' @param targets Matrix.
-#' @param domain List of margins.
-#' @noRd
-are_possible <- function(targets, domain) {
-  Reduce(`&`, lapply(seq_along(domain), function(j) is_possible(targets[, j], domain[[j]])))
+  take_rows(cases, seq_len(n))
 }
 
 #' Refuse values that a trained network has no place for

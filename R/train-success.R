@@ -1,6 +1,6 @@
 #' Learn the chance that a simulation succeeds, given its parameters
 #' @param simulations List like that of `simulate_for_sbi()`.
-#' @param session List from `fit_session()`.
+#' @param session List from `session_spec()`.
 #' @param covariates Character vector: those that the chance depends on too, or `NULL`.
 #' @return The `de` of an outcome that is 1 for a success, or `NULL` if none failed.
 #' @noRd
@@ -16,10 +16,8 @@ fit_success <- function(simulations, session, covariates = NULL) {
     targets = cbind(rep(c(1, 0), c(nrow(simulations$theta), nrow(failed)))),
     context = rbind(cbind(simulations$theta, covariates_of(simulations$x, covariates)), failed)
   )
-  fit_density(
-    list(new_margin(levels = c(0, 1))), cases, default_settings(model_settings, dim = 1),
-    default_settings(training_settings), session, "Learning failures"
-  )
+  domain <- list(new_margin(levels = c(0, 1)))
+  fit_estimator(domain, cases, network_spec(), training_spec(), session, "Learning failures")
 }
 
 #' The log of the chance that a simulation succeeds, for each row of parameters

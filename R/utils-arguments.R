@@ -127,3 +127,10 @@ ensure_argument_names <- function(given, known, lead = "The further arguments ar
     ))
   }
 }
+
+#' The names of a function's arguments
+#' @param f Function, which may be primitive.
+#' @noRd
+formal_names <- function(f) {
+  as.character(names(formals(args(f) %||% function(...) NULL)))
+}

@@ -23,6 +23,8 @@
 #' | Panels of a plot | 100, or the pairs of 30 columns |
 #' | Bins of a plot | 1,000 |
 #'
+#' The weights include those of embeddings, of an ensemble's members and of restarts.
+#'
 #' A request within the limits may still need more memory than your machine has. Ask for draws in
 #' several calls, and see [large-simulations] for simulations.
 #'
@@ -46,3 +48,11 @@ ensure_size <- function(rows, columns, arg) {
     ))
   }
 }
+max_units <- 4096
+max_parameters <- 200
+max_outputs <- 20000
+max_linear_outputs <- 4000
+max_weights <- 5e7
+max_restarts <- 1000
+max_levels <- 256
+max_length <- 1e5

@@ -1,16 +1,5 @@
 # Rows, columns and names of matrices that have already been read.
 
-#' Which rows are wholly finite, with no temporary as large as the table
-#' @param table Double matrix, or sequences.
-#' @noRd
-finite_rows <- function(table) {
-  if (is.list(table)) {
-    is_finite <- function(values) length(values) > 0 && all(is.finite(values))
-    return(vapply(table, is_finite, logical(1), USE.NAMES = FALSE))
-  }
-  engine_within(table, rep(-Inf, ncol(table)), rep(Inf, ncol(table)))
-}
-
 #' The first rows of a table, with no copy if they are all of it
 #' @param table Matrix.
 #' @param n Number, at most its height.
@@ -101,3 +90,17 @@ filled_names <- function(table, prefix = "theta") {
   names <- colnames(table) %||% character(ncol(table))
   ifelse(is.na(names) | names == "", paste0(prefix, seq_along(names)), names)
 }
+
+#' Whether numbers differ by no more than rounding
+#' @param values Numeric vector.
+#' @noRd
+is_constant <- function(values) {
+  ends <- c(min(values), max(values)) # range() would copy them
+  ends[2] - ends[1] <= 1024 * .Machine$double.eps * max(abs(ends))
+}
+
+#' Some rows of each of several tables
+#' @param tables List of matrices, and perhaps `NULL`s.
+#' @param rows Integer vector.
+#' @noRd
+take_rows <- function(tables, rows) lapply(tables, function(table) table[rows, , drop = FALSE])

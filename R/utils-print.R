@@ -39,7 +39,7 @@ format_parameters <- function(theta) {
 #' How many data sets or runs were kept and dropped, in a line
 #' @param n,n_dropped,n_obs Integers: the data sets kept and dropped, and the rows in each.
 #' @noRd
-format_trials <- function(n, n_dropped, n_obs) {
+format_kept <- function(n, n_dropped, n_obs) {
   paste0(
     big(n), if (isTRUE(n_obs > 1)) paste(" of", big(n_obs), "rows each"),
     if (n_dropped > 0) paste0(", and ", big(n_dropped), " dropped")
@@ -58,4 +58,12 @@ format_p <- function(p) {
 #' @noRd
 format_range <- function(counts) {
   paste(big(unique(range(counts))), collapse = " to ")
+}
+
+#' Parameter names for display
+#' @param names Character vector or `NULL`.
+#' @param dim Integer: the number of parameters.
+#' @noRd
+parameter_labels <- function(names, dim) {
+  names %||% paste0("theta", seq_len(dim))
 }

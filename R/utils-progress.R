@@ -53,3 +53,9 @@ throttled <- function(progress, label) {
     due <<- now() + 0.1
   }
 }
+
+#' The time in seconds
+#' @noRd
+now <- function() {
+  unclass(Sys.time())
+}

@@ -122,3 +122,31 @@ is_package_env <- function(env) {
   isNamespace(env) || identical(env, baseenv()) ||
     grepl("^(package|imports):", environmentName(env))
 }
+
+#' Whether an environment is one that every R process has its own of, such as a package's
+#' @param env Environment.
+#' @noRd
+is_shared_env <- function(env) {
+  identical(env, emptyenv()) || identical(env, topenv(env, NULL))
+}
+
+#' The values in an environment, sorted by name, without running its active bindings
+#' @param env Environment.
+#' @noRd
+env_values <- function(env) {
+  names <- setdiff(sort(names(env), method = "radix"), "...")
+  Filter(Negate(rlang::is_missing), mget(names[!rlang::env_binding_are_active(env, names)], env))
+}
+
+#' The environments that are saved or sent with a function, from the nearest outwards
+#' @param f Function.
+#' @noRd
+enclosing_envs <- function(f) {
+  envs <- list()
+  env <- environment(f) %||% emptyenv()
+  while (!is_shared_env(env)) {
+    envs <- c(envs, env)
+    env <- parent.env(env)
+  }
+  envs
+}

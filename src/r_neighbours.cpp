@@ -22,7 +22,7 @@ std::vector<double> cpp_neighbour_distances(const Rcpp::NumericMatrix& points,
   std::vector<double> nearest;  // squared distances, in ascending order
   const double* point = points.begin();
   for (std::size_t i = 0; i < distances.size(); ++i, point += width) {
-    if (i % 4096 == 4095) Rcpp::checkUserInterrupt();
+    if (i % 4096 == 4095) nsbi::poll_r();
     nearest.assign(k, std::numeric_limits<double>::infinity());
     for (const double* other = reference.begin(); other < last; other += width) {
       double square = 0;

@@ -49,7 +49,7 @@ test_that("a wrong choice of backend or device is refused before any simulation"
 
 test_that("every estimator trains on LibTorch as it does natively", {
   skip_if_not(has_torch)
-  for (estimator in setdiff(estimator_names, "linear_gaussian")) {
+  for (estimator in setdiff(density_types, "linear_gaussian")) {
     expect_same_training(npe, named_prior, named_simulator, 300, density_estimator = estimator)
   }
   mixed <- function(a, b) c(choice = rnorm(1, a) > 0, count = rpois(1, 9), time = rlnorm(1, b))

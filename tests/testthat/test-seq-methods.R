@@ -71,7 +71,7 @@ test_that("a truncated proposal is the prior within its region", {
                         density_estimator = "linear_gaussian", seed = 1)
   withr::local_seed(1)
   settings <- list(epsilon = 1e-3, n_draws = 1e5, max_batches = 200)
-  proposal <- truncated_prior(fit, settings, fit_session(2, NULL, "cpu", FALSE))
+  proposal <- truncated_prior(fit, settings, session_spec(2, NULL, "cpu", FALSE))
   radius <- 1e-3 * sqrt(qchisq(0.999, dim))
   expect_near(proposal$acceptance / pchisq(radius^2, dim), 1, 0.15)
   share_of_ball <- (sqrt(rowSums(proposal$draw(4000)^2)) / radius)^dim

@@ -7,7 +7,7 @@ test_that("the emulator gives atoms their probability, and counts their lattice"
   runs <- simulate_for_sbi(simulator, prior_uniform(0, 1), 10000)
   emulated <- emulate_simulations(
     function(n) matrix(0.7, n), runs, seq_len(10000) <= 1000, list(type = "maf"),
-    default_settings(training_settings), fit_session(1, NULL, "cpu", FALSE)
+    training_spec(), session_spec(1, NULL, "cpu", FALSE)
   )$x
   expect_near(mean(emulated[, 1] == 0.25), 0.7, 0.04)
   expect_moments(emulated[emulated[, 1] != 0.25, 1], 0, 1)

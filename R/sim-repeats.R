@@ -56,7 +56,7 @@ occurrence <- function(ids) {
 #' @param is_continuous Flag: does the prior never give the same parameters twice?
 #' @noRd
 find_copies <- function(x, theta_ids, is_continuous) {
-  x_ids <- row_ids(if (is.list(x)) cbind(vapply(x, rlang::hash, "")) else x)
+  x_ids <- row_ids(if (!are_sequences(x)) x else cbind(vapply(x, rlang::hash, "")))
   ids <- pair_ids(theta_ids, x_ids)
   is_repeat <- ids != seq_along(ids)
   if (!any(is_repeat)) {
@@ -134,23 +134,4 @@ in_copied_table <- function(ids) {
   # Equal counts are what a balanced design gives with no noise, and say little if they are few.
   is_sure <- copies^(sum(counts > 0) - 1) > 1e5 && (length(sizes) > 1 || sum(counts > 0) >= 100)
   is_sure & occurrence(ids) > counts[ids] / copies
-}
-
-#' Choose the rows to validate on, with the replicates at a continuous parameter all on one side
-#' @param training List from `training_settings()`.
-#' @param simulations List like that of `simulate_for_sbi()`.
-#' @param earlier Logical vector or `NULL`: the choice that was made for the first rows.
-#' @noRd
-hold_out_simulations <- function(training, simulations, earlier = NULL) {
-  n <- nrow(simulations$theta)
-  if (!isTRUE(attr(simulations, "replicated"))) {
-    return(c(earlier, hold_out(training, n - length(earlier))))
-  }
-  groups <- row_ids(simulations$theta)
-  # A value that fills the validation set by itself has to be split.
-  is_alone <- tabulate(groups)[groups] > validation_size(training, n)
-  is_alone[seq_along(earlier)] <- TRUE
-  groups[is_alone] <- which(is_alone)
-  new <- unique(groups[groups > length(earlier)])
-  groups %in% c(which(as.logical(earlier)), new[hold_out(training, length(new))])
 }

@@ -1,32 +1,25 @@
-#' Check where the training data come from, and read them if they are given
+#' Read the simulations that a fit was given, or return `NULL` if its simulator has to run
 #' @param prior A prior.
-#' @param simulator Function or `NULL`.
-#' @param sim_args Named list.
-#' @param theta,x Tables or `NULL`.
-#' @param simulations List like that of `simulate_for_sbi()`, or `NULL`.
-#' @param covariates As for `simulate_for_sbi()`, or their names.
-#' @return Such a list, or `NULL` if the simulator has to run.
+#' @param source List from `simulation_spec()`.
 #' @noRd
-given_simulations <- function(prior, simulator, sim_args, theta, x, simulations, covariates) {
-  if (!is.null(simulator)) ensure_simulator(simulator, sim_args)
-  if (is.null(simulations) && is.null(theta) && is.null(x)) {
-    if (is.null(simulator)) {
+given_simulations <- function(prior, source) {
+  if (!is.null(source$simulator)) ensure_simulator(source$simulator, source$sim_args)
+  given <- Filter(Negate(is.null), source[c("theta", "x")])
+  if (!is.null(source$simulations)) {
+    if (length(given) > 0) {
+      abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
+    }
+    given <- source$simulations
+    ensure_simulations(given)
+  } else if (length(given) == 0) {
+    if (is.null(source$simulator)) {
       abort("There is nothing to learn from. Give {.arg simulator}, or {.arg simulations}, or both
              {.arg theta} and {.arg x}.")
     }
     return(NULL)
   }
-  if (is.null(simulations)) {
-    given <- structure(list(theta = theta, x = x), covariates = covariate_names(covariates))
-    return(read_simulations(prior, given, sim_args, drops_repeats = TRUE))
-  }
-  if (!is.null(theta) || !is.null(x)) {
-    abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
-  }
-  ensure_simulations(simulations)
-  if (!is.null(covariates)) attr(simulations, "covariates") <- covariate_names(covariates)
-  sim_args <- attr(simulations, "sim_args") %||% sim_args
-  read_simulations(prior, simulations, sim_args, drops_repeats = TRUE)
+  if (!is.null(source$covariates)) attr(given, "covariates") <- covariate_names(source$covariates)
+  read_simulations(prior, given, attr(given, "sim_args") %||% source$sim_args, drops_repeats = TRUE)
 }
 
 #' Check that simulations are a list of `theta` and `x`
@@ -78,14 +71,14 @@ read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
   # A spreadsheet's blank rows are not runs that failed.
   is_run <- rep(TRUE, nrow(x))
   is_filled <- function(table) rowSums(!is.na(table[failed, , drop = FALSE])) > 0
-  if (!is.list(x)) is_run[failed] <- is_filled(theta) | is_filled(x)
+  is_run[failed] <- is_filled(theta) | is_filled(x)
   names <- attr(given, "covariates")
   covariates <- given_covariates(keep_rows(x, is_run), names)
   simulations <- new_simulations(
     keep_rows(theta, is_run), drop_covariates(keep_rows(x, is_run), names), sim_args, covariates
   )
   if (warns && simulations$n_dropped > 0) {
-    place <- if (!is.list(x)) first_gap(list(theta = theta, x = x), failed[is_run[failed]][1])
+    place <- first_gap(list(theta = theta, x = x), failed[is_run[failed]][1])
     warn_dropped(simulations$n_dropped, nrow(simulations$x), place = place)
   }
   if (NROW(given[["failed_theta"]]) > 0) {
@@ -106,7 +99,10 @@ read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
 #' @param row Integer.
 #' @noRd
 first_gap <- function(tables, row) {
-  arg <- Find(function(arg) !all(is.finite(tables[[arg]][row, ])), names(tables))
-  column <- which.min(is.finite(tables[[arg]][row, ]))
-  sprintf("row %d, column %s of `%s`", row, column_labels(colnames(tables[[arg]]), column), arg)
+  tables <- lapply(take_rows(tables, row), data_example)
+  arg <- Find(function(arg) !all(is.finite(tables[[arg]])), names(tables))
+  if (!is.null(arg)) {
+    column <- which.max(colSums(!is.finite(tables[[arg]])) > 0)
+    sprintf("row %d, column %s of `%s`", row, column_labels(colnames(tables[[arg]]), column), arg)
+  }
 }

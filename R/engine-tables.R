@@ -1,0 +1,41 @@
+# Arithmetic on tables of data.
+
+#' For each column, the monotone map that brings it nearest a standard normal: see
+#' src/transform/warp.h
+#' @param x Matrix.
+#' @param options List from `engine_options()`.
+#' @noRd
+engine_choose_warps <- function(x, options = engine_options(1, "native", "cpu")) {
+  cpp_choose_warps(x, options)
+}
+
+#' Apply such maps
+#' @param warps,x Matrices: a row of the first for each column of the second.
+#' @noRd
+engine_warp <- function(warps, x) cpp_warp(warps, x)
+
+#' Which rows are finite and within the bounds of each column, with no temporary as large as `x`
+#' @param x Matrix.
+#' @param lower,upper Numeric vectors.
+#' @noRd
+engine_within <- function(x, lower = rep(-Inf, ncol(x)), upper = -lower) cpp_within(x, lower, upper)
+
+#' Replace each `NA` by its mean given the rest of its row, under a normal distribution
+#' @param precision,x Matrices.
+#' @noRd
+engine_impute <- function(precision, x) cpp_impute(precision, x)
+
+#' Each sequence's log-length, and each column's mean, sd, share of gaps and first autocorrelations
+#' @param sequences List of matrices.
+#' @param lags Integer: the number of partial autocorrelations.
+#' @noRd
+engine_describe <- function(sequences, lags) cpp_describe(sequences, lags)
+
+#' Each point's distance from its `k`th nearest reference point
+#' @param points,reference Matrices with a point in each column.
+#' @param k Integer.
+#' @param enough Number: a distance below this need not be exact.
+#' @noRd
+engine_neighbour_distances <- function(points, reference, k, enough) {
+  cpp_neighbour_distances(points, reference, k, enough)
+}

@@ -1,0 +1,150 @@
+# The methods that learn a density of the data. They model the columns that data-columns.R
+# describes, and not the outputs as they are.
+
+#' The method of `nle()`: the targets are the outputs, given the parameters and any covariates
+#' @inheritParams nle
+#' @noRd
+likelihood_method <- function(x_types = NULL, correct_failures = TRUE) {
+  new_method(
+    "nle", "likelihood", FALSE, ensure_flag(correct_failures), x_types = ensure_x_types(x_types)
+  )
+}
+
+#' The method of `nje()`: the targets are the parameters, the outputs and any covariates
+#' @inheritParams nle
+#' @noRd
+joint_method <- function(x_types = NULL) {
+  new_method("nje", "joint", x_types = ensure_x_types(x_types))
+}
+
+# nolint start: object_name_linter, object_length_linter.
+#' @export
+prepare_plan.nsbi_method_nle <- function(method, plan) plan
+
+#' @export
+prepare_plan.nsbi_method_nje <- function(method, plan) {
+  plan$support <- prior_domain(plan$prior)
+  if (any(level_counts(plan$support) > 0)) {
+    abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
+  }
+  plan
+}
+
+#' @export
+method_task.nsbi_method_nle <- function(method, plan, simulations, form, start) {
+  output_task(plan, simulations, start, given = colnames(form$covariates))
+}
+
+#' @export
+method_task.nsbi_method_nje <- function(method, plan, simulations, form, start) {
+  task <- output_task(plan, simulations, start, given = NULL)
+  utils::modifyList(task[names(task) != "domain"], list(
+    domain = c(cover_parameters(plan$support, simulations$theta), task$domain),
+    as_cases = function(runs) {
+      targets <- cbind(runs$theta, task$as_cases(runs)$targets)
+      list(targets = targets, context = matrix(0, nrow(targets)))
+    }
+  ))
+}
+
+#' @export
+method_widths.nsbi_method_nle <- function(method, dim, form, columns) {
+  n_outputs <- length(output_columns(form))
+  list(targets = encoded_width(n_outputs, columns), context = dim + form$dim_x - n_outputs)
+}
+
+#' @export
+method_widths.nsbi_method_nje <- function(method, dim, form, columns) {
+  list(targets = dim + encoded_width(form$dim_x, columns), context = 1)
+}
+
+#' @export
+trial_factors.nsbi_method_nle <- function(method, fit, x) {
+  list(density_factor(fit, x, "conditional"))
+}
+
+# A joint density holds the prior that it was trained on once for each trial, so that is divided
+# out. Beyond the simulated parameters the density's tails may be the heavier, and the quotient
+# would grow without limit. So the prior is cut there, which makes the quotient zero.
+#' @export
+trial_factors.nsbi_method_nje <- function(method, fit, x) {
+  prior <- fit$prior
+  prior$blocks <- Map(function(block, j) {
+    utils::modifyList(block, list(lower = fit$theta_range[1, j], upper = fit$theta_range[2, j]))
+  }, prior$blocks, block_columns(prior))
+  list(density_factor(fit, x, "joint"), repeated_factor(as_factor(prior), power = -1))
+}
+# nolint end
+
+#' The task of learning the density of the data, given the parameters and some covariates
+#' @param given Character vector or `NULL`: those covariates.
+#' @inheritParams method_task
+#' @noRd
+output_task <- function(plan, simulations, start, given) {
+  x <- drop_covariates(simulations$x, given)
+  plan$ensure_width(ncol(x))
+  # Further training and later rounds would only repeat the hint.
+  is_first <- is.null(start) && !isTRUE(attr(simulations, "off_prior"))
+  if (is_first) hint_at_trials(simulations$theta, x)
+  columns <- start$x_columns %||% describe_outputs(
+    simulations, given_types(plan$method$x_types, x), length(attr(simulations, "covariates")),
+    is_closed_form(plan$net)
+  )
+  types <- stats::setNames(column_types(columns), complete_names(colnames(x)))
+  list(
+    domain = encoded_domain(columns), given = given,
+    as_cases = function(runs) likelihood_cases(runs, columns, given),
+    fields = function(de) {
+      list(density_estimator = de$model$type, x_types = types, x_columns = columns)
+    }
+  )
+}
+
+#' Describe the outputs of simulations, and find those that follow from others
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @param is_gaussian Flag: does the estimator model real values only?
+#' @inheritParams describe_columns
+#' @noRd
+describe_outputs <- function(simulations, types, n_covariates, is_gaussian) {
+  x <- simulations$x
+  types[which(are_derived(x, ncol(x) - n_covariates))] <- "derived"
+  derived <- which(types == "derived")
+  if (length(derived) == length(types)) abort("{.arg x_types} leaves no output to model.")
+  columns <- describe_columns(x, simulations$theta, types, n_covariates)
+  for (j in derived) columns[[j]]$rule <- flag_rule(x, j, setdiff(seq_len(ncol(x)), derived))
+  if (is_gaussian) gaussian_columns(columns, types, colnames(x)) else columns
+}
+
+#' The number of the engine's columns for some outputs, of which there must not be too many
+#' @param n_outputs Integer.
+#' @inheritParams method_widths
+#' @noRd
+encoded_width <- function(n_outputs, columns) {
+  if (n_outputs > max_parameters) {
+    abort("A density of the data takes up to {max_parameters} outputs, not {n_outputs}. If they are
+           repeated trials, simulate one. Otherwise use {.fn nre} or {.fn npe}.")
+  }
+  if (is.null(columns)) n_outputs else length(encoded_domain(columns))
+}
+
+#' Simulations as the cases of a likelihood
+#' @param runs List of `theta` and `x`.
+#' @param columns List from `describe_outputs()`.
+#' @inheritParams output_task
+#' @noRd
+likelihood_cases <- function(runs, columns, given) {
+  list(
+    targets = encode_columns(runs$x, columns)$x,
+    context = cbind(runs$theta, covariates_of(runs$x, given))
+  )
+}
+
+#' A fit's density of some trials, as a factor
+#' @param role String: `"conditional"` or `"joint"`.
+#' @inheritParams trial_factors
+#' @noRd
+density_factor <- function(fit, x, role) {
+  encoded <- encode_columns(x, fit$x_columns)
+  given <- x[, -seq_along(fit$x_columns), drop = FALSE]
+  learned_factor(fit$de, role, cbind(encoded$x, given), fit$theta_reference, encoded$log_jacobian)
+}

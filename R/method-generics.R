@@ -1,0 +1,63 @@
+# A method is a way to learn from simulations. It is plain data, which a fit stores, and its class
+# selects the functions below. Each is defined beside the function that users call.
+
+#' Describe a method
+#' @param name String: the function that users call. Its fits have the class `nsbi_<name>`.
+#' @param learns String: `"posterior"`, `"likelihood"`, `"joint"` or `"ratio"`.
+#' @param emulate Flag, or `NULL` to emulate where that repays its time.
+#' @param correct_failures Flag: learn the chance of success, and count it for each trial? `NA` if
+#'   the estimator holds that chance itself.
+#' @param ... Further fields, of any type. A `loss` and `num_atoms` replace the network's own.
+#' @noRd
+new_method <- function(name, learns, emulate = FALSE, correct_failures = NA, ...) {
+  if (!is.null(emulate)) ensure_flag(emulate)
+  structure(
+    list(name = name, learns = learns, emulate = emulate, correct_failures = correct_failures, ...),
+    class = c(paste0("nsbi_method_", name), "nsbi_method")
+  )
+}
+
+#' Refuse a plan that a method cannot carry out, before any simulation is spent
+#' @param method A method.
+#' @param plan List from `new_plan()`.
+#' @return The plan, with anything that `method_task()` will need added.
+#' @noRd
+prepare_plan <- function(method, plan) UseMethod("prepare_plan")
+
+#' Say what an estimator is to learn from some simulations
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @param form Their form.
+#' @param start A fit to train further, or `NULL`.
+#' @inheritParams prepare_plan
+#' @return A list of the targets' `domain`, and `as_cases(simulations)`, which gives cases as
+#'   `fit_estimator()` takes them. It may also have:
+#' * `fields`: a function of the estimator, which gives the fit's further fields.
+#' * `given`: the covariates on which the chance of success may depend.
+#' * `varies`: whether `as_cases` is random, and so should run for each epoch.
+#' * `term`: a list from `consistency_term()`.
+#' @noRd
+method_task <- function(method, plan, simulations, form, start) UseMethod("method_task")
+
+#' The numbers of columns of an estimator's `targets` and `context`, and of any `elements`
+#' @param dim Integer: the number of parameters.
+#' @param columns List from `describe_outputs()`, or `NULL` if there is none yet.
+#' @inheritParams method_task
+#' @noRd
+method_widths <- function(method, dim, form, columns) UseMethod("method_widths")
+
+#' The factors that a fit's trials contribute to a posterior, beside the chance of success
+#' @param fit A fit.
+#' @param x Matrix of trials.
+#' @inheritParams prepare_plan
+#' @return A list of factors: see engine-factors.R.
+#' @noRd
+trial_factors <- function(method, fit, x) UseMethod("trial_factors")
+
+#' What a fit's `embedding_net` makes of rows of data, or `NULL`
+#' @param options List from `engine_options()`.
+#' @inheritParams trial_factors
+#' @noRd
+embed_rows <- function(method, fit, x, options) UseMethod("embed_rows")
+
+#' @export
+embed_rows.nsbi_method <- function(method, fit, x, options) NULL
