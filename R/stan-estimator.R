@@ -36,7 +36,7 @@ stan_estimator <- function(out, de, data, n_parameters, has_jacobian = TRUE) {
     jacobians <- c(jacobians, sprintf("rep_matrix(%s, N)", out$segment(sum(log(diag(whitener))))))
   }
 
-  density <- if (is_closed_form(de$model)) {
+  density <- if (length(networks_of(de)) == 0) {
     out$declare(1, TRUE, out$call("normal", target$name))
   } else {
     context <- out$declare(context$width, context$varies, out$call("limit", context$name))

@@ -4,7 +4,7 @@
 #' @param de An estimator.
 #' @noRd
 networks_of <- function(de) {
-  if (!is.null(de) && !is_closed_form(de$model)) de[["members"]] %||% list(de)
+  if (!is.null(de) && de$model$type != "linear_gaussian") de[["members"]] %||% list(de)
 }
 
 #' The `model` and `training` of each network to train

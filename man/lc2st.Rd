@@ -20,7 +20,8 @@ lc2st(
 )
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=npe]{npe()}}, \code{\link[=nle]{nle()}}, \code{\link[=nje]{nje()}} or \code{\link[=nre]{nre()}}.}
+\item{fit}{A fit from \code{\link[=npe]{npe()}}, \code{\link[=nle]{nle()}}, \code{\link[=nje]{nje()}} or \code{\link[=nre]{nre()}}, or its \code{\link[=posterior]{posterior()}}. A posterior
+brings its own prior, sampler and observation.}
 
 \item{simulator}{The \link[=simulate_for_sbi]{simulator}: a function. It is not needed with
 \code{simulations}.}

@@ -14,8 +14,8 @@ std::vector<int> cpp_rank_first(const Rcpp::NumericMatrix& values) {
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_summarise_rows(const Rcpp::NumericMatrix& values,
-                                          const std::vector<double>& probabilities,
-                                          const Rcpp::List& options) {
+                                       const std::vector<double>& probabilities,
+                                       const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::matrix_to_r(
       nsbi::summarise_rows(nsbi::view_of(values), probabilities, call.runtime().team));
@@ -23,7 +23,7 @@ Rcpp::NumericMatrix cpp_summarise_rows(const Rcpp::NumericMatrix& values,
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_embed_rows(const Rcpp::List& estimator, const Rcpp::NumericMatrix& rows,
-                                      bool is_ratio, const Rcpp::List& options) {
+                                   bool is_ratio, const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::matrix_to_r(nsbi::embed_rows(*nsbi::recall_estimator(estimator), nsbi::view_of(rows),
                                             is_ratio, call.runtime()));
@@ -38,8 +38,8 @@ Rcpp::NumericMatrix cpp_mmd(const Rcpp::NumericMatrix& points, const Rcpp::List&
 
 // [[Rcpp::export]]
 Rcpp::List cpp_lc2st(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& contexts,
-                        const Rcpp::NumericMatrix& local, const std::vector<int>& hidden,
-                        int n_null, const Rcpp::Function& on_progress, const Rcpp::List& options) {
+                     const Rcpp::NumericMatrix& local, const std::vector<int>& hidden, int n_null,
+                     const Rcpp::Function& on_progress, const Rcpp::List& options) {
   nsbi::Call call(options);
   const nsbi::Lc2stResult result = nsbi::lc2st(
       {nsbi::view_of(points), nsbi::view_of(contexts)}, nsbi::view_of(local), hidden, n_null,

@@ -20,10 +20,9 @@ Rcpp::NumericVector cpp_check(const Rcpp::List& estimator) {
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector cpp_log_density(const Rcpp::List& estimator,
-                                       const Rcpp::NumericMatrix& targets,
-                                       const Rcpp::NumericMatrix& contexts,
-                                       const Rcpp::List& options) {
+Rcpp::NumericVector cpp_log_density(const Rcpp::List& estimator, const Rcpp::NumericMatrix& targets,
+                                    const Rcpp::NumericMatrix& contexts,
+                                    const Rcpp::List& options) {
   Rcpp::NumericVector result(targets.nrow());
   auto result_view = nsbi::Vector::Map(result.begin(), result.size());
   nsbi::Call call(options);
@@ -34,7 +33,7 @@ Rcpp::NumericVector cpp_log_density(const Rcpp::List& estimator,
 
 // [[Rcpp::export]]
 Rcpp::NumericMatrix cpp_draw(const Rcpp::List& estimator, const Rcpp::NumericMatrix& contexts,
-                                int n, const Rcpp::List& options) {
+                             int n, const Rcpp::List& options) {
   const auto parsed = nsbi::recall_estimator(estimator);
   Rcpp::NumericMatrix draws(
       Rcpp::no_init(contexts.nrow() * n, static_cast<int>(parsed->encoder.domain.dim())));
@@ -51,15 +50,14 @@ Rcpp::NumericMatrix cpp_describe(const Rcpp::List& sequences, int lags) {
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_summarise(const Rcpp::List& estimator, const Rcpp::List& sequences,
-                                     const Rcpp::List& options) {
+                                  const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::matrix_to_r(nsbi::summarise(*nsbi::recall_estimator(estimator),
                                            nsbi::views_of(sequences), call.runtime()));
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_impute(const Rcpp::NumericMatrix& precision,
-                                  const Rcpp::NumericMatrix& x) {
+Rcpp::NumericMatrix cpp_impute(const Rcpp::NumericMatrix& precision, const Rcpp::NumericMatrix& x) {
   nsbi::require(precision.nrow() == x.ncol() && precision.ncol() == x.ncol(),
                 "the data do not match the transforms");
   nsbi::Matrix filled = nsbi::view_of(x);
@@ -85,7 +83,7 @@ Rcpp::NumericMatrix cpp_warp(const Rcpp::NumericMatrix& warps, const Rcpp::Numer
 // Which rows are finite, and within the bounds of each column. Nothing as large as `x` is made.
 // [[Rcpp::export(rng = false)]]
 Rcpp::LogicalVector cpp_within(const Rcpp::NumericMatrix& x, const std::vector<double>& lower,
-                                  const std::vector<double>& upper) {
+                               const std::vector<double>& upper) {
   constexpr double kLargest = std::numeric_limits<double>::max();
   Rcpp::LogicalVector inside(x.nrow(), true);
   auto flags = Eigen::ArrayXi::Map(inside.begin(), inside.size());
@@ -99,7 +97,7 @@ Rcpp::LogicalVector cpp_within(const Rcpp::NumericMatrix& x, const std::vector<d
 
 // [[Rcpp::export]]
 Rcpp::List cpp_c2st(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& y, int n_folds,
-                       const std::vector<int>& hidden, int max_epochs, const Rcpp::List& options) {
+                    const std::vector<int>& hidden, int max_epochs, const Rcpp::List& options) {
   nsbi::Call call(options);
   std::vector<double> accuracy;
   std::vector<double> auc;

@@ -5,7 +5,7 @@
 #include "core/require.h"
 #include "estimator/fit.h"
 #include "estimator/logistic_ratio.h"
-#include "models/families.h"
+#include "networks/families.h"
 #include "r_format.h"
 #include "train/binary.h"
 #include "train/noised.h"
@@ -141,7 +141,7 @@ nsbi::FitSettings settings_from_r(const Rcpp::List& list, const Rcpp::List& real
 // columns. Inf if a layer would be wider than any graph may be.
 // [[Rcpp::export(rng = false)]]
 double cpp_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int context,
-                            int elements) {
+                         int elements) {
   const nsbi::DensitySpec spec = spec_from_r(model);
   nsbi::Estimator blank;
   nsbi::Encoder& encoder = blank.encoder;
@@ -160,9 +160,9 @@ double cpp_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int 
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
-                             const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated,
-                             const Rcpp::List& settings, const Rcpp::Function& on_epoch,
-                             const Rcpp::List& options) {
+                          const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated,
+                          const Rcpp::List& settings, const Rcpp::Function& on_epoch,
+                          const Rcpp::List& options) {
   nsbi::Call call(options);
   nsbi::FitSettings parsed = settings_from_r(settings, real);
   parsed.rival = call.rival();
@@ -187,7 +187,7 @@ Rcpp::List cpp_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& targets,
-                             const Rcpp::NumericMatrix& context, const Rcpp::List& options) {
+                          const Rcpp::NumericMatrix& context, const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::estimator_to_r(
       nsbi::fit_linear_gaussian(nsbi::domain_from_r(domain), nsbi::view_of(targets),
@@ -195,8 +195,8 @@ Rcpp::List cpp_fit_linear(const Rcpp::List& domain, const Rcpp::NumericMatrix& t
 }
 
 // [[Rcpp::export]]
-Rcpp::List cpp_fit_logistic(const Rcpp::NumericMatrix& targets,
-                               const Rcpp::NumericMatrix& context, const Rcpp::List& options) {
+Rcpp::List cpp_fit_logistic(const Rcpp::NumericMatrix& targets, const Rcpp::NumericMatrix& context,
+                            const Rcpp::List& options) {
   nsbi::Call call(options);
   return nsbi::estimator_to_r(nsbi::fit_logistic_ratio(
       nsbi::view_of(targets), nsbi::view_of(context), nsbi::random_from_r(), call.runtime().team));

@@ -119,8 +119,8 @@ bool cpp_check_factor(const Rcpp::List& factor) {
 // The log of the factors' product in one column, or their terms in one for each row of data.
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_log_factors(const Rcpp::List& factors, int rows,
-                                       const Rcpp::NumericMatrix& theta, bool sum_rows,
-                                       const Rcpp::List& options) {
+                                    const Rcpp::NumericMatrix& theta, bool sum_rows,
+                                    const Rcpp::List& options) {
   constexpr nsbi::Index kBlockRows = 4096;
   Rcpp::NumericMatrix result(theta.nrow(), sum_rows ? 1 : rows);
   auto values = nsbi::Matrix::Map(result.begin(), result.nrow(), result.ncol());
@@ -145,8 +145,8 @@ Rcpp::NumericMatrix cpp_log_factors(const Rcpp::List& factors, int rows,
 // `target` is from sampler_target() in R.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prior_draws,
-                       const Rcpp::List& control, const Rcpp::Function& on_progress,
-                       const Rcpp::List& options) {
+                    const Rcpp::List& control, const Rcpp::Function& on_progress,
+                    const Rcpp::List& options) {
   nsbi::Call call(options);
   const nsbi::Model model = model_from_r(target["factors"], target["rows"]);
   return draws_to_r(nsbi::sample_model(model, nsbi::domain_from_r(target["domain"]),
@@ -158,8 +158,8 @@ Rcpp::List cpp_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prior_d
 // One result for each block of `rows` rows of the data.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_mcmc_batch(const Rcpp::List& target, int rows,
-                             const Rcpp::NumericMatrix& prior_draws, const Rcpp::List& control,
-                             const Rcpp::Function& on_progress, const Rcpp::List& options) {
+                          const Rcpp::NumericMatrix& prior_draws, const Rcpp::List& control,
+                          const Rcpp::Function& on_progress, const Rcpp::List& options) {
   nsbi::Call call(options);
   List results;
   for (const nsbi::ChainDraws& draws : nsbi::sample_data_sets(

@@ -1,20 +1,20 @@
 // The entry point for comparing observations with the simulations near them.
 
-#include <Rcpp/Lightest>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <vector>
 
 #include "core/require.h"
+#include "r_runtime.h"
 
 // The distance from each point to its k-th nearest in `reference`. Both hold a point in each
 // column, and a coordinate that is NA is left out. A search stops as soon as it has k points within
 // `enough`, so smaller distances are upper bounds, and an ordinary point takes only a few steps.
 // [[Rcpp::export(rng = false)]]
 std::vector<double> cpp_neighbour_distances(const Rcpp::NumericMatrix& points,
-                                               const Rcpp::NumericMatrix& reference, int k,
-                                               double enough) {
+                                            const Rcpp::NumericMatrix& reference, int k,
+                                            double enough) {
   nsbi::require(points.nrow() == reference.nrow() && k >= 1, "the points have unequal sizes");
   const std::ptrdiff_t width = points.nrow();
   const double* const last = reference.end();

@@ -2,7 +2,7 @@
 
 #include "backend/conditional.h"
 #include "backend/evaluator.h"
-#include "models/field.h"
+#include "networks/field.h"
 
 namespace nsbi {
 

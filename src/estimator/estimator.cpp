@@ -5,7 +5,7 @@
 #include "backend/evaluator.h"
 #include "core/require.h"
 #include "graph/passes.h"
-#include "models/field.h"
+#include "networks/field.h"
 
 namespace nsbi {
 

@@ -2,7 +2,7 @@
 
 #include "core/runtime.h"
 #include "estimator/encoder.h"
-#include "models/density.h"
+#include "networks/density.h"
 
 namespace nsbi {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/require.h"
-#include "models/families.h"
+#include "networks/families.h"
 #include "train/race.h"
 
 namespace nsbi {

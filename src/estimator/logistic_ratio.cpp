@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "linear/logistic.h"
-#include "models/ratio.h"
+#include "networks/ratio.h"
 
 namespace nsbi {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "models/field.h"
+#include "networks/field.h"
 
 namespace nsbi {
 

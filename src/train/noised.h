@@ -4,8 +4,8 @@
 
 namespace nsbi {
 
-// The objective of a velocity field v (models/field.h). Each target x is mixed with normal noise e
-// at a random angle a, into z = x cos(a) + e sin(a), and up to a constant
+// The objective of a velocity field v (networks/field.h). Each target x is mixed with normal noise
+// e at a random angle a, into z = x cos(a) + e sin(a), and up to a constant
 //
 //   loss = |v(z, a) - dz/da|^2 / 2.
 //

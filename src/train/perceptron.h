@@ -4,7 +4,7 @@
 
 #include "core/matrix.h"
 #include "core/runtime.h"
-#include "models/classifier.h"
+#include "networks/classifier.h"
 
 namespace nsbi {
 

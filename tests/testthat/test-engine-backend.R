@@ -119,14 +119,14 @@ test_that("the options move densities, draws, MCMC and c2st() to LibTorch", {
 
 test_that("device = \"auto\" times both executors, and keeps the quicker one's fit", {
   skip_if_not(has_torch)
-  plan <- plan_fit(arguments_of(npe, named_prior, list(), character()), posterior_learner)
-  plan$training$max_epochs <- 2L
   simulations <- simulate_for_sbi(named_simulator, named_prior, 300, seed = 1)
-  learn <- function(options) {
-    with_seed(1, plan$learn(simulations, plan$training, list(options = options, verbose = FALSE)))
+  learn_with <- function(options) {
+    session <- list(options = options, verbose = FALSE)
+    plan <- new_plan(named_prior, posterior_method(), network_spec(), training_spec(2), session)
+    with_seed(1, learn(plan, simulations))
   }
-  raced <- learn(replace(engine_options(1, "torch", device), "races", TRUE))
-  winner <- learn(engine_options(1, raced$backend, raced$device))
+  raced <- learn_with(replace(engine_options(1, "torch", device), "races", TRUE))
+  winner <- learn_with(engine_options(1, raced$backend, raced$device))
   expect_identical(raced$de, winner$de)
 })
 

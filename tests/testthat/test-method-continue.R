@@ -76,3 +76,44 @@ test_that("what cannot be continued or trained online is refused", {
   expect_input_error(npe(prior_g, theta = rnorm(20), x = 1:20, online = TRUE), "no `simulator`")
   expect_input_error(npe(prior_g, never_called, online = TRUE, checkpoint = "a"), "`checkpoint`")
 })
+
+test_that("the choice to correct for failures holds, whenever the first one comes", {
+  # A run fails with chance theta, once `is_fragile`. Then the posterior is Beta(1, 2).
+  is_fragile <- FALSE
+  simulator <- vectorized(function(theta) {
+    ifelse(is_fragile & runif(length(theta)) < theta, NA, rnorm(length(theta)))
+  })
+  fit <- function(method, ...) {
+    is_fragile <<- FALSE
+    method(prior_uniform(0, 1), ..., hidden = 8, max_epochs = 30, seed = test_seed())
+  }
+  for (method in list(nle, nre)) {
+    for (corrects in c(TRUE, FALSE)) {
+      first <- fit(method, simulator, 20, correct_failures = corrects)
+      is_fragile <- TRUE
+      more <- suppressWarnings(
+        continue_training(first, simulator, 8000, max_epochs = 10, seed = test_seed())
+      )
+      expect_near(coef(draws_at(more, 0, 4000)), if (corrects) 1 / 3 else 1 / 2, 0.04)
+    }
+  }
+  turning <- vectorized(function(theta) {
+    on.exit(is_fragile <<- TRUE)
+    simulator(theta)
+  })
+  online <- fit(nle, turning, 300, online = TRUE, patience = Inf)
+  expect_near(coef(draws_at(online, 0, 4000)), 1 / 3, 0.04)
+})
+
+test_that("new simulations that copy the fit's own count once", {
+  runs <- simulate_for_sbi(named_simulator, named_prior, 400, seed = test_seed())
+  fit <- quick_fit(simulator = NULL, simulations = first_runs(runs, 300))
+  expect_message(more <- continue_training(fit, simulations = runs, max_epochs = 1), "300 of 700")
+  expect_identical(more$n_simulations, 400L)
+})
+
+test_that("a fit that kept no simulations needs enough new ones", {
+  fit <- nle(named_prior, named_simulator, 100, max_epochs = 1, seed = test_seed())
+  fit$simulations <- NULL
+  expect_input_error(continue_training(fit, theta = rbind(0:1), x = rbind(0:1)), "at least 10")
+})

@@ -91,3 +91,15 @@ test_that("a fit that is changed after a query is read again", {
   fit$de$transforms$intercept <- 5
   expect_error(posterior(fit, 0:1), class = "nsbi_fit_error")
 })
+
+test_that("a fit of an earlier format prints, plots and migrates", {
+  local_null_device()
+  for (saved in readRDS(test_path("fixtures", "format-2.rds"))) {
+    expect_output(print(saved$fit), "Neural (posterior|likelihood|ratio) estimate")
+    expect_s3_class(plot(saved$fit), "ggplot")
+    fit <- load_npe(save_npe(saved$fit, withr::local_tempfile()))
+    expect_s3_class(fit, "nsbi_fit")
+    fields <- setdiff(names(saved$fit), "format_version")
+    expect_identical(fit[fields], saved$fit[fields])
+  }
+})

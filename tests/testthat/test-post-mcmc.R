@@ -139,8 +139,8 @@ test_that("many data sets are each sampled, and thinned unless that is not enoug
   fit <- nle(named_prior, simulator, 3000, max_epochs = 40, seed = 1)
   trials <- list(x = cbind(c(1.5, 2)), n_obs = 1L)
   run <- function(...) {
-    post <- trial_posterior(fit, fit$prior, n_pool = 50, ...)
-    with_seed(1, draw_trials_mcmc(post, trials, 2000, engine_options(2), identity))$draws
+    post <- posterior(fit, n_pool = 50, ...)
+    array(with_seed(1, draw_sets(post, trials$x, 2000, engine_options(2), 2)), c(2, 2000, 2))
   }
   lag_one <- function(draws) cor(draws[2, -(1:20), 1], draws[2, 1:1980, 1])
   draws <- run()

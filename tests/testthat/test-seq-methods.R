@@ -90,7 +90,7 @@ test_that("a prior without a density is sampled by rejection, within a limit", {
 
 test_that("a sequential fit uses its observation, and refuses another", {
   fit <- quick_rounds(n_simulations = c(200, 100))
-  expect_s3_class(fit, c("nsbi_snpe", "nsbi_npe"), exact = TRUE)
+  expect_s3_class(fit, c("nsbi_snpe", "nsbi_npe", "nsbi_fit"), exact = TRUE)
   expect_identical(fit$x_obs, c(u = 1, v = -1))
   expect_identical(vapply(fit$rounds, `[[`, 0L, "n_new"), c(200L, 100L))
   expect_output(print(fit), "2 of tsnpe")
@@ -103,7 +103,7 @@ test_that("a sequential fit uses its observation, and refuses another", {
   trials <- rbind(c(1, -1), c(0, 2), c(0.5, 0))
   fit <- nle_sequential(named_prior, named_simulator, trials, density_estimator = "linear_gaussian",
                         seed = 1)
-  expect_s3_class(fit, c("nsbi_snle", "nsbi_nle"), exact = TRUE)
+  expect_s3_class(fit, c("nsbi_snle", "nsbi_nle", "nsbi_fit"), exact = TRUE)
   expect_moments(own_draws(fit), colSums(trials) / 4, 0.5)
   expect_s3_class(posterior(fit, trials[3:1, ]), "nsbi_nle_posterior")
   expect_input_error(posterior(fit, trials[1:2, ]), "not the observation")

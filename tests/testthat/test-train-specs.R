@@ -44,3 +44,19 @@ test_that("so are those that only wide data take over it", {
     nre(named_prior, theta = theta, x = x[, 1:2], hidden = 200, n_restarts = 1000), "over the limit"
   )
 })
+
+test_that("the specifications' defaults are those of the functions that users call", {
+  specs <- list(training_spec, session_spec, simulation_spec)
+  own <- list(
+    npe = c(posterior_method, network_spec), nle = c(likelihood_method, network_spec),
+    nje = c(joint_method, network_spec), nre = c(ratio_method, classifier_spec)
+  )
+  for (name in names(own)) {
+    public <- formals(get(name))[-1]
+    private <- do.call(c, lapply(c(specs, own[[name]]), formals))
+    expect_true(all(names(public) %in% c(names(private), "seed", "consistency")))
+    for (arg in intersect(names(private), names(public))) {
+      expect_identical(eval(private[[arg]])[1], eval(public[[arg]])[1])
+    }
+  }
+})

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/matrix.h"
-#include "models/density.h"
+#include "networks/density.h"
 #include "train/batch_loss.h"
 #include "train/optimiser.h"
 #include "train/row_cycle.h"

@@ -5,7 +5,7 @@
 #include "backend/conditioned.h"
 #include "backend/ode.h"
 #include "helpers.h"
-#include "models/density.h"
+#include "networks/density.h"
 
 namespace nsbi {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "helpers.h"
-#include "models/density.h"
+#include "networks/density.h"
 
 namespace nsbi {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "estimator/fit.h"
 #include "helpers.h"
-#include "models/families.h"
+#include "networks/families.h"
 #include "sample/chains.h"
 #include "sample/prior.h"
 #include "sample/smc.h"

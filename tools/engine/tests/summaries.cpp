@@ -1,6 +1,6 @@
 // Summaries of sequences, and the grouping of contrasts.
 
-#include "models/summaries.h"
+#include "networks/summaries.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 // The first 50 training steps of each model and loss on LibTorch, against the native executor.
 
 #include "both.h"
-#include "models/families.h"
+#include "networks/families.h"
 #include "train/batch_loss.h"
 #include "train/binary.h"
 #include "train/noised.h"

@@ -1,6 +1,6 @@
-#include "models/mdn.h"
+#include "networks/mdn.h"
 
-#include "models/mlp.h"
+#include "networks/mlp.h"
 
 namespace nsbi {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/summaries.h"
+#include "networks/summaries.h"
 
 namespace nsbi {
 

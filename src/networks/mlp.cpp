@@ -1,4 +1,4 @@
-#include "models/mlp.h"
+#include "networks/mlp.h"
 
 namespace nsbi {
 

@@ -1,9 +1,9 @@
-#include "models/made.h"
+#include "networks/made.h"
 
 #include <algorithm>
 #include <cstdint>
 
-#include "models/mlp.h"
+#include "networks/mlp.h"
 
 namespace nsbi {
 namespace {

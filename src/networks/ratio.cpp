@@ -1,6 +1,6 @@
-#include "models/ratio.h"
+#include "networks/ratio.h"
 
-#include "models/mlp.h"
+#include "networks/mlp.h"
 
 namespace nsbi {
 

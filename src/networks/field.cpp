@@ -1,10 +1,10 @@
-#include "models/field.h"
+#include "networks/field.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/require.h"
-#include "models/mlp.h"
+#include "networks/mlp.h"
 
 namespace nsbi {
 

@@ -1,9 +1,9 @@
-#include "models/flows.h"
+#include "networks/flows.h"
 
 #include <string>
 
-#include "models/made.h"
-#include "models/mlp.h"
+#include "networks/made.h"
+#include "networks/mlp.h"
 
 namespace nsbi {
 namespace {

@@ -1,9 +1,9 @@
-#include "models/classifier.h"
+#include "networks/classifier.h"
 
 #include <cmath>
 #include <string>
 
-#include "models/mlp.h"
+#include "networks/mlp.h"
 
 namespace nsbi {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "models/density.h"
+#include "networks/density.h"
 
 namespace nsbi {
 

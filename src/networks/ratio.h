@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/density.h"
+#include "networks/density.h"
 
 namespace nsbi {
 

@@ -1,4 +1,4 @@
-#include "models/summaries.h"
+#include "networks/summaries.h"
 
 namespace nsbi {
 namespace {

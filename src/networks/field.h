@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "models/density.h"
+#include "networks/density.h"
 
 namespace nsbi {
 

@@ -1,13 +1,13 @@
-#include "models/families.h"
+#include "networks/families.h"
 
 #include <algorithm>
 #include <array>
 
 #include "core/require.h"
-#include "models/field.h"
-#include "models/flows.h"
-#include "models/mdn.h"
-#include "models/ratio.h"
+#include "networks/field.h"
+#include "networks/flows.h"
+#include "networks/mdn.h"
+#include "networks/ratio.h"
 
 namespace nsbi {
 namespace {

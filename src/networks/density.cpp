@@ -1,9 +1,9 @@
-#include "models/density.h"
+#include "networks/density.h"
 
 #include <string>
 
-#include "models/families.h"
-#include "models/mlp.h"
+#include "networks/families.h"
+#include "networks/mlp.h"
 
 namespace nsbi {
 namespace {
