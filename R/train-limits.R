@@ -78,6 +78,6 @@ ensure_network_size <- function(net, n_restarts, dim_target, dim_context) {
     # The candidates of "auto" are chosen later, and are of about this size.
     net <- size_network(if (net$type == "auto") replace(net, "type", "nsf") else net, dim_target)
     weights <- count_weights(net, rep(list(new_margin()), dim_target), dim_context, dim_context)
-    ensure_weights(weights * net$n_ensemble * n_restarts)
+    ensure_weights(prod(weights, net$n_ensemble, n_restarts))
   }
 }

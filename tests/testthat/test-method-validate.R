@@ -59,7 +59,7 @@ test_that("the bindings refuse what the check would have", {
   expect_error(log_prob(post, c(0, 0)), "do not match")
   post$fit <- likelihood
   post$prior$blocks <- rep(post$prior$blocks, 2)
-  expect_error(unnormalised_log_density(post, diag(2), diag(2), engine_options(1)), "too many")
+  expect_error(log_density_of(post, diag(2), engine_options(1))(diag(2)), "too many")
 })
 
 test_that("nothing holds a fit's memory once it is removed", {
