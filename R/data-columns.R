@@ -157,14 +157,15 @@ bound_column <- function(column, measures, theta) {
   column
 }
 
-#' The least and the greatest count: the extremes, if they are too common to be tails
-#'
+#' The least and the greatest count: an extreme, if the next value would surely have been seen
 #' @param sorted Increasing numeric vector.
 #' @noRd
 count_limits <- function(sorted) {
   ends <- sorted[c(1, length(sorted))]
-  is_common <- c(sum(sorted == ends[1]), sum(sorted == ends[2])) >= 10
-  ifelse(is_common, ends, c(if (ends[1] >= 0) 0 else -Inf, Inf))
+  times_seen <- function(values) c(sum(sorted == values[1]), sum(sorted == values[2]))
+  # A tail may fall off beyond the extreme by the square of the factor by which it last fell.
+  expected <- times_seen(ends) * pmin(times_seen(ends) / times_seen(ends + c(1, -1)), 1)^2
+  ifelse(expected >= 10, ends, c(if (ends[1] >= 0) 0 else -Inf, Inf))
 }
 
 #' The limits of a column's continuous values
@@ -255,9 +256,10 @@ format_column <- function(column, labels) {
     return(if (column$type == "choice") "choice" else "a function of other columns, counted once")
   }
   margin <- column$margin
-  limits <- signif(c(from = margin$lower, to = margin$upper), 4)
-  usual <- switch(column$type, proportion = 0:1, positive = c(0, Inf), c(-Inf, Inf))
-  limits <- limits[limits != usual & !margin$whole]
+  lattice <- column$lattice %||% list(origin = 0, step = 1)
+  limits <- signif(lattice$origin + lattice$step * c(from = margin$lower, to = margin$upper), 4)
+  usual <- switch(column$type, proportion = 0:1, count = , positive = c(0, Inf), c(-Inf, Inf))
+  limits <- limits[limits != usual & !(margin$whole && has_kinds(column))]
   base <- labels[column$base]
   masses <- c(signif(column$atoms, 6), if (column$ties) base)
   paste(collapse = " ", c(
@@ -265,7 +267,7 @@ format_column <- function(column, labels) {
       free = c(column$type, paste(names(limits), limits)),
       above = c("at least", base), below = c("at most", base), share = c("from 0 to", base)
     ),
-    if (isTRUE(column$lattice$step != 1)) c("in steps of", signif(column$lattice$step, 4)),
+    if (lattice$step != 1) c("in steps of", signif(lattice$step, 4)),
     if (length(masses) > 0) c("with mass at", format_items(masses, 40))
   ))
 }

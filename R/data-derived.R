@@ -19,7 +19,7 @@ are_derived <- function(x, n_outputs) {
   # The choice of which to leave out: outputs only, and a discrete one only as the last resort.
   is_discrete <- apply(x, 2, function(values) is_closed(tally(values)) || are_whole(values))
   ease <- ifelse(seq_len(ncol(x)) > n_outputs, 0, ifelse(is_discrete, 1, 2))
-  for (find in list(linear_functions, power_functions, curves, extremes, surfaces)) {
+  for (find in list(linear_functions, power_functions, curves, extremes, quadratics, surfaces)) {
     if (length(kept) < 2) break
     found <- kept[find(x[, kept, drop = FALSE], ease[kept])]
     is_derived[found] <- TRUE
@@ -160,6 +160,26 @@ extremes <- function(x, ease) {
       below <- below[, colSums(below > by * x[, j]) == 0, drop = FALSE]
       ncol(below) > 1 && all(row_maxima(below) == by * x[, j])
     }, logical(1)))
+  })
+}
+
+#' Columns such as a variance or an sd, which are or whose squares are quadratic in up to 20 others
+#' @inheritParams linear_functions
+#' @noRd
+quadratics <- function(x, ease) {
+  n_terms <- choose(ncol(x) + 1, 2)
+  if (!ncol(x) %in% 4:21 || nrow(x) < n_terms + 50) {
+    return(integer())
+  }
+  x <- head_rows(x, n_terms + 50)
+  leave_out(ease * (ease == 2 & colSums(x < 0) == 0), function(j, others) {
+    z <- scale(x[, others, drop = FALSE])
+    pairs <- column_pairs(length(others))
+    z[is.nan(z)] <- 0
+    basis <- qr(cbind(1, z, z^2, z[, pairs[, 1]] * z[, pairs[, 2]]))
+    targets <- cbind(x[, j], x[, j]^2)
+    # In every row, so that a few huge values cannot pass for a fit.
+    any(colSums(abs(qr.resid(basis, targets)) >= 1e-7 * targets) == 0)
   })
 }
 

@@ -14,7 +14,7 @@ relate_column <- function(column, x, j, bases) {
     return(column)
   }
   rows <- which(atom_numbers(x[, j], column) == 0)
-  some <- c(thin_rows(cbind(rows), 1000))
+  some <- c(thin_rows(cbind(rows), min(1000, 3e4 / length(bases))))
   gaps <- x[some, j] - x[some, bases, drop = FALSE]
   ties <- if (is_whole) 0 * bases else colSums(gaps == 0)
   is_bound <- colSums(gaps < 0) == 0 | (!is_whole & colSums(gaps > 0) == 0)

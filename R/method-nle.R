@@ -29,13 +29,14 @@
 #'   detection limits and codes such as -99, up to 64 in a column. [log_lik()] gives the
 #'   log-probability at such a value.
 #' * **Limits.** Values end at a point mass that they run up to, and at a round number where they
-#'   stop abruptly, as a score does at 100. A count ends at an extreme that occurs ten times.
+#'   stop abruptly, as a score does at 100. A count ends at an extreme that is too common for a
+#'   tail.
 #' * **Order and ties.** An output that an earlier output or a covariate bounds, or often equals, is
 #'   measured from it. So sorted values work, and times censored at each subject's own follow-up.
 #' * **Derived outputs** are counted once. They are found if they are linear in other columns (to
 #'   within rounding), a product of their powers, their largest or smallest, or any function of one.
-#'   Among up to 12 columns, so is a smooth function of two, and among up to 7 one of three. Name
-#'   any other in `x_types`.
+#'   Among up to 20 columns so is a variance or an sd, among up to 12 a smooth function of two, and
+#'   among up to 7 one of three. Name any other in `x_types`.
 #'
 #' An observation that breaks a limit, an order or a derived flag is refused. The type `"real"`
 #' turns all of this off for a column, apart from the search for derived ones.

@@ -18,7 +18,8 @@
 #' * `"apt"` (Greenberg et al., 2019) draws from the posterior itself, and trains the same network
 #'   further with a contrastive loss that corrects for that. A step costs ten times as much.
 #' * `nle_sequential()` and `nre_sequential()` draw from the posterior by MCMC, and train afresh on
-#'   all rounds. They need no correction.
+#'   all rounds. They need no correction. Given several trials, they draw from the wider posteriors
+#'   of a quarter and of a sixteenth of them, which show better how the likelihood changes.
 #'
 #' @inheritParams npe
 #' @param simulator Function of the parameters that returns simulated data.

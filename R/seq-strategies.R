@@ -73,9 +73,17 @@ apt_rounds <- function(plan) {
 mcmc_rounds <- function(plan, name) {
   ensure_density(plan$prior)
   draw <- function(fit, n) {
+    x <- own_observation(fit)
+    # A likelihood's error counts once for each trial, and its slope is learned only from parameters
+    # that differ. So with many trials, the proposals are the wider posteriors of a few of them.
+    sizes <- unique(ceiling(nrow(x) / c(4, 16)))
+    counts <- diff(round(seq(0, n, length.out = length(sizes) + 1)))
     # Any proposal is valid, so one that has mixed badly does no harm.
     suppressWarnings(classes = c("nsbi_unmixed_chains", "nsbi_unusual_observation"), {
-      plain_draws(posterior(fit), own_observation(fit), n, plan$session$options)
+      do.call(rbind, Map(function(size, count) {
+        some <- if (size < nrow(x)) x[sample.int(nrow(x), size), , drop = FALSE] else x
+        plain_draws(posterior(fit), some, count, plan$session$options)
+      }, sizes, counts))
     })
   }
   list(

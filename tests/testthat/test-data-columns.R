@@ -20,7 +20,7 @@ kinds_of_column <- function(n) {
     `real from -1 to 1 with mass at -1, 1` = pmin(pmax(y, -1), 1),
     `positive to 100` = 100 * runif(n),
     `integer in steps of 0.25` = round(4 * y) / 4,
-    `count in steps of 0.03333` = round(rbinom(n, 30, pnorm(y)) / 30, 5),
+    `count to 1 in steps of 0.03333` = round(rbinom(n, 30, pnorm(y)) / 30, 5),
     `count with mass at -9, -8` = ifelse(z > 1, -8 - (y > 0), count),
     `count with mass at 10` = ifelse(z > 0, 10, count),
     `count in steps of 0.1 with mass at 0.25` = ifelse(time < 0.5, 0.25, round(time, 1)),
