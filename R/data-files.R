@@ -107,6 +107,7 @@ abort_text_column <- function(table, j, arg) {
 #' @return A cli template, or `NULL` if there is no telling.
 #' @noRd
 text_cause <- function(cell, is_top) {
+  # Each is a pattern and its advice, and the first that matches wins.
   causes <- list(
     c("[;\t]", "The file's separator is not the one that was expected. For semicolons use
                 {.fn read.csv2}, and for tabs {.fn read.delim}."),
@@ -122,17 +123,13 @@ text_cause <- function(cell, is_top) {
       "Write a negative number with a plain minus sign in front."),
     c("^#[A-Z/0]+[!?]?$", "That is a spreadsheet's error. Mend the formula, or name it in
                            {.code na.strings} if the run failed."),
-    c("^-?[0-9.,]+ ?%$", "It is a percentage. Save the column as plain numbers.")
+    c("^-?[0-9.,]+ ?%$", "It is a percentage. Save the column as plain numbers."),
+    c(if (is_top) "." else "^$", "The file seems to have a title, units or a second header above its
+      numbers. Delete those rows, or pass over a title with {.code skip}."),
+    c("(?i)^(n/?a|n\\.a\\.|null|none|missing|[-.?]+)$",
+      "If that marks a missing value, name it in {.code na.strings}, or in readr's {.code na}."),
+    c("[0-9\uff10-\uff19]",
+      "It has a unit, or other characters than those of a plain number. Remove them.")
   )
-  known <- Find(function(cause) grepl(cause[1], cell), causes)
-  if (!is.null(known)) {
-    known[2]
-  } else if (is_top) {
-    "The file seems to have a title, units or a second header above its numbers. Delete those rows,
-     or pass over a title with {.code skip}."
-  } else if (grepl("^(n/?a|n\\.a\\.|null|none|missing|[-.?]+)$", cell, ignore.case = TRUE)) {
-    "If that marks a missing value, name it in {.code na.strings}, or in readr's {.code na}."
-  } else if (grepl("[0-9\uff10-\uff19]", cell)) {
-    "It has a unit, or other characters than those of a plain number. Remove them."
-  }
+  Find(function(cause) grepl(cause[1], cell), causes)[2]
 }

@@ -143,7 +143,7 @@ find_neighbourhoods <- function(x, columns, known = integer()) {
     loneliest <- 0
     # The largest distance among a few rows cuts short the search for most others.
     for (n in pmin(c(20, 500, Inf), nrow(ranks))) {
-      distances <- neighbour_distances(head_rows(ranks, n), reference, group, 4L, loneliest)
+      distances <- engine_distances(head_rows(ranks, n), reference, group, 4L, loneliest)
       loneliest <- max(loneliest, distances)
     }
     10 + 1.25 * loneliest
@@ -153,16 +153,6 @@ find_neighbourhoods <- function(x, columns, known = integer()) {
     columns = columns[used], quantiles = quantiles[, used], groups = lapply(groups, match, used),
     ranks = `storage.mode<-`(reference[, used], "raw"), limits = limits
   )
-}
-
-#' Each row's distance to its k-th nearest in another table
-#' @param x,reference Matrices of one width.
-#' @param columns Integer vector: those that count, where `x` is not `NA`.
-#' @param k Integer.
-#' @param enough Number: a distance below this need not be exact.
-#' @noRd
-neighbour_distances <- function(x, reference, columns, k, enough) {
-  engine_neighbour_distances(t(x[, columns, drop = FALSE]), t(reference[, columns]), k, enough)
 }
 
 #' Each value's rank among its column's quantiles, doubled so that the middle of a tie is whole
@@ -205,9 +195,6 @@ emptiest_pairs <- function(ranks, known) {
 #' @noRd
 neighbour_surprise <- function(x, near, most) {
   surprise <- array(0, dim(x))
-  if (is.null(near)) {
-    return(surprise)
-  }
   x <- x[, near$columns, drop = FALSE]
   ranks <- rank_among(x, near$quantiles)
   reference <- `storage.mode<-`(near$ranks, "double")
@@ -215,7 +202,7 @@ neighbour_surprise <- function(x, near, most) {
   for (g in seq_along(near$groups)) {
     group <- near$groups[[g]]
     limit <- near$limits[g]
-    excess <- function(ranks) neighbour_distances(ranks, reference, group, 1L, limit) / limit - 1
+    excess <- function(ranks) engine_distances(ranks, reference, group, 1L, limit) / limit - 1
     beyond <- excess(ranks)
     rows <- which(beyond > 0 & !(is_named & length(group) > 2))
     if (length(rows) == 0) next

@@ -69,10 +69,9 @@ warn_unmixed_batches <- function(unmixed) {
 #' The truth and the draws of one data set of a batch, as rows
 #' @param batch A batch.
 #' @param i Integer.
-#' @param columns Integer vector: which of them.
 #' @noRd
-batch_points <- function(batch, i, columns = seq_len(ncol(batch$values[[1]]))) {
-  points <- vapply(batch$values, function(values) values[i, columns], numeric(length(columns)))
+batch_points <- function(batch, i) {
+  points <- vapply(batch$values, function(values) values[i, ], numeric(ncol(batch$values[[1]])))
   name_columns(points, colnames(batch$theta))
 }
 

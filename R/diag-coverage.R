@@ -18,7 +18,7 @@
 #' @export
 expected_coverage <- function(sbc_result, levels = seq(0.05, 0.95, by = 0.05),
                               type = c("marginal", "joint")) {
-  result <- as_sbc(sbc_result)
+  result <- as_result(sbc_result, "sbc")
   levels <- ensure_probabilities(levels)
   if (ensure_choice(type, c("marginal", "joint")) == "marginal") {
     below <- function(at) share_below(result$ranks, result$n_posterior_samples, at)

@@ -11,17 +11,19 @@
 #' @param sim_args Named list.
 #' @param simulations List like that of `simulate_for_sbi()`, or `NULL`.
 #' @param n Whole number of data sets, or `NULL` for all of `simulations`.
-#' @param n_obs Whole number of rows in each.
+#' @param is_default Flag: did the user leave `n` out? Then all of `simulations` are used too.
+#' @param n_obs Whole number of rows in each data set.
 #' @param least Integer: the fewest data sets that will do.
-#' @param arg String: the name of the argument that gave `n`.
 #' @param prior A prior.
 #' @param figures Number: about how many values the check keeps for each data set.
 #' @param observation Matrix or `NULL`: data whose covariates and gaps the data sets are to share.
 #' @return A function of no arguments that gives the data sets.
 #' @noRd
-data_set_source <- function(fit, simulator, sim_args, simulations, n, n_obs, least, arg,
+data_set_source <- function(fit, simulator, sim_args, simulations, n, is_default, n_obs, least,
                             prior = fit$prior, figures = 10 * fit$dim_theta, observation = NULL) {
-  if (!is.null(n) || is.null(simulations)) n <- ensure_count(n, least, 1e6, arg = arg)
+  arg <- rlang::caller_arg(n)
+  uses_all <- !is.null(simulations) && (is_default || is.null(n))
+  n <- if (!uses_all) ensure_count(n, least, 1e6, arg = arg)
   n_obs <- ensure_count(n_obs)
   if (n_obs > 1 && !fit$form$has_trials) {
     abort(c(

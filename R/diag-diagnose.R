@@ -80,11 +80,10 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
   ensure_statistics(statistics, observation)
   ensure_between(alpha, 0.001, 0.5)
   options <- engine_options(threads)
-  if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   resolution <- ceiling(1 / (local_share * alpha) - 1e-9)
   least <- if (sequential) max(20, resolution) else 20
   get_data_sets <- data_set_source(
-    fit, simulator, sim_args, simulations, n_simulations, n_obs, least, "n_simulations",
+    fit, simulator, sim_args, simulations, n_simulations, missing(n_simulations), n_obs, least,
     post$prior, observation = observation, figures = lc2st_size(fit) + 2 * max_pairs
   )
 

@@ -61,9 +61,6 @@ last_quantiles <- function(table) {
 unusual_features <- function(table, least) {
   quantiles <- last_quantiles(table)
   is_far <- pmin(quantiles, 1 - quantiles) < 0.01
-  if (least == 0 && !any(is_far)) {
-    return(NULL)
-  }
   # Clear failures tie, and so keep the order of the columns, in which the plainest come first.
   ranked <- order(!is_far, pmax(tail_log_ranks(table)[nrow(table), ], 0))
   labels <- paste(colnames(table), ifelse(quantiles < 0.5, "(low)", "(high)"))

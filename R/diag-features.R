@@ -21,8 +21,9 @@ order_features <- function(x, n_obs, fit, options) {
   features <- do.call(cbind, lapply(series_within(x, fit, options), function(series) {
     features <- standardise_columns(set_totals(series_features(series), n_obs))
     levels <- gaussianise(set_totals(data_features(series), n_obs), options)
-    # A sequence's mean and sd are among its values, but a long row's are not.
-    cbind(features, scaled_residuals(features, data_basis(levels)), if (!are_sequences(x)) levels[, -1])
+    # The group of features called `values` has a sequence's mean and sd, but not a long row's.
+    mean_and_sd <- if (is.null(sequences_in(x))) levels[, -1]
+    cbind(features, scaled_residuals(features, data_basis(levels)), mean_and_sd)
   }))
   if (!is.null(features)) {
     # Nearly every wrong order shows at lag 1.
@@ -60,7 +61,7 @@ set_totals <- function(table, n_obs) {
 #' @noRd
 series_within <- function(x, fit, options) {
   x <- drop_covariates(x, colnames(fit$form$covariates))
-  if (are_sequences(x)) {
+  if (!is.null(sequences_in(x))) {
     return(if (fit$form$is_ordered) list(x))
   }
   stems <- gsub("^[._]+|[._]+$", "", gsub("\\[?[0-9]+\\]?", "", filled_names(x, "x")))

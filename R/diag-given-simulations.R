@@ -74,9 +74,7 @@ complete_sets <- function(parameters, kinds, wanted) {
   block <- cumsum(c(TRUE, diff(parameters) != 0))[rows]
   kinds <- kinds[rows]
   # If a data set needs m runs of a kind, the first m in a block go to its first set, and so on.
-  group <- row_ids(cbind(block, kinds))
-  earlier <- integer(length(rows))
-  earlier[order(group)] <- sequence(rle(sort(group))$lengths) - 1L
+  earlier <- occurrence(row_ids(cbind(block, kinds))) - 1L
   needed <- tabulate(wanted)[kinds]
   set <- row_ids(cbind(block, earlier %/% needed))
   place <- order(wanted)[match(kinds, sort(wanted)) + earlier %% needed]

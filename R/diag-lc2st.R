@@ -47,10 +47,9 @@ lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
   n_null <- ensure_count(n_null, max = 1e5)
   hidden <- ensure_count(hidden, max = 1024, lengths = 1:8)
   options <- engine_options(threads)
-  if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_data_sets <- data_set_source(
-    fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
-    post$prior, observation = observation, figures = lc2st_size(fit)
+    fit, simulator, sim_args, simulations, n_simulations, missing(n_simulations), nrow(observation),
+    20, post$prior, observation = observation, figures = lc2st_size(fit)
   )
   with_own_stream(seed, {
     draws <- plain_draws(post, observation, n_local, options)

@@ -63,11 +63,10 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
   fit <- checked_fit(fit)
   ensure_statistics(statistics, observation)
   options <- engine_options(threads)
-  if (missing(n_simulations) && !is.null(simulations)) n_simulations <- NULL
   get_data_sets <- suppressWarnings(
     data_set_source(
-      fit, simulator, sim_args, simulations, n_simulations, nrow(observation), 20, "n_simulations",
-      prior %||% fit$prior, observation = observation
+      fit, simulator, sim_args, simulations, n_simulations, missing(n_simulations),
+      nrow(observation), 20, prior %||% fit$prior, observation = observation
     ),
     classes = "nsbi_reused_simulations"
   )

@@ -101,9 +101,8 @@ sbc <- function(fit, simulator = NULL, prior = fit$prior, n_sbc = 200L, n_poster
   quantities <- ensure_quantities(quantities)
   ensure_flag(joint)
   options <- engine_options(threads)
-  if (missing(n_sbc) && !is.null(simulations)) n_sbc <- NULL
   get_data_sets <- data_set_source(
-    post$fit, simulator, sim_args, simulations, n_sbc, n_obs, 1, "n_sbc", prior
+    post$fit, simulator, sim_args, simulations, n_sbc, missing(n_sbc), n_obs, 1, prior
   )
   with_own_stream(seed, {
     data_sets <- reduce_data_sets(post, get_data_sets(), n_draws, options, function(batch) {
@@ -126,16 +125,14 @@ max_joint_draws <- 250L
 sbc_figures <- function(post, batch, quantities, joint, options) {
   ranks <- name_columns(by_parameter(batch, engine_rank_first), colnames(batch$theta))
   if (length(quantities) > 0) ranks <- cbind(ranks, quantity_ranks(quantities, batch))
-  c(
-    list(
-      ranks = ranks,
-      data_averaged = by_parameter(batch, function(values) values[, 2]),
-      summaries = by_parameter(batch, function(values) {
-        engine_summarise_rows(values[, -1, drop = FALSE], c(0.05, 0.5, 0.95), options)
-      })
-    ),
-    if (joint) list(joint_ranks = cbind(density_ranks(post, batch, options)))
-  )
+  Filter(length, list(
+    ranks = ranks,
+    data_averaged = by_parameter(batch, function(values) values[, 2]),
+    summaries = by_parameter(batch, function(values) {
+      engine_summarise_rows(values[, -1, drop = FALSE], c(0.05, 0.5, 0.95), options)
+    }),
+    joint_ranks = if (joint) cbind(density_ranks(post, batch, options))
+  ))
 }
 
 #' The rank of each truth's posterior density among those of its draws
@@ -171,14 +168,14 @@ new_sbc <- function(data_sets, n_draws) {
   )
 }
 
-#' Read the result of `sbc()`, or take it from that of `diagnose()`
-#' @param sbc_result The argument's value, of any type.
+#' Read the result of a check, or take it from that of `diagnose()`
+#' @param result The argument's value, of any type.
+#' @param check String: `"sbc"` or `"tarp"`.
 #' @noRd
-as_sbc <- function(sbc_result) {
-  if (!missing(sbc_result) && inherits(sbc_result, "nsbi_diagnosis")) {
-    sbc_result <- sbc_result$sbc %||% sbc_result
-  }
-  ensure_class(sbc_result, "nsbi_sbc", "the result of `sbc()`", "sbc_result")
+as_result <- function(result, check) {
+  if (!missing(result) && inherits(result, "nsbi_diagnosis")) result <- result[[check]] %||% result
+  expected <- paste0("the result of `", check, "()`")
+  ensure_class(result, paste0("nsbi_", check), expected, paste0(check, "_result"))
 }
 
 #' @export

@@ -7,11 +7,10 @@
 #' @noRd
 simulate_data_sets <- function(fit, simulator, sim_args, theta, n_obs, retry, observation = NULL) {
   runs <- theta[rep(seq_len(nrow(theta)), each = n_obs), , drop = FALSE]
-  known <- observed_design(fit, observation) %||% fit$form$covariates
   known <- if (is.null(observation)) {
-    draw_covariates(known, nrow(runs))
+    draw_covariates(fit$form$covariates, nrow(runs))
   } else {
-    known[rep_len(seq_len(n_obs), nrow(runs)), , drop = FALSE]
+    observed_design(fit, observation)[rep_len(seq_len(n_obs), nrow(runs)), , drop = FALSE]
   }
   x <- simulate_rows(fit, simulator, sim_args, runs, known, retry)
   list(theta = name_columns(theta, fit$param_names), x = x, n_obs = n_obs, n_dropped = 0L)

@@ -37,23 +37,19 @@ summarise_data <- function(data_sets, options, observation = NULL, rescale = gau
 set_moments <- function(x, n_obs) {
   set <- rep(seq_len(nrow(x) / n_obs), each = n_obs)
   average <- function(values, what, of = colnames(x)) {
-    name_columns(rowsum(values, set) / n_obs, paste(what, "of", of))
+    name_columns(rowsum(values, set) / n_obs, sprintf("%s of %s", what, of))
   }
   means <- average(x, "mean")
   x <- x - means[set, , drop = FALSE]
   spreads <- sqrt(average(x^2, "spread"))
   x <- x / pmax(spreads[set, , drop = FALSE], 1e-9)
-  moments <- cbind(means, spreads)
   if (n_obs < 10) {
-    return(moments)
+    return(cbind(means, spreads))
   }
-  moments <- cbind(moments, average(x^3, "skewness"), average(x^4, "kurtosis"))
-  if (!ncol(x) %in% 2:8) {
-    return(moments)
-  }
-  pairs <- column_pairs(ncol(x))
-  names <- paste(colnames(x)[pairs[, 1]], "and", colnames(x)[pairs[, 2]])
-  cbind(moments, average(x[, pairs[, 1]] * x[, pairs[, 2]], "correlation", names))
+  pairs <- column_pairs(if (ncol(x) <= 8) ncol(x) else 1)
+  names <- sprintf("%s and %s", colnames(x)[pairs[, 1]], colnames(x)[pairs[, 2]])
+  correlations <- average(x[, pairs[, 1]] * x[, pairs[, 2]], "correlation", names)
+  cbind(means, spreads, average(x^3, "skewness"), average(x^4, "kurtosis"), correlations)
 }
 
 #' The leading principal components of standardised columns, each with a variance of up to one
@@ -80,12 +76,10 @@ principal_scores <- function(table, most = Inf, ridge = ncol(table) / nrow(table
 #' @return The batch, with the `moments` that were taken out: all means, and then all spreads.
 #' @noRd
 standardise_batch <- function(batch) {
-  means <- by_parameter(batch, rowMeans)
-  batch$values <- lapply(seq_along(batch$values), function(j) batch$values[[j]] - means[, j])
-  spreads <- by_parameter(batch, function(values) rowMeans(abs(values)) * sqrt(pi / 2))
-  batch$values <- lapply(seq_along(batch$values), function(j) {
-    batch$values[[j]] / ifelse(spreads[, j] > 0, spreads[, j], 1)
-  })
-  batch$moments <- cbind(means, spreads)
+  means <- lapply(batch$values, rowMeans)
+  centred <- unname(Map(`-`, batch$values, means))
+  spreads <- lapply(centred, function(values) rowMeans(abs(values)) * sqrt(pi / 2))
+  batch$values <- Map(function(values, size) values / ifelse(size > 0, size, 1), centred, spreads)
+  batch$moments <- do.call(cbind, c(means, spreads))
   batch
 }

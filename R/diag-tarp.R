@@ -36,9 +36,8 @@ tarp <- function(fit, simulator = NULL, prior = fit$prior, n_tarp = 200L,
   n_draws <- ensure_draws_each(n_posterior_samples, post$fit)
   references <- ensure_choice(references, c("uniform", "prior"))
   options <- engine_options(threads)
-  if (missing(n_tarp) && !is.null(simulations)) n_tarp <- NULL
   get_data_sets <- data_set_source(
-    post$fit, simulator, sim_args, simulations, n_tarp, n_obs, 1, "n_tarp", prior
+    post$fit, simulator, sim_args, simulations, n_tarp, missing(n_tarp), n_obs, 1, prior
   )
   with_own_stream(seed, {
     data_sets <- get_data_sets()

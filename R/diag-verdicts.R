@@ -144,15 +144,11 @@ advise <- function(faults, calibration, results) {
 describe_joint_coverage <- function(sbc) {
   coverage <- expected_coverage(sbc, c(0.5, 0.9), "joint")
   is_short <- coverage$joint < coverage$nominal
-  direction <- if (all(is_short)) {
-    "too narrow, or off centre"
-  } else if (!any(is_short)) {
-    "too wide"
-  } else if (is_short[2]) {
-    "too wide in the middle and too narrow in the tails"
-  } else {
-    "too narrow in the middle and too wide in the tails"
-  }
+  # By whether coverage falls short in neither region, the 50% one, the 90% one, or both.
+  direction <- c(
+    "too wide", "too narrow in the middle and too wide in the tails",
+    "too wide in the middle and too narrow in the tails", "too narrow, or off centre"
+  )[1 + is_short[1] + 2 * is_short[2]]
   sprintf(
     "The joint 50%% and 90%% regions hold the truth in %.0f%% and %.0f%% of data sets:
      they are %s.",

@@ -62,9 +62,7 @@ summary.nsbi_posterior <- function(object, n = 1000L, x = NULL, ...,
 
 #' @export
 print.nsbi_samples <- function(x, ...) {
-  cat(
-    cli::pluralize("<nsbi_samples> {nrow(x)} draw{?s} of {ncol(x)} parameter{?s}"), "\n", sep = ""
-  )
+  writeLines(cli::pluralize("<nsbi_samples> {nrow(x)} draw{?s} of {ncol(x)} parameter{?s}"))
   figures <- summary(x, probs = c(0.025, 0.5, 0.975))
   mixing <- attr(x, "diagnostics")
   if (!is.null(mixing)) {

@@ -31,11 +31,12 @@ engine_impute <- function(precision, x) cpp_impute(precision, x)
 #' @noRd
 engine_describe <- function(sequences, lags) cpp_describe(sequences, lags)
 
-#' Each point's distance from its `k`th nearest reference point
-#' @param points,reference Matrices with a point in each column.
+#' Each row's distance from its `k`th nearest row of another table
+#' @param x,reference Matrices of one width.
+#' @param columns Integer vector: those that count, where `x` is not `NA`.
 #' @param k Integer.
 #' @param enough Number: a distance below this need not be exact.
 #' @noRd
-engine_neighbour_distances <- function(points, reference, k, enough) {
-  cpp_neighbour_distances(points, reference, k, enough)
+engine_distances <- function(x, reference, columns, k, enough) {
+  cpp_neighbour_distances(t(x[, columns, drop = FALSE]), t(reference[, columns]), k, enough)
 }

@@ -35,7 +35,7 @@ plot.nsbi_sbc <- function(x, ...) {
 #' @rawNamespace S3method(ggplot2::autoplot, nsbi_sbc)
 autoplot.nsbi_sbc <- function(object, type = "ecdf_diff", param = NULL, bins = 20L, ...) { # nolint
   ensure_dots_empty(...)
-  result <- as_sbc(object)
+  result <- as_result(object, "sbc")
   type <- ensure_choice(type, c(
     "ecdf_diff", "ecdf", "histogram", "coverage", "joint_coverage", "recovery", "data_averaged"
   ))
@@ -68,6 +68,7 @@ autoplot.nsbi_tarp <- function(object, ...) { # nolint
 }
 
 #' @rawNamespace S3method(ggplot2::autoplot, nsbi_lc2st)
+#' @rawNamespace S3method(ggplot2::autoplot, nsbi_misspecification, autoplot.nsbi_lc2st)
 autoplot.nsbi_lc2st <- function(object, ...) { # nolint
   ensure_dots_empty(...)
   statistic <- if (inherits(object, "nsbi_lc2st")) "Local C2ST statistic" else "Squared MMD"
@@ -78,9 +79,6 @@ autoplot.nsbi_lc2st <- function(object, ...) { # nolint
       if (object$p_value <= 0.05) sprintf("Unusual in %s", object$unusual)
     )))
 }
-
-#' @rawNamespace S3method(ggplot2::autoplot, nsbi_misspecification)
-autoplot.nsbi_misspecification <- autoplot.nsbi_lc2st # nolint
 
 #' @rdname plot.nsbi_sbc
 #' @method autoplot nsbi_samples
@@ -148,20 +146,11 @@ plot.nsbi_samples <- function(x, ...) {
   if (is_own) plot.nsbi_sbc(x, ...) else NextMethod()
 }
 
-#' @export
-plot.nsbi_diagnosis <- plot.nsbi_sbc
-
-#' @export
-plot.nsbi_tarp <- plot.nsbi_sbc
-
-#' @export
-plot.nsbi_lc2st <- plot.nsbi_sbc
-
-#' @export
-plot.nsbi_misspecification <- plot.nsbi_sbc
-
-#' @export
-plot.nsbi_posterior <- plot.nsbi_sbc
-
+# Every other result is drawn in the same way, from its `autoplot()`.
+#' @rawNamespace S3method(plot, nsbi_diagnosis, plot.nsbi_sbc)
+#' @rawNamespace S3method(plot, nsbi_lc2st, plot.nsbi_sbc)
+#' @rawNamespace S3method(plot, nsbi_misspecification, plot.nsbi_sbc)
+#' @rawNamespace S3method(plot, nsbi_posterior, plot.nsbi_sbc)
+#' @rawNamespace S3method(plot, nsbi_tarp, plot.nsbi_sbc)
 #' @export
 plot.nsbi_fit <- plot.nsbi_sbc

@@ -39,7 +39,7 @@
 #' @export
 plot_sbc <- function(sbc_result, param = 1L, bins = 20L,
                      type = c("histogram", "ecdf", "ecdf_diff", "data_averaged")) {
-  result <- as_sbc(sbc_result)
+  result <- as_result(sbc_result, "sbc")
   type <- ensure_choice(type, c("histogram", "ecdf", "ecdf_diff", "data_averaged"))
   plot <- autoplot.nsbi_sbc(result, type, param, bins)
   table <- if (type == "data_averaged") result$theta else result$ranks
@@ -50,7 +50,7 @@ plot_sbc <- function(sbc_result, param = 1L, bins = 20L,
 #' @export
 plot_coverage <- function(sbc_result, levels = seq(0.05, 0.95, by = 0.05),
                           type = c("marginal", "joint")) {
-  result <- as_sbc(sbc_result)
+  result <- as_result(sbc_result, "sbc")
   coverage <- expected_coverage(result, levels, type)
   is_joint <- ensure_choice(type, c("marginal", "joint")) == "joint"
   labels <- if (is_joint) "All parameters" else filled_names(result$ranks)
@@ -60,17 +60,14 @@ plot_coverage <- function(sbc_result, levels = seq(0.05, 0.95, by = 0.05),
 #' @rdname plot_sbc
 #' @export
 plot_tarp <- function(tarp_result) {
-  if (!missing(tarp_result) && inherits(tarp_result, "nsbi_diagnosis")) {
-    tarp_result <- tarp_result$tarp %||% tarp_result
-  }
-  ensure_class(tarp_result, "nsbi_tarp", "the result of `tarp()`")
-  show_plot(autoplot.nsbi_tarp(tarp_result), tarp_curve(tarp_result))
+  result <- as_result(tarp_result, "tarp")
+  show_plot(autoplot.nsbi_tarp(result), tarp_curve(result))
 }
 
 #' @rdname plot_sbc
 #' @export
 plot_recovery <- function(sbc_result, param = NULL) {
-  show_plot(autoplot.nsbi_sbc(as_sbc(sbc_result), "recovery", param))
+  show_plot(autoplot.nsbi_sbc(as_result(sbc_result, "sbc"), "recovery", param))
 }
 
 #' The curve of a TARP test

@@ -1,11 +1,14 @@
 max_prior_size <- 1e6
 
+# Whatever the family, the arguments with these names must be above zero.
+positive_arguments <- c("sd", "sdlog", "scale", "rate", "shape", "shape1", "shape2", "df", "alpha")
+
 #' Read arguments that hold one value for all parameters, or one for each
 #' @param ... Named numeric vectors.
 #' @param positive Character vector: the arguments that must be above zero.
 #' @return A list of `params`, all of one length and in one order, and the parameters' `names`.
 #' @noRd
-read_margins <- function(..., positive = character()) {
+read_margins <- function(..., positive = positive_arguments) {
   args <- ...names()
   params <- list()
   for (k in seq_along(args)) {
@@ -18,7 +21,7 @@ read_margins <- function(..., positive = character()) {
   labels <- lapply(params[lengths(params) == dim], function(value) complete_names(names(value)))
   names <- Find(Negate(is.null), labels)
   params <- Map(per_parameter, params, names(params), list(dim), list(names))
-  for (arg in positive) {
+  for (arg in intersect(args, positive)) {
     wrong <- params[[arg]][params[[arg]] <= 0]
     if (length(wrong) > 0) abort_argument(wrong[1], "above 0", arg)
   }

@@ -2,25 +2,23 @@
 
 #' The family of the user's own functions
 #' @noRd
-custom_family <- function() {
-  list(
-    draw = function(n, sample_fn, log_prob_fn, names, bounds) {
-      draws <- call_sample_fn(sample_fn, n, length(bounds$lower), names)
-      outside <- which(!engine_within(draws, bounds$lower, bounds$upper))
-      if (length(outside) > 0) {
-        abort("{.arg sample_fn} drew {describe(signif(draws[outside[1], ], 4))}, which is outside
-               {.arg lower} and {.arg upper}. Make them agree.")
-      }
-      draws
-    },
-    log_density = function(theta, sample_fn, log_prob_fn, names, bounds) {
-      call_log_prob_fn(log_prob_fn, theta, names)
-    },
-    contains = function(theta, sample_fn, log_prob_fn, names, bounds) {
-      if (is.null(log_prob_fn)) TRUE else call_log_prob_fn(log_prob_fn, theta, names) > -Inf
+custom_family <- list(
+  draw = function(n, sample_fn, log_prob_fn, names, bounds) {
+    draws <- call_sample_fn(sample_fn, n, length(bounds$lower), names)
+    outside <- which(!engine_within(draws, bounds$lower, bounds$upper))
+    if (length(outside) > 0) {
+      abort("{.arg sample_fn} drew {describe(signif(draws[outside[1], ], 4))}, which is outside
+             {.arg lower} and {.arg upper}. Make them agree.")
     }
-  )
-}
+    draws
+  },
+  log_density = function(theta, sample_fn, log_prob_fn, names, bounds) {
+    call_log_prob_fn(log_prob_fn, theta, names)
+  },
+  contains = function(theta, sample_fn, log_prob_fn, names, bounds) {
+    if (is.null(log_prob_fn)) TRUE else call_log_prob_fn(log_prob_fn, theta, names) > -Inf
+  }
+)
 
 #' Call a custom prior's sampler and check its draws
 #' @param sample_fn Function.

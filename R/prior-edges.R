@@ -36,10 +36,8 @@ shown_floor <- function(values, sign) {
   round <- signif(floor(values[1] / unit) * unit, 15)
   if (isTRUE(round <= values[1] && values[1] - round <= reach)) {
     round
-  } else if (values[1] - natural <= 3 * reach) {
-    natural
-  } else if (natural > -Inf && !is_edge(values, 4)) {
-    natural # as for an inverse gamma, whose density fades fast towards 0
+  } else if (values[1] - natural <= 3 * reach || (natural > -Inf && !is_edge(values, 4))) {
+    natural # it is near, or the density fades fast towards it, as an inverse gamma's does at 0
   } else {
     values[1]
   }
@@ -75,7 +73,7 @@ natural_floor <- function(values, sign, expected) {
 #' @param draws Matrix.
 #' @noRd
 shown_simplexes <- function(draws) {
-  is_share <- apply(draws, 2, function(values) all(values >= 0) && !has_few_values(values))
+  is_share <- apply(draws, 2, function(x) all(x >= 0) && length(unique(x)) > max_levels)
   firsts <- integer(ncol(draws))
   for (first in which(is_share)) {
     last <- first - 1 + sum(cumprod(cumsum(draws[1, first:ncol(draws)]) < 1 + 1e-9))
@@ -85,11 +83,4 @@ shown_simplexes <- function(draws) {
     if (is_whole) firsts[columns] <- first
   }
   firsts
-}
-
-#' Whether draws take so few values that their parameter is discrete
-#' @param values Numeric vector.
-#' @noRd
-has_few_values <- function(values) {
-  length(unique(values)) <= max_levels
 }

@@ -6,14 +6,7 @@
 #' @param name String. Saved fits hold these names, so none may change its meaning.
 #' @noRd
 prior_family <- function(name) {
-  if (is.null(the$prior_families)) the$prior_families <- prior_families()
-  the$prior_families[[name]]
-}
-
-#' Every family, by name
-#' @noRd
-prior_families <- function() {
-  list(
+  the$prior_families <- the$prior_families %||% list(
     uniform = uniform_family(),
     normal = normal_family(),
     lognormal = stats_family(stats::rlnorm, stats::dlnorm, stats::plnorm, stats::qlnorm),
@@ -22,12 +15,22 @@ prior_families <- function() {
     beta = stats_family(stats::rbeta, stats::dbeta, stats::pbeta, stats::qbeta),
     cauchy = stats_family(stats::rcauchy, stats::dcauchy, stats::pcauchy, stats::qcauchy),
     student_t = student_t_family(),
-    loguniform = loguniform_family(),
-    categorical = categorical_family(),
-    mvnormal = mvnormal_family(),
-    dirichlet = dirichlet_family(),
-    custom = custom_family()
+    loguniform = loguniform_family,
+    categorical = categorical_family,
+    mvnormal = mvnormal_family,
+    dirichlet = dirichlet_family,
+    custom = custom_family
   )
+  the$prior_families[[name]]
+}
+
+#' Call one of the functions of a block's family, with the block's arguments
+#' @param block A block.
+#' @param name String: the function's, such as `"draw"`.
+#' @param ... Its first arguments, of any type.
+#' @noRd
+call_family <- function(block, name, ...) {
+  do.call(prior_family(block$family)[[name]], c(list(...), block$args))
 }
 
 #' A family from the four functions that the stats package has for it
@@ -80,56 +83,48 @@ student_t_family <- function() {
 
 #' The family that is uniform in the logarithm
 #' @noRd
-loguniform_family <- function() {
-  list(
-    draw = function(n, low, high) exp(stats::runif(n, log(low), log(high))),
-    log_density = function(theta, low, high) -log(theta) - log(log(high) - log(low))
-  )
-}
+loguniform_family <- list(
+  draw = function(n, low, high) exp(stats::runif(n, log(low), log(high))),
+  log_density = function(theta, low, high) -log(theta) - log(log(high) - log(low))
+)
 
 #' The family of a few values
 #' @noRd
-categorical_family <- function() {
-  list(
-    draw = function(n, values, prob) values[sample.int(length(values), n, TRUE, prob)],
-    log_density = function(theta, values, prob) log(prob)[match(theta, values)],
-    contains = function(theta, values, prob) theta %in% values
-  )
-}
+categorical_family <- list(
+  draw = function(n, values, prob) values[sample.int(length(values), n, TRUE, prob)],
+  log_density = function(theta, values, prob) log(prob)[match(theta, values)],
+  contains = function(theta, values, prob) theta %in% values
+)
 
 #' The multivariate normal family
 #' @noRd
-mvnormal_family <- function() {
-  list(
-    draw = function(n, mean, cov) {
-      matrix(stats::rnorm(n * length(mean)), n) %*% chol(cov) + rep(mean, each = n)
-    },
-    log_density = function(theta, mean, cov) {
-      root <- chol(cov)
-      z <- backsolve(root, t(theta) - mean, transpose = TRUE)
-      colSums(stats::dnorm(z, log = TRUE)) - sum(log(diag(root)))
-    }
-  )
-}
+mvnormal_family <- list(
+  draw = function(n, mean, cov) {
+    matrix(stats::rnorm(n * length(mean)), n) %*% chol(cov) + rep(mean, each = n)
+  },
+  log_density = function(theta, mean, cov) {
+    root <- chol(cov)
+    z <- backsolve(root, t(theta) - mean, transpose = TRUE)
+    colSums(stats::dnorm(z, log = TRUE)) - sum(log(diag(root)))
+  }
+)
 
 #' The Dirichlet family
 #' @noRd
-dirichlet_family <- function() {
-  list(
-    draw = function(n, alpha) {
-      # In logarithms, because gamma draws of a small shape can all be zero.
-      shape <- rep(alpha, each = n)
-      boosted <- stats::rgamma(length(shape), shape + 1)
-      logs <- matrix(log(boosted) + log(stats::runif(length(shape))) / shape, n)
-      shares <- exp(logs - row_maxima(logs))
-      shares / rowSums(shares)
-    },
-    log_density = function(theta, alpha) {
-      shaped <- alpha != 1 # 0 * log(0) is 0 here
-      terms <- log(theta[, shaped, drop = FALSE]) %*% (alpha[shaped] - 1)
-      terms + lgamma(sum(alpha)) - sum(lgamma(alpha))
-    },
-    # Loose enough for shares that were saved to six digits.
-    contains = function(theta, alpha) abs(rowSums(theta) - 1) <= 1e-6 * length(alpha)
-  )
-}
+dirichlet_family <- list(
+  draw = function(n, alpha) {
+    # In logarithms, because gamma draws of a small shape can all be zero.
+    shape <- rep(alpha, each = n)
+    boosted <- stats::rgamma(length(shape), shape + 1)
+    logs <- matrix(log(boosted) + log(stats::runif(length(shape))) / shape, n)
+    shares <- exp(logs - row_maxima(logs))
+    shares / rowSums(shares)
+  },
+  log_density = function(theta, alpha) {
+    shaped <- alpha != 1 # 0 * log(0) is 0 here
+    terms <- log(theta[, shaped, drop = FALSE]) %*% (alpha[shaped] - 1)
+    terms + lgamma(sum(alpha)) - sum(lgamma(alpha))
+  },
+  # Loose enough for shares that were saved to six digits.
+  contains = function(theta, alpha) abs(rowSums(theta) - 1) <= 1e-6 * length(alpha)
+)

@@ -45,7 +45,7 @@ prior_mvnormal <- function(mean, cov) {
 #' @rdname prior_mvnormal
 #' @export
 prior_dirichlet <- function(alpha) {
-  margins <- read_margins(alpha = alpha, positive = "alpha")
+  margins <- read_margins(alpha = alpha)
   dim <- length(margins$params$alpha)
   if (dim < 2) abort_argument(alpha, "two or more numbers, one for each share", "alpha")
   block <- new_block("dirichlet", margins$params, rep(0, dim), rep(1, dim))

@@ -43,59 +43,55 @@ prior_loguniform <- function(low, high) {
 #' @rdname priors
 #' @export
 prior_normal <- function(mean, sd = 1) {
-  margins_prior("normal", read_margins(mean = mean, sd = sd, positive = "sd"))
+  margins_prior("normal", read_margins(mean = mean, sd = sd))
 }
 
 #' @rdname priors
 #' @export
 prior_lognormal <- function(meanlog = 0, sdlog = 1) {
-  margins <- read_margins(meanlog = meanlog, sdlog = sdlog, positive = "sdlog")
-  margins_prior("lognormal", margins, lower = 0)
+  margins_prior("lognormal", read_margins(meanlog = meanlog, sdlog = sdlog), lower = 0)
 }
 
 #' @rdname priors
 #' @export
 prior_exponential <- function(rate = 1) {
-  margins_prior("exponential", read_margins(rate = rate, positive = "rate"), lower = 0)
+  margins_prior("exponential", read_margins(rate = rate), lower = 0)
 }
 
 #' @rdname priors
 #' @export
 prior_gamma <- function(shape, rate = 1) {
-  margins <- read_margins(shape = shape, rate = rate, positive = c("shape", "rate"))
-  margins_prior("gamma", margins, lower = 0)
+  margins_prior("gamma", read_margins(shape = shape, rate = rate), lower = 0)
 }
 
 #' @rdname priors
 #' @export
 prior_beta <- function(shape1, shape2) {
-  margins <- read_margins(shape1 = shape1, shape2 = shape2, positive = c("shape1", "shape2"))
-  margins_prior("beta", margins, lower = 0, upper = 1)
+  margins_prior("beta", read_margins(shape1 = shape1, shape2 = shape2), lower = 0, upper = 1)
 }
 
 #' @rdname priors
 #' @export
 prior_student_t <- function(df, location = 0, scale = 1) {
-  margins <- read_margins(df = df, location = location, scale = scale, positive = c("df", "scale"))
-  margins_prior("student_t", margins)
+  margins_prior("student_t", read_margins(df = df, location = location, scale = scale))
 }
 
 #' @rdname priors
 #' @export
 prior_cauchy <- function(location = 0, scale = 1) {
-  margins_prior("cauchy", read_margins(location = location, scale = scale, positive = "scale"))
+  margins_prior("cauchy", read_margins(location = location, scale = scale))
 }
 
 #' @rdname priors
 #' @export
 prior_half_normal <- function(sd = 1) {
-  half_prior("normal", read_margins(sd = sd, positive = "sd"))
+  half_prior("normal", read_margins(sd = sd))
 }
 
 #' @rdname priors
 #' @export
 prior_half_cauchy <- function(scale = 1) {
-  half_prior("cauchy", read_margins(scale = scale, positive = "scale"))
+  half_prior("cauchy", read_margins(scale = scale))
 }
 
 #' A prior with one block for each parameter

@@ -68,10 +68,7 @@ has_support <- function(prior, theta) {
 #' @param n Integer.
 #' @noRd
 draw_block <- function(block, n) {
-  if (!is.null(block$log_mass)) {
-    return(draw_truncated(block, n))
-  }
-  do.call(prior_family(block$family)$draw, c(list(n), block$args))
+  if (is.null(block$log_mass)) call_family(block, "draw", n) else draw_truncated(block, n)
 }
 
 #' Which rows lie within one block's support
@@ -80,9 +77,8 @@ draw_block <- function(block, n) {
 #' @noRd
 block_contains <- function(block, theta) {
   inside <- engine_within(theta, block$lower, block$upper)
-  contains <- prior_family(block$family)$contains
-  if (!is.null(contains) && any(inside)) {
-    inside[inside] <- do.call(contains, c(list(keep_rows(theta, inside)), block$args))
+  if (!is.null(prior_family(block$family)$contains) && any(inside)) {
+    inside[inside] <- call_family(block, "contains", keep_rows(theta, inside))
   }
   inside
 }
@@ -96,8 +92,7 @@ block_log_density <- function(block, theta) {
   if (!any(inside)) {
     return(rep(-Inf, nrow(theta)))
   }
-  arguments <- c(list(keep_rows(theta, inside)), block$args)
-  density <- do.call(prior_family(block$family)$log_density, arguments)
+  density <- call_family(block, "log_density", keep_rows(theta, inside))
   density <- as.vector(density - (block$log_mass %||% 0))
   if (length(density) == nrow(theta)) density else replace(rep(-Inf, nrow(theta)), inside, density)
 }

@@ -90,14 +90,9 @@ log_mass_within <- function(block) {
 #' @param block A block with a quantile function.
 #' @noRd
 bounded_tail <- function(block) {
-  log_tail <- function(x, upper) {
-    do.call(prior_family(block$family)$log_tail, c(list(x, upper), block$args))
-  }
-  upper <- log_tail(block$lower, TRUE) < log(0.5)
-  ends <- log_tail(c(block$lower, block$upper), upper)
-  list(
-    upper = upper, outer = max(ends), inner = min(ends), log_tail = function(x) log_tail(x, upper)
-  )
+  upper <- call_family(block, "log_tail", block$lower, TRUE) < log(0.5)
+  ends <- call_family(block, "log_tail", c(block$lower, block$upper), upper)
+  list(upper = upper, outer = max(ends), inner = min(ends))
 }
 
 #' Draw from a block's family, and keep the draws within its bounds
@@ -105,7 +100,7 @@ bounded_tail <- function(block) {
 #' @param n Number of draws to make.
 #' @noRd
 draw_within <- function(block, n) {
-  draws <- do.call(prior_family(block$family)$draw, c(list(n), block$args))
+  draws <- call_family(block, "draw", n)
   draws[engine_within(draws, block$lower, block$upper), , drop = FALSE]
 }
 
@@ -118,14 +113,13 @@ draw_truncated <- function(block, n) {
     batch <- min(ceiling(1.1 * n / exp(block$log_mass)) + 10, 1e6)
     return(draw_until(n, function(needed) draw_within(block, batch)))
   }
-  family <- prior_family(block$family)
   tail <- bounded_tail(block)
   log_p <- tail$outer + log1p(stats::runif(n) * expm1(tail$inner - tail$outer))
-  x <- do.call(family$quantile, c(list(log_p, tail$upper), block$args))
+  x <- call_family(block, "quantile", log_p, tail$upper)
   # R's quantile functions lose digits this far out, and Newton's method restores them.
   for (step in seq_len(if (tail$outer < -100) 3 else 0)) {
-    at <- tail$log_tail(x)
-    hazard <- exp(do.call(family$log_density, c(list(x), block$args)) - at)
+    at <- call_family(block, "log_tail", x, tail$upper)
+    hazard <- exp(call_family(block, "log_density", x) - at)
     x <- x + (if (tail$upper) 1 else -1) * (at - log_p) / hazard
   }
   pmin(pmax(x, block$lower), block$upper)

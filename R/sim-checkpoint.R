@@ -43,7 +43,12 @@ open_checkpoint <- function(path, manifest) {
       "write", path, save_whole(manifest, manifest_path(path), replace = FALSE), "checkpoint"
     )
   }
-  read_manifest(path)
+  if (!file.exists(manifest_path(path))) refuse_checkpoint(path, "holds other files")
+  manifest <- read_record(manifest_path(path), "format_version")
+  if (is.null(manifest)) {
+    refuse_checkpoint(path, "has a manifest that cannot be read", recoverable)
+  }
+  ensure_checkpoint_version(path, manifest)
 }
 
 #' The file of a folder's manifest
@@ -51,18 +56,6 @@ open_checkpoint <- function(path, manifest) {
 #' @noRd
 manifest_path <- function(path) {
   file.path(path, "checkpoint-neuralsbi.rds")
-}
-
-#' Read a folder's manifest, and check its version
-#' @param path String.
-#' @noRd
-read_manifest <- function(path) {
-  if (!file.exists(manifest_path(path))) refuse_checkpoint(path, "holds other files")
-  manifest <- read_record(manifest_path(path), "format_version")
-  if (is.null(manifest)) {
-    refuse_checkpoint(path, "has a manifest that cannot be read", recoverable)
-  }
-  ensure_checkpoint_version(path, manifest)
 }
 
 #' Refuse a file from a later release

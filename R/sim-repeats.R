@@ -32,22 +32,12 @@ drop_repeats <- function(simulations, prior, n_fixed = 0) {
 #' @param share Number.
 #' @noRd
 thin_failures <- function(simulations, share) {
-  if (nrow(simulations$failed_theta) == 0) {
-    return(simulations)
-  }
   ids <- row_ids(simulations$failed_theta)
   kept <- occurrence(ids) <= pmax(1, round(share * tabulate(ids)[ids]))
   simulations$failed_theta <- keep_rows(simulations$failed_theta, kept)
   simulations$failed_covariates <- keep_rows(simulations$failed_covariates, kept)
   simulations$n_dropped <- sum(kept)
   simulations
-}
-
-#' For each id, how often it has come so far
-#' @param ids Integer vector.
-#' @noRd
-occurrence <- function(ids) {
-  replace(ids, order(ids), sequence(tabulate(ids)))
 }
 
 #' Which runs are copies of earlier ones

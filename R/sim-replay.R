@@ -171,12 +171,8 @@ is_same_output <- function(a, b, tolerance) {
   values <- function(x) unlist(c(t(x[rows, , drop = FALSE])))
   expected <- values(a)
   # Rounding is relative to a column's usual size too, as a value may be near zero by cancellation.
-  column_sizes <- function(x) colMeans(abs(x))
-  usual <- if (are_sequences(a)) {
-    unlist(lapply(a[rows], function(table) rep(column_sizes(table), each = nrow(table))))
-  } else {
-    column_sizes(a[rows, , drop = FALSE])
-  }
+  column_sizes <- function(table, set) array(colMeans(abs(table))[col(table)], dim(table))
+  usual <- unlist(c(t(map_tables(a[rows, , drop = FALSE], column_sizes))))
   is_near <- function(x) {
     x <- values(x)
     length(x) == length(expected) && all(abs(x - expected) <= tolerance * (abs(expected) + usual))

@@ -108,22 +108,19 @@ simulator_caller <- function(job, theta) {
 #' @noRd
 takes_by_name <- function(simulator, names, sim_args) {
   is_formal <- names %in% setdiff(formal_names(simulator), "...")
-  if (!any(is_formal)) {
-    return(FALSE)
-  }
-  if (!all(is_formal)) {
+  by_name <- length(names) > 0 && all(is_formal)
+  if (any(is_formal) && !by_name) {
     warn(c(
       "{.arg simulator} has an argument for {.code {names[is_formal]}} but none for
        {.code {names[!is_formal]}}, so it gets all parameters as one vector.",
       i = "Give it an argument for each parameter to receive them by name."
     ), "nsbi_simulator_warning")
-    return(FALSE)
   }
   shared <- intersect(names, names(sim_args))
-  if (length(shared) > 0) {
+  if (by_name && length(shared) > 0) {
     abort("{.arg sim_args} sets {.code {shared}}, which the prior also draws. Remove it from one.")
   }
-  TRUE
+  by_name
 }
 
 #' Add those of a fit's `sim_args` that are not given, and that the simulator takes

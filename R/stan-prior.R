@@ -1,7 +1,6 @@
 #' A prior as parts of a Stan program
 #' @param prior A prior.
-#' @return A list of the lines for the blocks `data`, `parameters`, `transformed` and `model`, and
-#'   the `values` of that data.
+#' @return A list of the lines for Stan's blocks `parameters`, `transformed` and `model`.
 #' @noRd
 stan_prior <- function(prior) {
   dim <- prior$dim
@@ -13,13 +12,8 @@ stan_prior <- function(prior) {
       i = "Export the functions with {.code model = FALSE}, and write the prior in Stan."
     ))
   }
-  as_data <- function(...) lapply(list(...), as.array)
   if (prior$type == "normal") {
     return(list(
-      data = sprintf("vector[%d] %s;", dim, c("nsbi_prior_mean", "nsbi_prior_sd")),
-      values = as_data(
-        nsbi_prior_mean = block_values(prior, "mean"), nsbi_prior_sd = block_values(prior, "sd")
-      ),
       parameters = sprintf("vector[%d] theta;", dim),
       model = "theta ~ normal(nsbi_prior_mean, nsbi_prior_sd);"
     ))
@@ -27,8 +21,6 @@ stan_prior <- function(prior) {
   if (prior$type == "uniform") {
     # Older versions of Stan take no vector as a bound.
     return(list(
-      data = sprintf("vector[%d] %s;", dim, c("nsbi_low", "nsbi_high")),
-      values = as_data(nsbi_low = prior$lower, nsbi_high = prior$upper),
       parameters = sprintf("real<lower=nsbi_low[%d], upper=nsbi_high[%1$d]> theta_%1$d;", 1:dim),
       transformed = stan_assembly(as.list(1:dim))
     ))
@@ -43,12 +35,15 @@ stan_prior <- function(prior) {
   )
 }
 
-#' One argument of all a prior's blocks
+#' The vectors that a normal or a uniform prior passes to Stan as data, or `NULL` for any other
 #' @param prior A prior.
-#' @param name String.
 #' @noRd
-block_values <- function(prior, name) {
-  vapply(prior$blocks, function(block) block$args[[name]], numeric(1))
+stan_prior_data <- function(prior) {
+  argument <- function(name) as.array(vapply(prior$blocks, function(block) block$args[[name]], 0))
+  switch(prior$type,
+    normal = list(nsbi_prior_mean = argument("mean"), nsbi_prior_sd = argument("sd")),
+    uniform = list(nsbi_low = as.array(prior$lower), nsbi_high = as.array(prior$upper))
+  )
 }
 
 #' The lines that gather `theta` from its declared parts, each named for its first column

@@ -48,7 +48,7 @@ stan_program <- function(fit, prior, likelihood) {
       lines,
       block("data", c(
         "int<lower=0> N;", sprintf("matrix[N, %d] x;", fit$dim_x), "int<lower=1> nsbi_nw;",
-        "vector[nsbi_nw] nsbi_w;", parts$data
+        "vector[nsbi_nw] nsbi_w;", sprintf("vector[%d] %s;", prior$dim, names(stan_prior_data(prior)))
       )),
       block("parameters", parts$parameters),
       block("transformed parameters", parts$transformed),
@@ -82,6 +82,6 @@ stan_values <- function(weights, prior, x) {
   c(
     list(nsbi_nw = length(weights), nsbi_w = weights),
     if (!is.null(x)) list(N = nrow(x), x = unname(x)),
-    if (prior$type %in% c("uniform", "normal")) stan_prior(prior)$values
+    stan_prior_data(prior)
   )
 }

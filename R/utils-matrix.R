@@ -56,6 +56,13 @@ pair_ids <- function(a, b) {
   replace(a, ranked, ranked[is_new][cumsum(is_new)])
 }
 
+#' For each id, how often it has come so far: `c(4, 1, 4)` gives `c(1, 1, 2)`
+#' @param ids Vector of positive integers.
+#' @noRd
+occurrence <- function(ids) {
+  replace(ids, order(ids), sequence(tabulate(ids)))
+}
+
 #' Pairs of columns, with neighbours first
 #' @param n Integer: the number of columns.
 #' @return A matrix with a pair in each row.

@@ -45,12 +45,11 @@ throttled <- function(progress, label) {
   reported <- 0
   due <- 0
   function(done) {
-    if (now() < due) {
-      return(NULL)
+    if (now() >= due) {
+      progress(label, amount = done - reported)
+      reported <<- done
+      due <<- now() + 0.1
     }
-    progress(label, amount = done - reported)
-    reported <<- done
-    due <<- now() + 0.1
   }
 }
 

@@ -10,8 +10,7 @@ with_seed <- function(seed, code, ...) {
   seed <- ensure_count(seed, min = -.Machine$integer.max)
   global <- globalenv()
   # The state also records the generator's kind, so there must be one to put back.
-  if (is.null(global$.Random.seed)) stats::runif(1)
-  state <- global$.Random.seed
+  state <- random_state()
   on.exit(global[[".Random.seed"]] <- state)
   set.seed(seed, ...)
   code
