@@ -5,13 +5,10 @@
 min_dense_levels <- 10
 
 #' Which covariates the simulations cover
-#' @param covariates Matrix with a row for each simulation, or `NULL`.
+#' @param covariates Matrix with a row for each simulation.
 #' @return The `x_range$design` of a fit: see docs/format.md.
 #' @noRd
 covariate_design <- function(covariates) {
-  if (is.null(covariates)) {
-    return(NULL)
-  }
   columns <- lapply(seq_len(ncol(covariates)), function(j) covered_values(covariates[, j]))
   sparse <- which(lengths(lapply(columns, `[[`, "levels")) > 0)
   ids <- row_ids(covariates)
@@ -27,8 +24,11 @@ covariate_design <- function(covariates) {
 
 #' The values of one covariate that the simulations cover
 #' @param values Numeric vector.
-#' @return A list of the few `levels`; or of the `range`, the `holes` of over 15% of it once warped,
-#'   the number `n` of values, their `warp`, and in its units the `ends` and the `tails`' scales.
+#' @return For a covariate with few values, a list of those `levels`. Otherwise a list of:
+#' * `range`, `n`: the range and the number of the values.
+#' * `warp`: the map from `engine_choose_warps()` that makes them roughly normal.
+#' * `holes`: the gaps that span over 15% of the warped range.
+#' * `ends`, `tails`: that range with a margin, and the scale of its tail at each end.
 #' @noRd
 covered_values <- function(values) {
   # Values that differ by a rounding error, as 0.3 and 0.1 * 3 do, are one level.
@@ -44,7 +44,8 @@ covered_values <- function(values) {
   span <- sorted[n] - sorted[1]
   holes <- open_gaps(values, 1, least = 1)
   is_wide <- sorted[holes[, "after"] + 1] - sorted[holes[, "after"]] > 0.15 * span
-  # A table's values repeat and so have no tails. A new case may lie a few spacings beyond them.
+  # Covariates that are drawn from a table repeat, so their `tails` may be 0. The margin still lets
+  # a new value lie about eight spacings beyond the ends.
   margin <- min(0.05, max(0.01, 8 / length(levels)))
   tail_scale <- function(values) mean(values[seq_len(tail_size(n))]) - values[tail_size(n) + 1]
   list(
@@ -54,7 +55,7 @@ covered_values <- function(values) {
   )
 }
 
-#' The combinations of levels that were simulated, if each came often enough for that to be all
+#' The combinations of levels that were simulated, if each came 3 times, so that none is missed
 #' @param covariates Matrix of those with few levels.
 #' @param columns Integer vector: their positions among all covariates.
 #' @return A list of the `columns` and the distinct `rows`, or `NULL`.

@@ -1,6 +1,6 @@
 # What spreadsheets, and the functions that read their files, do to a table of numbers.
 
-#' Leave out the columns that saving a file adds, and point out signs of a misread one
+#' Leave out the columns that saving a file adds, and point out signs that the file was misread
 #' @param table Data frame.
 #' @param spec The `spec` attribute that readr gave it, or `NULL`.
 #' @inheritParams as_table

@@ -42,7 +42,7 @@ match_changed_names <- function(given, expected, positions, arg) {
   positions
 }
 
-#' Say that columns go by position because their names are unrelated to those expected
+#' Say that columns are matched by position, because their names are unrelated to those expected
 #' @param given,expected,carried Character vectors or `NULL`, the last as for `as_table()`.
 #' @param arg String: how messages name the data.
 #' @noRd

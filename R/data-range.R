@@ -14,14 +14,14 @@ data_range <- function(x, more = NULL, covariates = NULL) {
   features <- data_features(x)
   known <- which(colnames(features) %in% paste0(if (are_sequences(x)) "mean of ", covariates))
   range <- table_range(features, data_features(more), known)
-  range$design <- covariate_design(covariates_of(x, covariates))
+  range$design <- if (!is.null(covariates)) covariate_design(covariates_of(x, covariates))
   if (are_sequences(x)) range$elements <- element_range(rbind(x, more), covariates)
   range
 }
 
-#' Where the rows of a table lie
+#' Where the rows of a table lie: each column's limits and holes, and how the columns go together
 #' @param x,more Matrices, of which the second may be `NULL`.
-#' @param known Integer vector: the columns of covariates, whose values `ensure_covered()` checks.
+#' @param known Integer vector: the columns of covariates, which are left to `ensure_covered()`.
 #' @noRd
 table_range <- function(x, more = NULL, known = integer()) {
   thinned <- rbind(
@@ -38,6 +38,7 @@ table_range <- function(x, more = NULL, known = integer()) {
     rare = find_rare_values(warped, varying), near = find_neighbourhoods(thinned, varying, known)
   )
   if (length(varying) %in% 2:100 && nrow(warped) >= 50 * length(varying)) {
+    # `warped %*% contrasts` is each column's residual from a regression on the others.
     covariance <- stats::cov(warped[, varying])
     precision <- solve(stats::cov2cor(covariance) + diag(1e-3, length(varying)))
     range$contrasts <- matrix(0, ncol(x), ncol(x))
@@ -48,7 +49,10 @@ table_range <- function(x, more = NULL, known = integer()) {
   range
 }
 
-#' Where the elements of sequences lie, with the `allowance` that whole simulated sequences need
+#' Where the elements, or rows, of sequences lie
+#'
+#' A simulated sequence may hold a surprising element too. So an observation is unusual only beyond
+#' an `allowance`, which is twice the greatest `joint_excess()` among the simulations.
 #' @inheritParams data_range
 #' @noRd
 element_range <- function(x, covariates) {
@@ -65,7 +69,7 @@ element_range <- function(x, covariates) {
   c(range, list(allowance = lapply(excess, function(most) 2 * max(0, most))))
 }
 
-#' Limits that a new row passes in every column, all but once in a thousand times
+#' Limits that hold every column of a new row, all but once in a thousand times
 #'
 #' Beyond the extremes, each tail is taken as exponential, with the scale of its outermost values.
 #' @param table Matrix.
@@ -90,6 +94,9 @@ tail_size <- function(n) {
 }
 
 #' How far beyond the extreme of `n` values a limit lies, in units of the tail's scale
+#'
+#' For an exponential tail whose scale is estimated from k values, that is
+#' `k * ((rarity / n)^(1 / k) - 1)`. It is at least 2.
 #' @param n Number.
 #' @param rarity Number: one new value in so many may pass it.
 #' @noRd
@@ -97,7 +104,7 @@ tail_reach <- function(n, rarity) {
   max(2, tail_size(n) * ((rarity / n)^(1 / tail_size(n)) - 1))
 }
 
-#' The surprise of values beyond some limits: 10 for each width of the limits
+#' The surprise of values: 10 times their distance beyond the nearer limit, over the limits' width
 #' @param values Matrix.
 #' @param limits Matrix from `plausible_limits()`.
 #' @noRd
@@ -107,7 +114,7 @@ limit_surprise <- function(values, limits) {
 
 #' The surprise of each value, for each way of being unlike the simulations
 #' @param x Matrix, perhaps with `NA`.
-#' @param range List from `table_range()`. That of an earlier format has only ranges.
+#' @param range List from `table_range()`. In a fit of an earlier format it has only limits.
 #' @return A list of matrices like `x`, named as `unusual_phrases`.
 #' @noRd
 row_surprise <- function(x, range) {
@@ -138,8 +145,8 @@ row_surprise <- function(x, range) {
 
 #' How far each row's surprise is beyond what chance gives in a data set of its size
 #'
-#' The k-th largest of m must pass log(m / k), as in Simes's test. That allows for rows that share a
-#' parameter, and so are rare together.
+#' Among m rows, the k-th largest surprise has log(m / k) taken from it, as in Simes's test. That
+#' allows for rows that share a parameter, and so are rare together.
 #' @param surprise Numeric vector, with an element for each row.
 #' @param sizes Integer vector: the numbers of consecutive rows that make up each data set.
 #' @noRd

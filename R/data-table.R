@@ -8,7 +8,8 @@
 #' @param names Character vector of the column names expected, or `NULL`.
 #' @param finite Flag: refuse `NA` and infinite values?
 #' @param wanted String that completes "Keep only the columns that".
-#' @param carried Character vector of the parameters' names, which arithmetic carries into data.
+#' @param carried Character vector of the parameters' names. Data such as `theta + noise` have them
+#'   by accident, so no message is given when they are ignored.
 #' @return A matrix with no row names, and with the column names that `value` had.
 #' @noRd
 as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE,
@@ -37,7 +38,7 @@ as_table <- function(value, arg, width = NULL, names = NULL, finite = TRUE,
   table
 }
 
-#' Give any accepted input rows and columns
+#' Turn any accepted input into a matrix or a data frame
 #' @inheritParams as_table
 #' @noRd
 as_rectangle <- function(value, arg, width, names) {
@@ -88,7 +89,7 @@ as_numbers <- function(value) {
   as.double(value)
 }
 
-#' Refuse values whose number depends on a unit or an origin that the class keeps apart
+#' Refuse dates, durations and the like, whose bare numbers depend on a unit or an origin
 #' @param value Any object.
 #' @param subject String: a cli template that names it, perhaps by `arg` and `column`.
 #' @param arg,column Strings.

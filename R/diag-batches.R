@@ -2,7 +2,7 @@
 # A batch is a list of data sets (see diag-data-sets.R) with the further field `values`. That has a
 # matrix for each parameter, with a row for each data set: first the truth, and then the draws.
 
-#' Validate the number of draws for each data set
+#' Validate the number of posterior draws for each data set
 #' @param n_posterior_samples The argument's value, of any type.
 #' @param fit A fit.
 #' @param least Integer.
@@ -54,7 +54,7 @@ reduce_data_sets <- function(post, data_sets, n_draws, options, reduce) {
 }
 
 #' Warn if thinning left many data sets' draws far from independent
-#' @param unmixed Logical vector, or `NULL`.
+#' @param unmixed Logical for each data set, or `NULL` without MCMC.
 #' @noRd
 warn_unmixed_batches <- function(unmixed) {
   if (sum(unmixed) > 0.1 * length(unmixed)) {

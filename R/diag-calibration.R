@@ -1,5 +1,6 @@
 # The tests that diagnose() makes of the ranks. Given the data, a right posterior's ranks are
-# uniform, so their normal scores are standard normal and independent of the data.
+# uniform. So their normal scores, qnorm(rank as a fraction), are standard normal and independent of
+# the data.
 
 max_pairs <- 2000
 kept_draws <- 20L
@@ -62,7 +63,7 @@ test_calibration <- function(data_sets, results, options) {
   )
 }
 
-#' Each parameter's `contraction` and `recovery`
+#' Each parameter's `contraction` and `recovery`, which `?diagnose` defines
 #' @param sbc The result of `sbc()`.
 #' @noRd
 recovery_measures <- function(sbc) {

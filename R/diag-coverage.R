@@ -1,8 +1,8 @@
 #' How often credible regions hold the truth
 #'
 #' A calibrated posterior's 90% region holds the true parameters in 90% of data sets. Less coverage
-#' than that is overconfidence. A rank that straddles a region's edge counts in part, so the result
-#' is unbiased however few the draws.
+#' than that is overconfidence. Where a region's edge falls between the same two draws as the
+#' truth, that data set counts in part, so the result is unbiased however few the draws.
 #'
 #' @param sbc_result The result of [sbc()] or [diagnose()].
 #' @param levels Numeric vector of credibility levels, from 0 to 1.

@@ -15,7 +15,7 @@
 #' @param n_obs Whole number of rows in each data set.
 #' @param least Integer: the fewest data sets that will do.
 #' @param prior A prior.
-#' @param figures Number: about how many values the check keeps for each data set.
+#' @param figures Number: about how many values the check keeps for each data set, to limit memory.
 #' @param observation Matrix or `NULL`: data whose covariates and gaps the data sets are to share.
 #' @return A function of no arguments that gives the data sets.
 #' @noRd

@@ -1,8 +1,8 @@
 #' Check a fit in one call
 #'
 #' Runs the checks below on one set of simulations, and gives each parameter a verdict in plain
-#' words, with what to try next. The checks share `alpha`, so an exact posterior fails any of them
-#' at most that often.
+#' words, with what to try next. The checks divide `alpha` among them, so that is the greatest
+#' chance that an exact posterior fails at least one.
 #'
 #' | Check | Finds |
 #' |---|---|
@@ -20,8 +20,8 @@
 #' and your own `statistics`, and the advice names the features that fail.
 #'
 #' A parameter *learns nothing* if its posterior is the same whatever the data. That is a fault only
-#' if the data do inform it, which shows in their use. A fit in which no parameter learns anything
-#' does not pass either.
+#' if the data do inform it, and then the check "use of the data" fails. A fit in which no parameter
+#' learns anything does not pass either.
 #'
 #' With 500 data sets a bias of about 0.2 posterior standard deviations shows, or a width 15% off.
 #' More data sets find smaller errors, so read the sizes as well as the verdicts.
@@ -43,8 +43,8 @@
 #' * `passed`: whether no problem was found.
 #' * `parameters`: a data frame with each `parameter`'s `verdict`, and:
 #'   * `bias`: how far the posterior lies above the truth, in its standard deviations.
-#'   * `width`: its spread over the right one. These two come from the ranks, and understate gross
-#'     errors.
+#'   * `width`: its spread divided by the right one. These two come from the ranks, and understate
+#'     gross errors.
 #'   * `contraction`: the share of the prior's variance that the data remove.
 #'   * `recovery`: the rank correlation of the posterior median with the truth.
 #' * `checks`: a data frame with each `check`'s `p_value`, its `level` and whether it `passed`.

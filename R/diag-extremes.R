@@ -4,8 +4,9 @@
 #' The log of each score's rank from the top, with credit for the lead of the highest
 #'
 #' Among many features, many data sets come first in one. To tell a gross outlier from these, the
-#' first gets the rank `exp(-lead / scale)` in place of 1. If the tail is exponential with that
-#' scale, which the runners-up estimate, this is uniform on (0, 1).
+#' first gets the rank `exp(-lead / scale)` in place of 1. `lead` is its distance from the second,
+#' and `scale` the mean excess of the next 5% over the least of those. If the tail is exponential,
+#' this rank is uniform on (0, 1).
 #' @param scores Numeric vector of at least six standardised values.
 #' @noRd
 log_ranks <- function(scores) {
@@ -33,7 +34,7 @@ single_log_ranks <- function(table) {
   log_ranks(row_maxima(-tail_log_ranks(table)))
 }
 
-#' Rank data sets by their discrepancies from the others, and by their largest deviation
+#' Rank data sets by their maximum mean discrepancy (MMD), and by their largest absolute feature
 #' @inheritParams tail_log_ranks
 #' @param mmd Matrix with a column for each bandwidth.
 #' @noRd
@@ -42,7 +43,8 @@ joint_log_ranks <- function(table, mmd) {
   ranks <- apply(-cbind(mmd, deviation), 2, rank, ties.method = "max")
   # The best rank decides, and the mean rank breaks its ties.
   standing <- rowMeans(ranks) / (nrow(table) + 1) - row_maxima(-ranks)
-  # A discrepancy is bounded, so only a deviation can have a long lead. It is one of `ncol(ranks)`.
+  # An MMD is bounded, so only the largest feature gets credit for a lead, as in `log_ranks()`. It
+  # is one of `ncol(ranks)` tests, so its rank is multiplied by that number.
   pmin(log(rank(standing, ties.method = "max") - 0.5), log_ranks(deviation) + log(ncol(ranks)))
 }
 

@@ -8,9 +8,9 @@ min_series_length <- 16L
 
 #' Features of the order within data sets
 #'
-#' Each comes twice under one name: as it is, and given the series' length, mean and spread. A
-#' shuffled series may have an autocorrelation that the model allows, but only with a smaller
-#' spread.
+#' Each comes twice under one name: as it is, and as its residual from a regression on the series'
+#' length, mean and spread. The second is needed because a shuffled series may have an
+#' autocorrelation that the model allows, but only in series with a smaller spread.
 #' @param x Matrix of rows or of sequences.
 #' @param n_obs Integer: the rows of `x` in each data set.
 #' @param fit A fit.
@@ -31,7 +31,7 @@ order_features <- function(x, n_obs, fit, options) {
   }
 }
 
-#' The residuals of a regression, each over the size that a second regression predicts for it
+#' The residuals of a regression, each divided by the size that a second regression predicts
 #' @param table Matrix with a response in each column.
 #' @param basis The `qr()` of the design.
 #' @noRd
@@ -100,7 +100,7 @@ series_features <- function(series) {
   cbind(atanh(0.999 * partial), shapes)
 }
 
-#' What a series' autocorrelations miss, in the order of the names in `series_features()`
+#' A series' trends, roughness and other features, in the order that `series_features()` names
 #' @param table Matrix with a row for each step. A gap counts as its column's mean.
 #' @param pairs Matrix with a pair of columns in each row.
 #' @return A numeric vector.

@@ -46,10 +46,10 @@ given_data_sets <- function(fit, prior, simulations, n_obs, observation) {
   )
 }
 
-#' Number the distinct covariates of an observation, and find them among some runs
+#' Give each distinct row of an observation's covariates a number, its kind, and find it among runs
 #' @param known,design Matrices or `NULL`s: the covariates of the runs, and of the observed rows.
 #' @param n,n_obs Integers: the numbers of runs and of observed rows.
-#' @return A list of integer vectors: the number `wanted` in each observed row, and that of each of
+#' @return A list of integer vectors: the kind `wanted` in each observed row, and that of each of
 #'   the `runs`, or `NA`. All are 1 where covariates are not to be matched.
 #' @noRd
 design_kinds <- function(known, design, n, n_obs) {
@@ -57,7 +57,7 @@ design_kinds <- function(known, design, n, n_obs) {
     # Rounded, as values that went through a text file are.
     ids <- row_ids(signif(rbind(design, known), 12))
     runs <- match(ids[-seq_len(n_obs)], ids[seq_len(n_obs)])
-    # One row can also be compared with runs at other covariates, as one more such run.
+    # If under 100 runs match a single observed row, all runs are used, whatever their covariates.
     if (n_obs > 1 || sum(!is.na(runs)) >= 100) {
       return(list(wanted = ids[seq_len(n_obs)], runs = runs))
     }
@@ -73,7 +73,8 @@ complete_sets <- function(parameters, kinds, wanted) {
   rows <- which(!is.na(kinds))
   block <- cumsum(c(TRUE, diff(parameters) != 0))[rows]
   kinds <- kinds[rows]
-  # If a data set needs m runs of a kind, the first m in a block go to its first set, and so on.
+  # A block is a stretch of runs with equal parameters. If a data set needs m runs of a kind, the
+  # block's first m of that kind go to its first data set, the next m to its second, and so on.
   earlier <- occurrence(row_ids(cbind(block, kinds))) - 1L
   needed <- tabulate(wanted)[kinds]
   set <- row_ids(cbind(block, earlier %/% needed))

@@ -5,9 +5,10 @@
 #' draws, given their data. It then asks how far from even odds that classifier is at `x_obs`.
 #'
 #' The classifier sees parameters in units of their own posterior, and several draws for each truth,
-#' which gives it power from few simulations. The null classifiers take one of those draws, or the
-#' truth, at random. So the level is exact for a fit that is right everywhere. One that is right at
-#' `x_obs` and wrong for similar data may be rejected.
+#' which gives it power from few simulations. For the null distribution, further classifiers are
+#' trained with a random one of those draws, or the truth, labelled as the truth. So the level is
+#' exact for a fit that is right everywhere. One that is right at `x_obs` and wrong for similar data
+#' may be rejected.
 #'
 #' @inheritSection sbc MCMC
 #' @inheritSection sbc Failed simulations
@@ -114,7 +115,9 @@ test_locally <- function(data_sets, observation, draws, n_null, options, hidden 
   )
 }
 
-#' Features of standardised parameters, in which the common errors are linear
+#' Standardised parameters with their squares and products
+#'
+#' A wrong mean, width or correlation then shows as a linear effect, which is quick to learn.
 #' @param points Matrix.
 #' @noRd
 point_features <- function(points) {

@@ -77,7 +77,7 @@ misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulat
 }
 
 # Each group of features ranks the data sets, and a set's standing is its best rank times that
-# group's handicap. So a group gets a share of the test's level that goes as 1 / handicap, however
+# group's handicap. So a group's share of the test's level is in proportion to 1 / handicap, however
 # many features it has.
 handicaps <- c(statistics = 1, order = 2, values = 1, learned = 4)
 
@@ -103,7 +103,8 @@ predictive_test <- function(fit, observation, statistics, options) {
       # The observation is not exchangeable with data sets that the embedding was trained on.
       learned = if (!isTRUE(data_sets$is_reused)) learned_features(x, data_sets$n_obs, fit, options)
     )
-    # A warp tames heavy tails, but may close a gap or bend a linear relation.
+    # `gaussianise()` tames heavy tails, but may close a gap or bend a linear relation. So the data
+    # are also compared after a plain scaling.
     unwarped <- summarise_data(data_sets, options, observation, standardise_columns)
     mmd <- cbind(
       engine_mmd(principal_scores(cbind(features$values, features$statistics)), options),

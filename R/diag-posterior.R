@@ -14,7 +14,7 @@ checked_posterior <- function(fit, ..., prior = NULL) {
   if ("x_obs" %in% ...names()) {
     abort("This check simulates its own data, so it takes no {.arg x_obs}. See {.fn lc2st}.")
   }
-  # A network keeps the prior that it was trained on, but a likelihood takes the new one.
+  # npe() keeps the prior that it was trained on, but a posterior sampled by MCMC takes the new one.
   settings <- c(list(...), if (is_new && own$form$has_trials) list(prior = prior))
   if (!inherits(fit, "nsbi_posterior")) {
     return(rlang::inject(posterior(own, NULL, !!!settings)))
@@ -33,7 +33,7 @@ checked_fit <- function(fit) {
   ensure_fit(if (!missing(fit) && inherits(fit, "nsbi_posterior")) fit$fit else fit)
 }
 
-#' Refuse a posterior that cannot be drawn from for data sets all over its prior
+#' Refuse a posterior that cannot serve many data sets: a sequential fit's, or one that Stan samples
 #' @param post A posterior.
 #' @noRd
 ensure_amortised <- function(post) {

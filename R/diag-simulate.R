@@ -46,7 +46,8 @@ simulate_rows <- function(fit, simulator, sim_args, runs, known, retry) {
 
 #' Give each run its output, and `NA` if it failed
 #'
-#' Runs with equal inputs are exchangeable, so their successes are dealt out among them at random.
+#' Outputs are matched to runs by their inputs. Runs with equal inputs cannot be told apart, so
+#' their outputs are dealt out among them at random.
 #' @param x,succeeded Matrices: the outputs and the inputs of the runs that succeeded.
 #' @param runs Matrix: the inputs of all runs, which are their parameters and covariates.
 #' @noRd
@@ -64,7 +65,7 @@ spread_outputs <- function(x, succeeded, runs) {
   spread
 }
 
-#' Parameters given that every run of a data set succeeds, where that is rare
+#' Draw parameters given that every run of their data set succeeds, for when that is rare
 #'
 #' Their density is the prior's times the product of the runs' chances of success. Dropping each
 #' data set with a failure gives the same, but may leave next to none. So the chance is learned from

@@ -55,7 +55,8 @@ set_moments <- function(x, n_obs) {
 #' The leading principal components of standardised columns, each with a variance of up to one
 #' @param table Matrix.
 #' @param most Number: the most to keep.
-#' @param ridge Number: components with less variance than this, which are mostly noise, stay small.
+#' @param ridge Number. Each component is divided by `sqrt(variance + ridge)`, so that those of
+#'   little variance, which are mostly noise, stay small.
 #' @noRd
 principal_scores <- function(table, most = Inf, ridge = ncol(table) / nrow(table)) {
   # The decomposition is cubic in the width, so neighbours among very many columns are merged.

@@ -4,7 +4,7 @@
 #' it draws a reference point, and counts the posterior draws that are nearer to it than the truth
 #' is. If the fit is right, that share is uniform, and the coverage curve is the diagonal.
 #'
-#' Distances are in units of the prior's central 98% range, so the parameters' own do not matter.
+#' Distances are in units of the prior's central 98% range, so the parameters' units do not matter.
 #' The references do not depend on the data, so a fit that returns the prior passes. [diagnose()]
 #' catches that.
 #'
@@ -16,7 +16,8 @@
 #' @param references String: draw the reference points from a `"uniform"` distribution on that
 #'   range, or from the `"prior"`.
 #' @return A list of class `nsbi_tarp`, which [plot_tarp()] draws:
-#' * `coverage_values`: each data set's share of nearer draws, spread at random over its cell.
+#' * `coverage_values`: each data set's share of nearer draws. To make it continuous, it is
+#'   `(count + U) / (n_posterior_samples + 1)`, with `U` uniform on (0, 1).
 #' * `levels`, `ecp`: credibility levels from 0 to 1, and the coverage at each.
 #' * `p_value`: of the test of uniformity that [sbc()] describes.
 #' * `n_tarp`, `n_dropped`: the numbers of data sets kept and dropped.

@@ -47,7 +47,7 @@ fortify.nsbi_samples <- function(model, data, ...) { # nolint: object_name_linte
   as.data.frame(model)
 }
 
-# What is computed from draws is plain, because their diagnostics do not hold for it.
+# Arithmetic on draws gives a plain matrix, because their R-hat and sample sizes do not hold for it.
 
 #' @export
 t.nsbi_samples <- function(x) {

@@ -22,7 +22,7 @@
 #' depend on `threads`.
 #'
 #' **The CUDA and MPS paths have not been run.** On a machine with a card, `tools/test-torch cuda`
-#' in the package's repository checks every op and model against the native executor.
+#' in the package's repository checks every op and network against the native executor.
 #'
 #' @section Getting LibTorch:
 #' The executor is built when neuralsbi is installed, on Linux or macOS. So get LibTorch first, and
@@ -50,10 +50,11 @@
 #' @name backends
 NULL
 
-#' Check where to compute
+#' Validate `backend` and `device`, and choose what runs the networks
 #' @param backend,device The arguments' values, of any type.
 #' @return A list of what the engine reads: `torch`, which is the executor's address or `NULL`, the
-#'   `device`, whether it `races` the native executor, and the function to call `on_failure`.
+#'   `device`, the flag `races` (time a few steps here and natively, and train on the quicker), and
+#'   the function to call `on_failure`.
 #' @noRd
 choose_executor <- function(backend, device) {
   if (!is.null(backend)) backend <- ensure_choice(backend, c("native", "torch"))
@@ -104,7 +105,7 @@ torch_for <- function(device) {
   torch
 }
 
-#' Stop because LibTorch did
+#' Report an error from LibTorch
 #' @param reason String.
 #' @noRd
 abort_device <- function(reason) {

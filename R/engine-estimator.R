@@ -16,7 +16,8 @@ engine_fit_closed <- function(type, domain, cases, options) {
 
 #' Train networks, with a progress bar
 #' @param held_out Logical vector: the cases to validate on.
-#' @param emulated List of further cases to learn from first, or `NULL`.
+#' @param emulated List of cases to learn from first, or `NULL`. They come from an emulator, which
+#'   is a network that imitates the simulator.
 #' @param settings List: see `settings_from_r()` in src/r_fit.cpp.
 #' @param session List from `session_spec()`.
 #' @param label String that says what is being done.
@@ -65,7 +66,7 @@ engine_log_density <- function(de, targets, contexts, options) {
   cpp_log_density(de, targets, contexts, options)
 }
 
-#' `n` draws for each context, which take turns row by row
+#' `n` draws for each context: the first draw of every context, then the second, and so on
 #' @param n Integer.
 #' @inheritParams engine_log_density
 #' @noRd
@@ -79,7 +80,7 @@ engine_summarise <- function(de, sequences, options) {
   if (!is.null(sequences)) cpp_summarise(de, sequences, options)
 }
 
-#' What its embeddings make of rows, which has no columns if there are none
+#' What an estimator's embeddings make of rows. Without embeddings, the result has no columns.
 #' @param rows Matrix.
 #' @param are_targets Flag: are the rows its targets, as for a ratio, and not its context?
 #' @inheritParams engine_log_density

@@ -19,8 +19,8 @@ function_factor <- function(log_density) {
 #' An estimator's density or ratio, for each row of some data
 #' @param de An estimator.
 #' @param role String: `"conditional"`, `"ratio"` or `"joint"`.
-#' @param x Matrix of doubles: its targets but for any parameters, and then any covariates.
-#' @param reference Numeric vector: any parameters within its domain.
+#' @param x Matrix of doubles: the data, as the estimator's targets, and then any covariates.
+#' @param reference Numeric vector: one set of parameters, which may be any within its domain.
 #' @param offsets Numeric vector to add to the rows' log-densities, which is recycled.
 #' @noRd
 learned_factor <- function(de, role, x, reference, offsets = 0) {
@@ -77,9 +77,9 @@ engine_mcmc <- function(target, pool, control, options) {
   })
 }
 
-#' The same for each block of `rows` rows of the data, with no draws where the likelihood is zero
+#' The same for many data sets, each `rows` rows of the data. One with no likelihood gets no draws.
 #' @param rows Integer.
-#' @param report Function to call with the number of blocks done.
+#' @param report Function to call with the number of data sets done.
 #' @inheritParams engine_mcmc
 #' @noRd
 engine_mcmc_batch <- function(target, rows, pool, control, report, options) {

@@ -1,5 +1,6 @@
-# `configure` leaves the executor in the installed package's folder `torch`, with a file `libraries`
-# that names LibTorch's folder. If that was found and did not suit, `problem` says why.
+# The executor is the shared object that runs networks on LibTorch. `configure` leaves it in the
+# installed package's folder `torch`, with a file `libraries` that names LibTorch's folder. If a
+# LibTorch was found and did not suit, the file `problem` says why.
 
 #' A file that `configure` wrote, or `""`
 #' @param name String.

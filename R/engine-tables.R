@@ -1,7 +1,9 @@
 # Arithmetic on tables of data.
 
-#' For each column, the monotone map that brings it nearest a standard normal: see
-#' src/transform/warp.h
+#' For each column, its warp: the monotone map that brings it nearest a standard normal
+#'
+#' That is `(g((x - center) / scale) - mean) / sd`, where `g` is `asinh()` or the identity. A
+#' constant column has an infinite `scale`.
 #' @param x Matrix.
 #' @param options List from `engine_options()`.
 #' @noRd
@@ -9,7 +11,7 @@ engine_choose_warps <- function(x, options = engine_options(1, "native", "cpu"))
   cpp_choose_warps(x, options)
 }
 
-#' Apply such maps
+#' Apply warps
 #' @param warps,x Matrices: a row of the first for each column of the second.
 #' @noRd
 engine_warp <- function(warps, x) cpp_warp(warps, x)

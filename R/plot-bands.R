@@ -38,7 +38,7 @@ bands_plot <- function(values, observed, labels) {
     )
 }
 
-#' The same for series, over the steps of the observed one
+#' Such bands for simulated series, with a panel for each column, over the observed series' steps
 #' @param series Matrix of sequences.
 #' @param observed Matrix: one sequence.
 #' @param labels The argument's value, of any type.

@@ -1,4 +1,4 @@
-#' Check a number of bins
+#' Validate a number of bins
 #' @param bins The argument's value, of any type.
 #' @noRd
 ensure_bins <- function(bins) {

@@ -16,7 +16,7 @@ math_arguments <- c(
   list(paste = 1:20, list = 1:20)
 )
 
-#' Check the labels of some columns
+#' Validate the labels of some columns
 #' @param labels The argument's value, of any type.
 #' @param table Matrix.
 #' @param prefix String that starts the label of a column without a name.

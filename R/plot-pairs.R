@@ -27,7 +27,8 @@ pairplot <- function(samples, truth = NULL, labels = NULL, limits = NULL, col = 
   show_plot(pairs_plot(samples, truth, labels, limits, col, alpha, ...))
 }
 
-# The top row holds only a histogram. This height tells its scale to show no axis.
+# The top row holds only a histogram, which needs no vertical axis. It is given this tiny height, by
+# which `pairs_layout()` knows to draw none.
 no_axis <- 1e-200
 
 #' Build the plot of `pairplot()`
@@ -73,7 +74,7 @@ pairs_plot <- function(samples, truth = NULL, labels = NULL, limits = NULL, col 
     truth_lines(truth, limits, used, cell) + pairs_layout(labels)
 }
 
-#' Check the ranges of a pair plot
+#' Validate the ranges of a pair plot
 #' @param limits The argument's value, of any type.
 #' @param d Integer: the number of columns.
 #' @param names Character vector or `NULL`.
@@ -99,7 +100,7 @@ ensure_limits <- function(limits, d, names) {
   abort_argument(limits, paste("a list of", d, "increasing pairs, or a matrix of them"), "limits")
 }
 
-#' Check how points are to be drawn
+#' Validate how points are to be drawn
 #' @param col,alpha The arguments' values, of any type.
 #' @param d Integer: the number of columns.
 #' @param given List of further arguments for `geom_point()`.

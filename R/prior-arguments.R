@@ -67,7 +67,7 @@ read_open_bounds <- function(lower, upper, dim, names) {
   bounds
 }
 
-#' Check that each lower bound is below its upper bound
+#' Refuse a lower bound that is not below its upper bound
 #' @param lower,upper Numeric vectors of one length.
 #' @param names Character vector of parameter names, or `NULL`.
 #' @param args Character vector: the two arguments' names.

@@ -27,7 +27,7 @@ new_prior <- function(type, params, blocks, param_names = NULL) {
 
 #' Add the fields `sample` and `log_prob`
 #'
-#' They are saved with a fit, so they call exported functions only.
+#' They are saved with a fit, so they call exported functions only, which later releases keep.
 #' @param prior A prior without them.
 #' @noRd
 with_methods <- function(prior) {
@@ -90,7 +90,7 @@ map_blocks <- function(prior, theta, f) {
   lapply(seq_along(columns), function(k) f(prior$blocks[[k]], theta[, columns[[k]], drop = FALSE]))
 }
 
-#' Check a prior
+#' Validate a prior
 #' @param prior The argument's value, of any type.
 #' @param arg String: the argument's name.
 #' @noRd

@@ -20,7 +20,7 @@ custom_family <- list(
   }
 )
 
-#' Call a custom prior's sampler and check its draws
+#' Call a custom prior's sampler, and validate its draws
 #' @param sample_fn Function.
 #' @param n,dim Integers: the size expected.
 #' @param names Character vector or `NULL`.
@@ -39,7 +39,7 @@ call_sample_fn <- function(sample_fn, n, dim, names) {
   draws
 }
 
-#' Call a custom prior's density and check its values
+#' Call a custom prior's density, and validate its values
 #' @param log_prob_fn Function or `NULL`.
 #' @param theta Matrix.
 #' @param names Character vector or `NULL`.

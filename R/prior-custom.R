@@ -30,7 +30,9 @@
 prior_custom <- function(sample_fn, log_prob_fn = NULL, dim, lower = NULL, upper = NULL,
                          param_names = NULL) {
   ensure_class(sample_fn, "function", "a function of the number of draws")
-  if (!is.null(log_prob_fn)) ensure_class(log_prob_fn, "function", "a function of a matrix, or NULL")
+  if (!is.null(log_prob_fn)) {
+    ensure_class(log_prob_fn, "function", "a function of a matrix, or NULL")
+  }
   if (missing(dim)) abort("{.arg dim} is missing. Give the number of parameters.")
   dim <- ensure_count(dim, max = max_prior_size)
   is_named <- is.character(param_names) && length(complete_names(param_names)) == dim
@@ -41,9 +43,9 @@ prior_custom <- function(sample_fn, log_prob_fn = NULL, dim, lower = NULL, upper
   frozen <- freeze(list(sample_fn, log_prob_fn))
   sample_fn <- frozen[[1]]
   log_prob_fn <- frozen[[2]]
-  trial <- with_fixed_stream(call_sample_fn(sample_fn, 2, dim, param_names))
+  probe <- with_fixed_stream(call_sample_fn(sample_fn, 2, dim, param_names))
   names <- unname(param_names)
-  if (is.null(names) && !anyDuplicated(colnames(trial))) names <- complete_names(colnames(trial))
+  if (is.null(names) && !anyDuplicated(colnames(probe))) names <- complete_names(colnames(probe))
   bounds <- read_open_bounds(lower, upper, dim, names)
   args <- list(sample_fn = sample_fn, log_prob_fn = log_prob_fn, names = names, bounds = bounds)
   block <- new_block("custom", args, bounds$lower, bounds$upper)

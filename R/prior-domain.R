@@ -1,18 +1,21 @@
-#' The set that the prior's parameters lie in, as the engine takes it
+#' The domain of a prior: the values that each parameter can take
+#'
+#' An estimator maps this set to the real line, so that its draws never fall outside it.
 #' @param prior A prior.
-#' @return A list with one margin for each parameter.
+#' @return A list with a `new_margin()` for each parameter.
 #' @noRd
 prior_domain <- function(prior) {
   labels <- column_labels(prior$param_names, seq_len(prior$dim))
   margins <- Map(function(block, columns) {
-    # Most blocks never need them.
+    # Drawn only when first used, because most blocks never need them.
     delayedAssign("draws", with_fixed_stream(cbind(draw_block(block, 4000))))
     delayedAssign("more_draws", with_fixed_stream(
       do.call(rbind, replicate(10, cbind(draw_block(block, 4000)), simplify = FALSE))
     ))
     is_custom <- block$family == "custom"
     firsts <- rep(block$family == "dirichlet", length(columns)) * 1L
-    # Shares are free to take any value, so a bound that cuts them must stay a bound.
+    # `firsts` is above 0 for shares that sum to one: see `shown_simplexes()`. The map for shares
+    # knows no bounds but 0 and 1, so those with tighter bounds are treated as other parameters.
     if (is_custom) firsts <- shown_simplexes(draws) * all(block$lower <= 0 & block$upper >= 1)
     lapply(seq_along(columns), function(k) {
       if (firsts[k] > 0) {
@@ -78,7 +81,7 @@ ensure_levels <- function(levels, label) {
   levels
 }
 
-#' Make a domain hold all the training parameters
+#' Widen a domain so that it holds all the training parameters
 #' @param domain List from `prior_domain()`.
 #' @param theta Matrix.
 #' @noRd

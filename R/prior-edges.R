@@ -1,5 +1,6 @@
 # A custom prior need not state its bounds, so they are read from its draws. They shape only the
-# estimator's domain: the prior itself still accepts any value.
+# estimator's domain: the prior itself still accepts any value. A bound is an "edge", where the
+# draws stop abruptly, or a "natural" limit such as 0, which they approach and never cross.
 
 #' A parameter's stated bounds, with those that its draws show in place of infinite ones
 #' @param lower,upper Numbers.
@@ -14,7 +15,7 @@ shown_bounds <- function(lower, upper, draws, more_draws) {
     if (is_likely) sign * shown_floor(sort(sign * more_draws), sign) else -sign * Inf
   }
   bounds <- c(if (is.finite(lower)) lower else find(1), if (is.finite(upper)) upper else find(-1))
-  # A probability may come close to only one of its ends.
+  # A probability's draws may come close to only one of 0 and 1, yet both are bounds.
   is_probability <- !any(is.finite(c(lower, upper))) && any(bounds == 0:1) &&
     all(more_draws >= 0 & more_draws <= 1) && diff(range(more_draws)) > 0.25
   if (is_probability) ifelse(is.finite(bounds), bounds, 0:1) else bounds
@@ -29,8 +30,8 @@ shown_floor <- function(values, sign) {
   if (!is_edge(values, 2) || !is_edge(values, 1.4, ranks = c(10, 50, 250))) {
     return(natural)
   }
-  # The edge lies within about this distance of the least draw. It is taken to be a round number
-  # there, or else that draw, which leaves out about 1 / length(values) of the mass.
+  # The edge lies at most about `reach` below the least draw. It is taken to be a round number in
+  # that stretch, or else the least draw, which leaves out about 1 / length(values) of the mass.
   reach <- values[30] - values[1]
   unit <- 10^ceiling(log10(10 * reach))
   round <- signif(floor(values[1] / unit) * unit, 15)
@@ -58,8 +59,8 @@ is_edge <- function(values, ratio, ranks = c(10, 100, 1000)) {
 }
 
 #' The natural limit (0, 1, -1 or 100) that draws approach from above but do not cross, or `-Inf`
-#' @param expected Number: the draws that a normal of their mean and sd must put beyond the limit,
-#'   for it to be no accident that none is.
+#' @param expected Number. A limit counts only if a normal with the draws' mean and sd would put at
+#'   least this many beyond it, so that it is no accident that none is there.
 #' @inheritParams shown_floor
 #' @noRd
 natural_floor <- function(values, sign, expected) {
@@ -69,8 +70,9 @@ natural_floor <- function(values, sign, expected) {
   c(limits[which(limits <= values[1] & values[1] - limits < spread & beyond >= expected)], -Inf)[1]
 }
 
-#' For each column of draws, the first of the adjacent shares that sum to one with it, or 0
+#' Find the groups of adjacent columns that sum to one in every draw
 #' @param draws Matrix.
+#' @return For each column, the number of the first column of its group, or 0 if it is in none.
 #' @noRd
 shown_simplexes <- function(draws) {
   is_share <- apply(draws, 2, function(x) all(x >= 0) && length(unique(x)) > max_levels)

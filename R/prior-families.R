@@ -45,7 +45,7 @@ stats_family <- function(r, d, p, q) {
   )
 }
 
-#' The uniform family. The density of stats would take the same logarithm for every value.
+#' The uniform family, with a quicker density than `dunif()`, which takes a logarithm for each value
 #' @noRd
 uniform_family <- function() {
   family <- stats_family(stats::runif, stats::dunif, stats::punif, stats::qunif)

@@ -1,12 +1,13 @@
 # R saves a function with the variables of the functions that made it, but not with global ones, and
-# any of them may change. So a custom prior's functions get a layer: an environment, between them
-# and their own, with copies of what they use.
+# any of them may change later. So a custom prior's functions are frozen. Each gets a "layer": a new
+# environment, between it and its own, that holds copies of the variables that it uses.
 
 #' Give the functions within an object copies of the variables that they use
 #' @param object Any object.
 #' @noRd
 freeze <- function(object) {
-  # One layer for each environment and one copy of each, so that sharing and recursion still work.
+  # An environment gets one layer and one copy however often it is met, so that functions that share
+  # it still do, and cycles end.
   made <- new.env()
   once <- function(kind, env, make, fill = identity) {
     key <- paste(kind, format.default(env))
@@ -70,7 +71,10 @@ unfrozen <- function(f) {
   f
 }
 
-#' Put a variable in a layer, unless R would find it as it is in any process
+#' Copy a variable into a layer
+#'
+#' Two kinds are left out: what base R or a namespace holds, which any process finds, and an
+#' enclosed variable that the function itself changes, which has to stay shared.
 #' @param layer Environment from `new_layer()`.
 #' @param variable An element of `outer_variables()`.
 #' @param freeze_value Function that freezes its value.
@@ -91,7 +95,7 @@ add_variable <- function(layer, variable, freeze_value) {
       makeActiveBinding(name, fetch, layer)
     }
   } else if (!variable$is_state || identical(home, globalenv())) {
-    # First as it is, so that a function that calls itself is frozen once.
+    # It is assigned before it is frozen, so that a function that calls itself is frozen only once.
     assign(name, variable$value, layer)
     if (!variable$is_state) assign(name, freeze_value(variable$value), layer)
   }

@@ -50,7 +50,7 @@ prior_density <- function(prior, theta) {
 
 #' Which rows the prior allows
 #' @param prior A prior.
-#' @param theta Matrix, already checked.
+#' @param theta Matrix, already validated.
 #' @noRd
 has_support <- function(prior, theta) {
   blocks <- prior$blocks
@@ -97,7 +97,7 @@ block_log_density <- function(block, theta) {
   if (length(density) == nrow(theta)) density else replace(rep(-Inf, nrow(theta)), inside, density)
 }
 
-#' A prior as a factor
+#' A prior as a factor of a sampler's target density: see engine-factors.R
 #' @param prior A prior.
 #' @noRd
 as_factor <- function(prior) {

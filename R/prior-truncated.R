@@ -86,8 +86,12 @@ log_mass_within <- function(block) {
   }
 }
 
-#' The log tail probabilities at a block's two bounds, in the tail that keeps their precision
+#' The log tail probabilities at a block's two bounds
+#'
+#' Above the median they are of the upper tail, because lower ones would round to 1 there.
 #' @param block A block with a quantile function.
+#' @return A list of whether the tail is the `upper` one, and the larger (`outer`) and the smaller
+#'   (`inner`) log-probability. The mass between the bounds is `exp(outer) - exp(inner)`.
 #' @noRd
 bounded_tail <- function(block) {
   upper <- call_family(block, "log_tail", block$lower, TRUE) < log(0.5)

@@ -1,13 +1,13 @@
-# A checkpoint is a folder: a manifest of the call that it belongs to, and files of finished runs.
+# A checkpoint is a folder. Its manifest records which call made it, and its other files hold
+# finished runs.
 # docs/checkpoints.md gives the format.
 
 checkpoint_version <- 2L
 
-#' Evaluate a call's seeded part under its checkpoint, which is started or checked first
+#' Like `with_seed()`, but first start a checkpoint, or refuse one that another call made
 #'
-#' This takes the place of `with_seed()`. A checkpoint remembers the generator's state at its start.
-#' If the state is another and there is no `seed`, as in a new R process, the remembered one serves
-#' as the seed.
+#' A checkpoint remembers the generator's state at its start. Without a `seed`, `code` runs from
+#' that state, so that a new R process draws the same parameters and can resume.
 #' @param checkpoint,seed The arguments' values, of any type.
 #' @param prior A prior.
 #' @param sim_args Named list.
@@ -31,7 +31,7 @@ with_checkpoint <- function(checkpoint, seed, prior, sim_args, code, identity = 
   })
 }
 
-#' The manifest of a folder, which gets this one if it is new or empty
+#' Read a folder's manifest, after writing `manifest` there if the folder is new or empty
 #' @param path String.
 #' @param manifest List.
 #' @noRd

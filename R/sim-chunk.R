@@ -1,13 +1,15 @@
-# A chunk is a stretch of rows that one process simulates without a break. This is the only loop
-# over a simulator's calls, in the user's process and on workers alike.
+# Each row of parameters gets one run of the simulator. A task is a stretch of consecutive rows for
+# one process to simulate, and a chunk is what comes back: the rows that it finished. This is the
+# only loop over a simulator's calls, in the user's process and on workers alike.
 
 #' Simulate the rows of a task, until they or its time run out
 #' @param job List from `new_job()`.
 #' @param task List from `take_task()`.
 #' @param deliver Function of the chunk. It is called however this one ends, even by Ctrl-C. The
 #'   chunk has the task's `first` row, the `theta` and `x` of the rows done, the `labels` of its
-#'   first output, logs of `warnings` and dropped `errors`, the `end_states` of early calls, its
-#'   `seconds`, and perhaps a `failure`: the `error` that stopped it and its `rows`.
+#'   first output, logs of `warnings` and dropped `errors`, the generator's `end_states` after
+#'   any of the first 100 calls, its `seconds`, and perhaps a `failure`: the `error` that stopped it
+#'   and its `rows`.
 #' @noRd
 run_chunk <- function(job, task, deliver) {
   started <- now()
@@ -32,7 +34,7 @@ run_chunk <- function(job, task, deliver) {
   )
 }
 
-#' The state of a chunk's calls, whose rows count from its first
+#' The state of a chunk while it is simulated. Its rows count from 1, and `offset` rows precede it.
 #' @param deadline Number: the time after which no call should start.
 #' @inheritParams run_chunk
 #' @return An environment. Its `make(rows, stream)` calls the simulator and stores the result.
@@ -59,9 +61,10 @@ new_calls <- function(job, task, deadline) {
   calls
 }
 
-#' Make calls, and return the simulator's error if that is to be dropped, or else `NULL`
+#' Evaluate code that calls the simulator, and catch the errors that `on_error = "drop"` allows
 #' @param calls Environment from `new_calls()`.
 #' @param code An expression.
+#' @return The simulator's error, or `NULL` if there was none. Any other error is thrown again.
 #' @noRd
 dropping <- function(calls, code) {
   error <- rlang::catch_cnd(code, "error")
@@ -72,7 +75,8 @@ dropping <- function(calls, code) {
 #' Call the simulator on one row at a time
 #' @param calls Environment from `new_calls()`.
 #' @param first,last Integers.
-#' @param is_retry Flag: are these the rows of a batch, which is done as a whole or not at all?
+#' @param is_retry Flag: are these the rows of a batch that threw an error? Then the deadline does
+#'   not apply, because a batch counts as done only as a whole.
 #' @noRd
 call_each <- function(calls, first, last, is_retry = FALSE) {
   stream <- skip_streams(calls$job$stream, calls$offset + first - 1L)
@@ -90,7 +94,8 @@ call_each <- function(calls, first, last, is_retry = FALSE) {
       if (row %% stride == 0L && now() > calls$deadline) break
     }
   }
-  # A handler costs more than a quick simulator, so one serves all rows up to the next error.
+  # Setting up an error handler takes longer than a quick simulator, so one serves all rows up to
+  # the next error.
   while (!is.null(error <- dropping(calls, go_on()))) {
     calls$errors$add(calls$offset + row, error)
     if (is_retry) next

@@ -1,6 +1,6 @@
 # How the covariates of simulations are drawn.
 
-#' Check how covariates are to be drawn
+#' Validate how covariates are to be drawn
 #' @param covariates The argument's value, of any type.
 #' @param prior A prior.
 #' @param simulator Function.
@@ -42,7 +42,7 @@ covariate_names <- function(covariates) {
   if (is.character(covariates) && is.null(dim(covariates))) covariates else colnames(covariates)
 }
 
-#' Draw covariates, so that more draws extend fewer
+#' Draw covariates. From one seed, a larger `n` gives the same first rows.
 #' @param covariates A prior, a matrix of the rows to choose from, or `NULL`.
 #' @param n Integer.
 #' @noRd
@@ -53,7 +53,7 @@ draw_covariates <- function(covariates, n) {
   if (!is.null(covariates)) covariates[sample.int(nrow(covariates), n, TRUE), , drop = FALSE]
 }
 
-#' What a checkpoint must share of how covariates are drawn
+#' How covariates are drawn, as the `identity` that a call must share to resume a checkpoint
 #' @param covariates A prior, a matrix or `NULL`.
 #' @noRd
 covariate_identity <- function(covariates) {

@@ -22,7 +22,7 @@ given_simulations <- function(prior, source) {
   read_simulations(prior, given, attr(given, "sim_args") %||% source$sim_args, drops_repeats = TRUE)
 }
 
-#' Check that simulations are a list of `theta` and `x`
+#' Refuse simulations that are not a list of `theta` and `x`
 #' @param simulations The argument's value, of any type.
 #' @noRd
 ensure_simulations <- function(simulations) {
@@ -33,11 +33,13 @@ ensure_simulations <- function(simulations) {
   }
 }
 
-#' Read simulations that were made earlier, and check them against their prior
+#' Read simulations that were made earlier, and compare their parameters with the prior
 #' @param prior A prior.
 #' @param given List of `theta`, `x` and perhaps `failed_theta`.
 #' @param sim_args Named list.
 #' @param drops_repeats Flag: leave out the runs that are copies of others?
+#' @return A list like that of `simulate_for_sbi()`. Its attribute `off_prior` is `TRUE` if the
+#'   parameters do not follow the prior.
 #' @noRd
 read_simulations <- function(prior, given, sim_args, drops_repeats = FALSE) {
   if (is.null(given[["theta"]]) || is.null(given[["x"]])) {

@@ -26,7 +26,7 @@ worker_needs <- function(objects) {
   list(globals = globals, packages = rev(intersect(.packages(), packages)))
 }
 
-#' Of the variables that code uses, those that do not travel with its functions
+#' Of the variables that some functions use, those that R does not send to a worker with them
 #' @param found Named list of them.
 #' @param code List of the functions.
 #' @noRd

@@ -1,7 +1,7 @@
 #' Simulate at scale: workers, clusters, checkpoints and files
 #'
 #' Every function that runs a simulator follows your [future::plan()]. Results are the same for any
-#' plan and any number of workers, and whether or not a run was stopped and resumed.
+#' plan and any number of workers, and whether or not the call was stopped and resumed.
 #'
 #' @section On one machine:
 #' ```r
@@ -61,14 +61,14 @@
 #' * **If runs are slow, or two replays of one run differ,** as for a program with its own
 #'   randomness, any change to that code or those variables is refused. A change to a file, a
 #'   package or an outside program is then not seen. When you know that the saved runs are right,
-#'   `options(neuralsbi.check_simulator = FALSE)` skips the replays and this check.
+#'   `options(neuralsbi.check_simulator = FALSE)` skips the replays and this comparison.
 #' * **A sequential method's later rounds are refused** under another `epsilon`, or other settings
 #'   of the network or its training.
-#' * Each file has a checksum, and a damaged file's runs are done again. If a write fails, the run
-#'   goes on and tries again later.
+#' * Each file has a checksum, and a damaged file's runs are done again. If a write fails, the
+#'   simulation goes on, and the write is tried again later.
 #' * Two processes may use one folder, but they do not share out the work.
 #'
-#' @section When a run stops:
+#' @section When a simulation stops:
 #' After an error, a dead worker or Ctrl-C, [last_simulations()] holds the finished runs, with or
 #' without a checkpoint. An error first waits for the runs under way on other workers. Ctrl-C waits
 #' a few seconds for them, or not at all if pressed again, and a worker that is left behind is free

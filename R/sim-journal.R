@@ -1,4 +1,6 @@
-#' The writer of one round's runs
+# A journal writes finished chunks to a checkpoint, and reads them back when a call resumes.
+
+#' The journal of one round. A call that is not sequential has only round 1.
 #' @param checkpoint String: a folder that `with_checkpoint()` has opened, or `NULL`.
 #' @param round Integer.
 #' @param simulator Function.
@@ -17,14 +19,14 @@ new_journal <- function(checkpoint, round, simulator, sim_args) {
   ), parent = emptyenv())
 }
 
-#' Save a chunk. If that fails, the run goes on and the chunk waits for the next try.
+#' Save a chunk. If that fails, the simulation goes on and the chunk waits for the next try.
 #' @param journal Environment from `new_journal()`.
 #' @param chunk List from `run_chunk()`.
 #' @noRd
 write_chunk <- function(journal, chunk) {
   fields <- c("first", "theta", "x", "labels", "warnings", "errors", "end_states", "seconds")
   if (!is.null(journal$rehash)) {
-    # What changes while the simulator runs, such as a cache, is its working state.
+    # A variable that changed during the first chunk, such as a cache, is no sign of an edit.
     journal$hashes[!is_same_hash(journal$hashes, journal$rehash())] <- NA
     journal$rehash <- NULL
   }
@@ -92,7 +94,7 @@ read_chunks <- function(path, round, n = Inf) {
   lapply(Filter(Negate(is.null), chunks), ensure_checkpoint_version, path = path)
 }
 
-#' Fill a run from its checkpoint, queue the rows that remain, and say so
+#' Load a checkpoint's runs into `run`, queue the rows that remain, and say so
 #' @inheritParams load_runs
 #' @noRd
 resume_run <- function(run, journal) {
@@ -109,7 +111,7 @@ resume_run <- function(run, journal) {
   ))
 }
 
-#' Fill a run from its checkpoint, and refuse runs that today's simulator would not give
+#' Load a checkpoint's runs into `run`, and refuse any that today's simulator would not give
 #' @param run Environment from `new_run()`.
 #' @param journal Environment from `new_journal()`.
 #' @noRd
@@ -144,9 +146,11 @@ is_same_hash <- function(hashes, others) {
   (hashes == others[names(hashes)]) %in% TRUE
 }
 
-#' Whether saved runs are only a broken simulator's failures, which must not outlive its repair
+#' Whether saved runs are only a broken simulator's failures, which are then deleted
+#'
+#' None succeeded, and they threw errors, cover all `n` rows, or come from another simulator.
 #' @param chunks List from `read_chunks()`.
-#' @param n Integer: the rows of the run.
+#' @param n Integer: the number of runs asked for.
 #' @param is_changed Flag: has the simulator changed?
 #' @noRd
 shows_broken_simulator <- function(chunks, n, is_changed) {
@@ -156,7 +160,7 @@ shows_broken_simulator <- function(chunks, n, is_changed) {
        count(function(chunk) nrow(chunk$theta)) >= n)
 }
 
-#' Add saved chunks to a run, with the parameters that they ran on
+#' Add saved chunks to `run`, with the parameters that they ran on
 #'
 #' Processes that shared the folder may have saved a row twice, and the first copy counts.
 #' @param run Environment from `new_run()`.
@@ -166,7 +170,7 @@ shows_broken_simulator <- function(chunks, n, is_changed) {
 #' @noRd
 restore_chunks <- function(run, chunks, keeps_errors = rep(TRUE, length(chunks))) {
   sources <- integer(nrow(run$theta))
-  # An error that was dropped gives way to a later success.
+  # Rows with errors are added last, so that another chunk's success at the same row wins.
   for (wants_errors in c(FALSE, TRUE)) {
     for (k in which(keeps_errors | !wants_errors)) {
       chunk <- chunks[[k]]
@@ -175,7 +179,7 @@ restore_chunks <- function(run, chunks, keeps_errors = rep(TRUE, length(chunks))
       rows <- rows[rows <= nrow(run$theta)]
       for (stretch in stretches(rows[!run$done[rows]])) {
         part <- slice_chunk(chunk, stretch[1], stretch[2])
-        # Outputs that disagree with earlier ones stopped the run that saved them, and are redone.
+        # Outputs that disagree with earlier ones stopped the call that saved them, and are redone.
         if (is.null(rlang::catch_cnd(add_chunk(run, part), "nsbi_error"))) {
           run$theta[chunk_rows(part), ] <- part$theta
           if (!wants_errors) sources[chunk_rows(part)] <- k
@@ -188,7 +192,7 @@ restore_chunks <- function(run, chunks, keeps_errors = rep(TRUE, length(chunks))
 
 #' Part of a chunk
 #' @param chunk List from `run_chunk()`.
-#' @param first,last Integers: rows of the run.
+#' @param first,last Integers: its first and last row, counted among all the runs.
 #' @noRd
 slice_chunk <- function(chunk, first, last) {
   rows <- (first:last) - chunk$first + 1L

@@ -10,14 +10,15 @@ new_outputs <- function(n, layout, job) {
   param_names <- job$param_names
   x <- NULL
   labels <- NULL
-  # Nearly every result has the form of the first, and needs no more reading.
+  # A "routine" result has the length and attributes of the first, as nearly all do. It is stored as
+  # it comes, without the cost of `read_output()`.
   routine_length <- -1L
   routine_attributes <- NULL
   routine_is_list <- FALSE
   sequences <- NULL # takes over at the first set or series
 
   begin <- function(value) {
-    # A smaller chunk is finished first, so that the run can keep it.
+    # Only a huge chunk is refused here. A smaller one is finished first, so that its runs are kept.
     if (as.double(n) * layout$width > max_values / 10) ensure_size(job$n_runs, layout$width, "n")
     x <<- matrix(NA_real_, n, layout$width)
     labels <<- layout$labels
@@ -65,7 +66,7 @@ new_outputs <- function(n, layout, job) {
 }
 
 #' Whether results in the form of this one can be stored as they come
-#' @param labels Character vector or `NULL`: its own.
+#' @param labels Character vector or `NULL`: the names of this result's values.
 #' @inheritParams read_output
 #' @noRd
 is_routine <- function(value, labels, layout) {
@@ -139,7 +140,8 @@ abort_output <- function(value, n, vectorized, width, is_table) {
 
 #' Whether a result's names are only the parameters', in a new order
 #'
-#' Arithmetic carries the parameters' names along, and matching by those would undo a `sort()`.
+#' A simulator such as `sort(theta + noise)` returns the parameters' names in a varying order.
+#' Matching its outputs by those would undo the sort.
 #' @param value What the simulator returned.
 #' @param labels,param_names Character vectors or `NULL`: the outputs' and the parameters' names.
 #' @noRd

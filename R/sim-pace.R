@@ -1,11 +1,12 @@
 # Chunks are sized by measured time. Short ones lose little to a crash and share out uneven runs,
 # and long ones hide the cost of reaching a worker. No result depends on their size.
 
-#' Start measuring a run's pace
+#' Start measuring how long the simulator's calls take
 #' @param workers Number of chunks that run at once.
 #' @param batch_size Integer: the rows of a call.
 #' @param growth Number: a chunk has at most this many times the calls so far.
-#' @return An environment.
+#' @return An environment. It will hold the seconds `per_call`, the `overhead` in seconds of a trip
+#'   to a worker, and a `window`: the most calls that the next chunk may have.
 #' @noRd
 new_pace <- function(workers, batch_size, growth = 1000) {
   list2env(list(
@@ -14,7 +15,7 @@ new_pace <- function(workers, batch_size, growth = 1000) {
   ), parent = emptyenv())
 }
 
-#' Learn from a chunk
+#' Update the pace with a finished chunk's time
 #' @param pace Environment from `new_pace()`.
 #' @param chunk List from `run_chunk()`.
 #' @param waited Number of seconds from sending its task to having it back.
@@ -22,7 +23,8 @@ new_pace <- function(workers, batch_size, growth = 1000) {
 record_pace <- function(pace, chunk, waited = chunk$seconds) {
   calls <- max(1, ceiling(nrow(chunk$theta) / pace$batch_size))
   pace$calls <- pace$calls + calls
-  # Slow runs may lie together, so after a surprise the next chunks start small.
+  # Slow runs may lie together, so after a chunk that was three times as slow as expected, the next
+  # ones start small.
   is_surprise <- chunk$seconds > 0.1 && isTRUE(chunk$seconds / calls > 3 * pace$per_call)
   pace$window <- if (is_surprise) calls else 4 * pace$window
   # Recent chunks count most, and long ones more than short.
@@ -34,7 +36,7 @@ record_pace <- function(pace, chunk, waited = chunk$seconds) {
 
 #' The size of the next chunk
 #' @param pace Environment from `new_pace()`.
-#' @param queue List: the run's stretches of rows.
+#' @param queue List of the stretches of rows that remain.
 #' @param due Numeric vector: the times at which the chunks under way should end.
 #' @return A list of the number of `calls`, the `seconds` after which no more should start, and the
 #'   `stride` of calls between looks at the clock.
@@ -46,8 +48,8 @@ chunk_size <- function(pace, queue, due = numeric()) {
     calls <- min(most, 1000 / pace$batch_size, left / (pace$workers - length(due)))
     return(list(calls = ceiling(calls), seconds = if (pace$workers > 1) 0.25 else 0.1, stride = 1L))
   }
-  # This process serves the workers in turn, so more of them need longer chunks. A long run gets
-  # longer ones too, which keeps a checkpoint to thousands of files.
+  # This process serves the workers in turn, so more of them need longer chunks. They also grow
+  # with the time so far, which keeps a checkpoint to thousands of files.
   age <- now() - pace$started
   seconds <- max(0.1, min((50 + pace$workers) * pace$overhead, 8 * age, 600), min(age / 1000, 30))
   # Towards the end a chunk is a share of what is left, so that all workers finish together. Some is
@@ -60,7 +62,7 @@ chunk_size <- function(pace, queue, due = numeric()) {
   planned <- max(calls * pace$per_call, min(seconds, 5 * pace$overhead))
   list(
     calls = calls, seconds = 1.25 * min(planned, 600),
-    # The clock costs as much as the quickest simulators.
+    # Reading the clock takes as long as the quickest simulators, so they read it every eighth call.
     stride = if (pace$per_call < 3e-5 && pace$calls >= 1000) 8L else 1L
   )
 }
@@ -85,7 +87,7 @@ run_here <- function(run, job, report) {
   }
 }
 
-#' Say, once in a session, that a long run could use workers
+#' Say, once in a session, that a long simulation could use workers
 #' @param pace Environment from `new_pace()`.
 #' @param left Number of rows not yet done.
 #' @noRd

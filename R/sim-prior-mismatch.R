@@ -1,7 +1,9 @@
-#' Check that parameters were drawn from the prior: whatever they came from acts as the prior
+#' Refuse parameters outside the prior's support, and warn if they do not follow the prior
+#'
+#' That matters because a fit takes the distribution of its training parameters for the prior.
 #' @param prior A prior.
 #' @param simulations List like that of `simulate_for_sbi()`.
-#' @return Whether they seem to have been.
+#' @return Whether they seem to follow it.
 #' @noRd
 ensure_from_prior <- function(prior, simulations) {
   theta <- simulations$theta
@@ -46,7 +48,8 @@ ensure_from_prior <- function(prior, simulations) {
 
 #' How many independent draws a table is worth, if its equal rows are replicates of one draw
 #'
-#' A few values cannot stand for a continuous prior however they were drawn, so it is at least 30.
+#' That is `sum(m)^2 / sum(m^2)`, where `m` counts the copies of each distinct row. It is at least
+#' 30, so that a few values, which cannot stand for a continuous prior, are always noticed.
 #' @param theta Matrix.
 #' @noRd
 effective_rows <- function(theta) {
@@ -56,7 +59,8 @@ effective_rows <- function(theta) {
 #' The columns that depend on each other differently in two samples with the same margins
 #'
 #' It compares the means of products such as cos(pi u) cos(2 pi v), where u and v are the ranks in
-#' two columns, from 0 to 1. The first wave finds a trend, the second a curve or a changing spread.
+#' two columns, from 0 to 1. Each cos(k pi u) is a "wave": k = 1 finds a trend, and k = 2 a curve or
+#' a changing spread.
 #' @param drawn,reference Matrices of one width.
 #' @param n Number of independent rows in `drawn`.
 #' @noRd
@@ -85,7 +89,7 @@ unlike_dependence <- function(drawn, reference, n) {
   sort(unique(c(columns[columns[, 1] != columns[, 2] & columns[, 1] != columns[, 3], ])))
 }
 
-#' Cosines of the ranks in each column, and for few columns the products of two
+#' The waves cos(k pi u) of each column's ranks u, and for 3 to 10 columns the products of two
 #' @param theta Matrix.
 #' @param sorted Matrix of sorted columns, among which to rank.
 #' @return A list of the `single` and the `paired` waves, with one in each row, and a matrix of the

@@ -52,7 +52,8 @@ find_copies <- function(x, theta_ids, is_continuous) {
   if (!any(is_repeat)) {
     return(is_repeat)
   }
-  # Replicates would differ at some value of the parameters, unless there is no noise to replicate.
+  # Replicates, which are new runs at the same parameters, would sometimes give other data. If equal
+  # parameters always have equal data, and chance cannot explain that, the repeats are copies.
   chance_of_match <- sum((tabulate(x_ids[!is_repeat]) / sum(!is_repeat))^2)
   never_differ <- is_continuous && identical(ids, theta_ids) &&
     chance_of_match^sum(is_repeat) < 1e-3
@@ -72,7 +73,7 @@ has_continuous_output <- function(x, ids) {
   counts <- tabulate(ids)
   distinct <- which(counts > 0)
   counts <- counts[distinct]
-  # A value with a mass of its own, such as a zero, comes far more often than any copy.
+  # A row that comes far more often than the other repeats is a point mass, such as a zero.
   if (length(distinct) < 30 || max(counts) > 3 * stats::median(counts[counts > 1])) {
     return(FALSE)
   }
@@ -97,7 +98,8 @@ has_continuous_output <- function(x, ids) {
 in_copied_stretch <- function(ids, theta_ids) {
   n <- length(ids)
   # Only the data count as evidence, because a design may repeat its parameters on purpose. Equal
-  # neighbours do not count, because sorting makes those.
+  # neighbours do not count, because sorting makes those. A row's evidence is -log(chance), where
+  # `chance` is the share of the runs at its parameters that gave its data.
   chance <- tabulate(ids)[ids] / tabulate(theta_ids)[theta_ids]
   evidence <- c(0, cumsum(-log(chance) * c(TRUE, diff(ids) != 0)))
   is_copy <- logical(n)
@@ -105,7 +107,7 @@ in_copied_stretch <- function(ids, theta_ids) {
   for (size in 2^(1:10)) {
     stretches <- pair_ids(stretches, c(stretches, integer(size / 2))[seq_len(n) + size / 2])
     starts <- which(stretches != seq_len(n) & seq_len(n) + size <= n + 1)
-    # Any of n^2 pairs of stretches might match, and one in a million tables may have one that does.
+    # Any of n^2 pairs of stretches might match by chance. This errs in one table in a million.
     is_sure <- evidence[starts + size] - evidence[starts] > log(1e6 * n^2)
     sure <- starts[is_sure]
     is_copy <- is_copy | cumsum(tabulate(sure, n) - tabulate(sure + size, n)) > 0
@@ -121,7 +123,8 @@ in_copied_table <- function(ids) {
   counts <- tabulate(ids)
   sizes <- unique(counts[counts > 0])
   copies <- Find(function(k) all(sizes %% k == 0), rev(seq_len(min(sizes))))
-  # Equal counts are what a balanced design gives with no noise, and say little if they are few.
+  # By chance, all the counts are multiples of k about once in k^(distinct rows - 1). Equal counts
+  # also come from a balanced design with no noise, so they are believed only for 100 distinct rows.
   is_sure <- copies^(sum(counts > 0) - 1) > 1e5 && (length(sizes) > 1 || sum(counts > 0) >= 100)
   is_sure & occurrence(ids) > counts[ids] / copies
 }

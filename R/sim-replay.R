@@ -1,6 +1,6 @@
 # Saved runs are used only if today's simulator would give them. Each call has its own random
 # stream, so it can be made again and compared: a replay. Where replays cannot tell, the hashes of
-# the simulator's code and variables, its fingerprints, decide.
+# the simulator's code and variables decide. Messages call those hashes its fingerprints.
 
 #' Refuse saved runs that the simulator would not give
 #' @param run Environment from `new_run()`, which holds them.
@@ -8,13 +8,13 @@
 #' @param sources Integer vector from `restore_chunks()`.
 #' @param changes List with `simulator_changes()` of each chunk.
 #' @param path String: the checkpoint.
-#' @return A sentence that says how they were checked.
+#' @return A sentence that says how they were verified.
 #' @noRd
 ensure_saved_runs <- function(run, chunks, sources, changes, path) {
   if (isFALSE(getOption("neuralsbi.check_simulator"))) {
     return("They were not checked against the simulator.")
   }
-  # Runs from today's simulator show that it has been accepted before.
+  # If any chunk came from today's simulator, an earlier resume has already accepted the change.
   changed <- if (all(lengths(changes) > 0)) describe_changes(changes[[length(changes)]])
   is_suspect <- lengths(changes) > 0 | vapply(chunks, function(chunk) is.null(chunk$hashes), NA)
   rows <- rows_to_replay(run, sources, is_suspect)
@@ -52,8 +52,8 @@ describe_changes <- function(names) {
 #' The rows to replay, the most telling first, and no two from one batch
 #'
 #' Three serve if nothing seems to have changed. A change may touch only some runs, often the
-#' extreme ones, so then it is a failed run, those with the least and greatest of each parameter and
-#' output, and a tenth of the rest.
+#' extreme ones. So then they are two failed runs, those with the least and greatest of up to ten
+#' parameters and ten outputs, and a tenth of the rest.
 #' @param is_suspect Logical for each chunk: might another simulator have made it?
 #' @inheritParams ensure_saved_runs
 #' @noRd

@@ -37,9 +37,9 @@ keeping <- function(simulations, code) {
   code
 }
 
-#' Keep the finished rows of a run that stops
+#' Keep the finished runs when a simulation stops early
 #' @param run Environment from `new_run()`.
-#' @param simulations Its result.
+#' @param simulations List from `run_result()`.
 #' @return Bullets that tell the user how to get them.
 #' @noRd
 rescue_run <- function(run, simulations = run_result(run)) {
@@ -54,7 +54,7 @@ rescue_run <- function(run, simulations = run_result(run)) {
   )
 }
 
-#' Stop a run, and keep its finished rows
+#' Stop a simulation with an error, and keep its finished runs
 #' @param run Environment from `new_run()`.
 #' @param message Character vector: a cli template.
 #' @param class Character vector: further classes.
@@ -69,7 +69,7 @@ abort_run <- function(run, message, class = NULL, ..., env = parent.frame()) {
   )
 }
 
-#' Stop because of a run's failure
+#' Stop at the earliest run that threw an error or gave output of the wrong form
 #' @param run Environment from `new_run()`.
 #' @noRd
 abort_simulation <- function(run) {
@@ -102,9 +102,9 @@ abort_all_failed <- function(run) {
   ), "nsbi_sim_error")
 }
 
-#' Warn of what went wrong in a run that finished
+#' Warn of what went wrong in a simulation that reached its end
 #' @param run Environment from `new_run()`.
-#' @param simulations Its result.
+#' @param simulations List from `run_result()`.
 #' @noRd
 report_run <- function(run, simulations) {
   if (!is.null(run$journal)) close_journal(run$journal)
@@ -116,7 +116,7 @@ report_run <- function(run, simulations) {
       other_messages(warnings)
     ), "nsbi_simulator_warning")
   }
-  # Calls start from different streams, so they can end alike only by setting a seed.
+  # Calls start from different random streams, so two end in one state only if they set a seed.
   if (anyDuplicated(do.call(c, lapply(run$notes, `[[`, "end_states"))) > 0) {
     warn(c(
       "{.arg simulator} resets the random seed, so its runs share their noise and a posterior

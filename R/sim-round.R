@@ -40,9 +40,9 @@ simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_e
   )
 }
 
-#' A round's parameters from one row on: those in the checkpoint, or else new ones, which it gets
+#' A round's parameters from one row on: those in the checkpoint, or else newly proposed ones
 #'
-#' They are saved before they run, because a refit on another processor may propose others.
+#' New ones are saved before they run, because a refit on another processor may propose others.
 #' @param first,n Numbers: that row, and how many to propose.
 #' @param key Integer: the seed of the round.
 #' @inheritParams simulate_round
@@ -55,7 +55,7 @@ round_part <- function(propose, first, n, key, checkpoint, round, settings) {
   if (!is.null(stored)) {
     return(stored)
   }
-  # From a seed of their own, so that an extension repeats no numbers of a later round.
+  # From a seed of their own, so that added rows do not reuse a later round's random numbers.
   theta <- with_seed((key + first) %% .Machine$integer.max, propose(n))
   stopifnot(is.matrix(theta), nrow(theta) == n)
   part <- list(format_version = checkpoint_version, key = key, theta = matrix(as.double(theta), n))

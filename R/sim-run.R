@@ -1,11 +1,14 @@
-# A run gathers chunks, which come in any order from this process, from workers or from a
-# checkpoint, into the result that calling the simulator row by row would give.
+# A run is one call of the simulator for one set of parameters. In the sim- files, the variable
+# `run` is the state of all the runs that were asked for together, and so is the word in the names
+# of functions such as `run_result()`. It gathers chunks, which come in any order from this process,
+# from workers or from a checkpoint, into the result that simulating row by row would give.
 
-#' Start a run
-#' @param theta Matrix of all its parameters, and then any covariates.
+#' The state of a set of runs, none of which is done yet
+#' @param theta Matrix of all their parameters, and then any covariates.
 #' @param job List from `new_job()`.
 #' @return An environment. Its `queue` has the first and last row of each stretch not yet taken.
-#'   `labelled_at` is the first row of the earliest chunk with an output, whose `labels` count.
+#'   `labelled_at` is the first row of the earliest chunk with an output, whose `labels` name
+#'   the columns. `refusal` will hold the error if the outputs are too large.
 #' @noRd
 new_run <- function(theta, job) {
   list2env(list(
@@ -22,7 +25,7 @@ chunk_rows <- function(chunk) {
   seq.int(chunk$first, length.out = nrow(chunk$theta))
 }
 
-#' Add a chunk's rows to a run
+#' Add a chunk's rows to `run`
 #' @param run Environment from `new_run()`.
 #' @param chunk List from `run_chunk()`, of rows that are not yet done.
 #' @noRd
@@ -60,7 +63,7 @@ ensure_observable <- function(x_obs, x) {
   }
 }
 
-#' Put a chunk's outputs in the run's order. The first to come set it.
+#' Put a chunk's outputs in the columns of `run$layout`, which the first chunk to arrive sets
 #' @param run Environment from `new_run()`.
 #' @param x Matrix.
 #' @noRd
@@ -71,7 +74,7 @@ conform_outputs <- function(run, x) {
     return(conform_sequences(run, x))
   }
   if (is.null(run$layout)) {
-    # A refused run holds only the rows that it has done.
+    # If the outputs are too large, room is made only for the rows that get done.
     run$x <- matrix(NA_real_, if (is.null(run$refusal)) nrow(run$theta) else 0, ncol(x))
     run$layout <- list(width = ncol(x), labels = colnames(x))
   }
@@ -87,7 +90,7 @@ conform_outputs <- function(run, x) {
   x[, match_names(colnames(x), run$layout$labels, "simulator()") %||% TRUE, drop = FALSE]
 }
 
-#' The same for sequences, among which a single row is one too
+#' The same for sets and series. Among those, an output of one row is a sequence of length 1.
 #' @inheritParams conform_outputs
 #' @noRd
 conform_sequences <- function(run, x) {
@@ -147,11 +150,11 @@ finish_task <- function(run, task, chunk) {
   }
   if (done > 0 && admit_chunk(run, chunk) && !is.null(run$journal)) write_chunk(run$journal, chunk)
   fail_run(run, chunk$failure)
-  # The rows that showed the size are in the run and its checkpoint, so none is lost.
+  # The rows that showed the size are in `run` and its checkpoint, so none is lost.
   if (!is.null(run$refusal)) run$queue <- list()
 }
 
-#' Add a chunk to a run. If their outputs disagree, the later rows fail, whichever came first.
+#' Add a chunk to `run`. If their outputs disagree, the later rows fail, whichever came first.
 #' @inheritParams add_chunk
 #' @return Whether the chunk was added.
 #' @noRd
@@ -186,14 +189,14 @@ fail_run <- function(run, failure) {
   }
 }
 
-#' The finished rows of a run, labelled by the earliest output
+#' The finished runs, with columns named as in the earliest output
 #' @param run Environment from `new_run()`.
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 run_result <- function(run) {
   job <- run$job
   x <- run$x %||% matrix(NA_real_, nrow(run$theta), 1)
-  # A refused run has no rows after its last output.
+  # If the outputs were too large, `x` ends at the last output.
   done <- run$done & seq_along(run$done) <= nrow(x)
   x <- keep_rows(x, done[seq_len(nrow(x))])
   if (!are_sequences(x)) {
@@ -216,7 +219,7 @@ run_result <- function(run) {
   )
 }
 
-#' One of a run's logs, in the order of the rows
+#' The warnings or the dropped errors of all the runs, in the order of the rows
 #' @param run Environment from `new_run()`.
 #' @param name String: `"warnings"` or `"errors"`.
 #' @return A list like that of `new_log()`.

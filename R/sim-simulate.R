@@ -14,7 +14,7 @@
 #'
 #' * A result with any `NA`, `NaN` or `Inf`, or a bare `NA`, is a failed run. It is counted and
 #'   dropped, with one warning.
-#' * An error, or a result of another length, stops the run with class `nsbi_sim_error`.
+#' * An error, or a result of another length, stops all runs, with class `nsbi_sim_error`.
 #'   [last_simulations()] then holds the finished runs, as it does after Ctrl-C.
 #' * Warnings are gathered into one.
 #' * Each call has its own random stream, seeded from R's generator. Do not call [set.seed()] in
@@ -29,9 +29,9 @@
 #' @param seed Whole number that makes the result reproducible and leaves your own random stream
 #'   untouched. With `NULL`, [set.seed()] governs it.
 #' @param verbose Flag: report what is done?
-#' @param on_error String: when the simulator throws an error, `"stop"` the run, or `"drop"` that
-#'   simulation as failed. A [vectorized()] batch that throws one is then run again row by row, so
-#'   that only the bad rows are dropped. Output of the wrong form always stops the run.
+#' @param on_error String: when the simulator throws an error, `"stop"` all runs, or `"drop"` that
+#'   one as failed. A [vectorized()] batch that throws one is then run again row by row, so
+#'   that only the bad rows are dropped. Output of the wrong form always stops all runs.
 #' @param checkpoint String: a folder in which runs are saved as they finish, or `NULL` for none.
 #'   The same call [resumes from it][large-simulations], and one for more runs adds to it.
 #' @param covariates Known quantities that the simulator takes by name, and a fit conditions on: a
@@ -83,7 +83,7 @@ simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL
 simulate_prior <- function(simulator, prior, n, sim_args, on_error, checkpoint, covariates,
                            ensure_width = NULL) {
   design <- draw_design(prior, n)
-  # From a seed of their own, because the parameters take more numbers for a larger `n`.
+  # From a seed of their own, so that they do not depend on how many parameters were drawn first.
   known <- if (!is.null(covariates)) with_seed(design$key, draw_covariates(covariates, n))
   journal <- new_journal(checkpoint, 1L, simulator, sim_args)
   run_simulator(
@@ -107,7 +107,7 @@ report_kept <- function(n, simulations) {
 #' @param key Integer: the seed of the calls' random streams.
 #' @param journal Environment from `new_journal()`, or `NULL`.
 #' @param covariates Matrix with a row for each, or `NULL`.
-#' @param ensure_width Function of the number of outputs, whose error ends the run early, or `NULL`.
+#' @param ensure_width Function of the number of outputs, whose error stops all runs, or `NULL`.
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = draw_key(),

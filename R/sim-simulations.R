@@ -1,4 +1,4 @@
-# Sets of simulations. Within the package, sets and series are held as sequences.R describes.
+# Sets of simulations. Within the package, sets and series are held as data-sequences.R describes.
 
 #' The parameters of the failed runs, where they are known
 #' @param simulations List like that of `simulate_for_sbi()`.
@@ -7,7 +7,7 @@ finite_failures <- function(simulations) {
   simulations$failed_theta[finite_rows(simulations$failed_theta), , drop = FALSE]
 }
 
-#' Set the failed runs aside
+#' Make a set of simulations, in which the runs that are not finite are set aside as failed
 #' @param theta,x Matrices of one height.
 #' @param sim_args Named list, which a fit to these simulations will remember.
 #' @param covariates Matrix with a row for each, to append to `x`, or `NULL`.

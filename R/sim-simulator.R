@@ -17,7 +17,7 @@ vectorized <- function(f, batch_size = 10000L) {
   structure(rlang::as_closure(f), class = c("nsbi_vectorized", "function"), batch_size = batch_size)
 }
 
-#' Say whether a simulator's results are sequences, which otherwise their form decides
+#' Mark whether a simulator returns sets or series. Unmarked, the shape of its results decides.
 #' @param simulator Function.
 #' @param expected Flag.
 #' @noRd
@@ -25,7 +25,7 @@ expect_sequences <- function(simulator, expected) {
   structure(rlang::as_closure(simulator), sequences = expected)
 }
 
-#' Check a simulator and its further arguments
+#' Validate a simulator and its further arguments
 #' @param simulator,sim_args The arguments' values, of any type.
 #' @noRd
 ensure_simulator <- function(simulator, sim_args) {
@@ -42,16 +42,16 @@ ensure_simulator <- function(simulator, sim_args) {
   }
 }
 
-#' Check what is to happen when the simulator throws an error
+#' Validate what is to happen when the simulator throws an error
 #' @param on_error The argument's value, of any type.
 #' @noRd
 ensure_on_error <- function(on_error) {
   ensure_choice(on_error, c("stop", "drop"))
 }
 
-#' All that a process needs in order to call a simulator, apart from the parameters
+#' A job: all that a process needs in order to call a simulator, apart from the parameters
 #' @param simulator Function.
-#' @param theta Matrix of all the run's parameters.
+#' @param theta Matrix of the parameters of all the runs.
 #' @param covariates Character vector of the covariates' names, or `NULL`.
 #' @param sim_args Named list.
 #' @param on_error String.

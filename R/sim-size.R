@@ -2,9 +2,9 @@
 
 probe_rows <- 16L
 
-#' The error with which a run must end because of the size of its outputs, or `NULL`
+#' The error to stop with if the outputs of all the runs would be too large, or else `NULL`
 #' @param run Environment from `new_run()`.
-#' @param x Matrix of rows or of sequences: outputs that are not yet in the run.
+#' @param x Matrix of rows or of sequences: outputs that are not yet in `run`.
 #' @noRd
 size_refusal <- function(run, x) {
   n <- nrow(run$theta)
@@ -31,7 +31,7 @@ tally_sizes <- function(x, sizes) {
 #' Refuse sequences that will clearly come to more than the limit
 #'
 #' Runs to come are taken to be four standard errors smaller than the mean so far, so that a few
-#' long ones do not end a run that would fit.
+#' long ones do not stop a simulation that would fit.
 #' @param sizes Numeric vector from `tally_sizes()`.
 #' @param n Integer: the runs in all.
 #' @noRd
@@ -62,8 +62,8 @@ run_first_rows <- function(run, job) {
 
 #' Try a vectorized simulator on a few rows, before it allocates a large batch
 #'
-#' Those rows are kept only if they end the run. Otherwise the batch runs whole, because its random
-#' numbers depend on its size.
+#' This probe's rows are kept only if they show that the outputs are too large. Otherwise the batch
+#' runs whole, because its random numbers depend on its size.
 #' @param run Environment from `new_run()`.
 #' @noRd
 probe_batch <- function(run) {
@@ -75,7 +75,7 @@ probe_batch <- function(run) {
   if (!is.null(chunk$x) && !is.null(size_refusal(run, chunk$x))) finish_task(run, chunk, chunk)
 }
 
-#' Simulate some rows in this process, apart from any run and without their messages
+#' Simulate some rows in this process, without their messages, and without recording them
 #' @param job List from `new_job()`.
 #' @param first Integer: the first row, which picks the random stream.
 #' @param theta Matrix of their parameters, and then any covariates.

@@ -1,9 +1,10 @@
-# The simulator's call that starts at row `i` draws from the `i`th L'Ecuyer-CMRG stream after a
-# key's. So no result depends on where, when or in what company a call runs.
+# One seed, the key, starts a L'Ecuyer-CMRG generator, and the simulator's call that starts at row
+# `i` draws from its `i`th stream. So no result depends on where or when a call runs.
 
-#' Draw parameters, and a key for the simulator's streams, so that more draws extend fewer
+#' Draw parameters, and a key for the simulator's streams
 #'
-#' The prior is asked for blocks whose sizes do not depend on `n`.
+#' The prior is asked for batches whose sizes do not depend on `n`. So from one seed, a larger `n`
+#' gives the same key and the same first rows.
 #' @param prior A prior.
 #' @param n Integer.
 #' @return A list of `theta` and `key`.

@@ -16,7 +16,7 @@ has_workers <- function() {
 #' @noRd
 run_on_workers <- function(run, job, report) {
   pool <- new_pool(job)
-  # A fork finds the job here, with its pointers intact.
+  # A forked worker finds the job here, so pointers to compiled code, which cannot be sent, work.
   the$held <- list(id = pool$id, job = job)
   on.exit(the$held <- NULL)
   withCallingHandlers(
@@ -26,17 +26,18 @@ run_on_workers <- function(run, job, report) {
       }
       if (collect_chunk(pool, run)) report(run$n_done) else Sys.sleep(pool_nap(pool))
     },
-    # Leaving in the middle of a message would put a worker out of step for good. So a first Ctrl-C
-    # only ends the sending.
+    # Leaving halfway through a message would spoil a worker's connection for good. So a first
+    # Ctrl-C only stops new tasks from being sent.
     interrupt = function(interrupt) if (halt_pool(pool)) tryInvokeRestart("resume")
   )
   if (!is.null(pool$give_up_at)) rlang::interrupt()
   if (!is.null(pool$error)) abort_workers(pool$error, run)
 }
 
-#' The state of a run's futures
+#' A pool: the state of the futures that simulate one job
 #' @param job List from `new_job()`.
 #' @return An environment. `sent` has the `task`, `future` and `time` of each chunk under way.
+#'   The `parcel` is what a worker needs once, and `is_held` says whether workers have it.
 #' @noRd
 new_pool <- function(job) {
   workers <- future::nbrOfWorkers()
@@ -145,7 +146,8 @@ collect_chunk <- function(pool, run) {
     if (!is.null(reply)) {
       pool$sent[[k]] <- NULL
       pool$error <- pool$error %||% reply$error
-      # A cluster's workers live on. Others must show that they do, or that they are forks.
+      # A cluster's workers keep the parcel between tasks. Other kinds get it every time, until one
+      # replies that it already had it, as a fork does.
       pool$is_held <- !is.null(reply$chunk) && (reply$was_held || pool$is_cluster)
       if (isTRUE(reply$interrupted)) halt_pool(pool)
       if (!is.null(reply$chunk)) record_pace(pool$pace, reply$chunk, now() - sent$time)
@@ -156,8 +158,8 @@ collect_chunk <- function(pool, run) {
   FALSE
 }
 
-#' Run a task on a worker, which holds on to the job for its next
-#' @param id String: the run's.
+#' Run a task on a worker, which keeps the job for its next task
+#' @param id String that identifies the job.
 #' @param task List from `take_task()`.
 #' @param parcel List of that `id`, the `job` and its `globals`, or `NULL`.
 #' @return A list of whether the job `was_held` already, the `chunk` unless there was no job, and

@@ -1,4 +1,5 @@
-# An estimator's transforms, around its graph, as Stan statements.
+# An estimator's density as Stan statements: the transforms that docs/format.md describes, around
+# the graph of its network. A warp is a monotone map of one column: see `engine_choose_warps()`.
 
 #' Write an estimator's log-density of each row
 #' @param out List from `stan_writer()`.
@@ -81,7 +82,7 @@ stan_pool <- function(out, outputs, shares, are_densities) {
   })
 }
 
-#' Warps as the Stan functions take them, with no infinite scale
+#' Warps as the Stan functions take them: one in each column, with `1 / scale`, which is finite
 #' @param warps Matrix with a warp in each row.
 #' @noRd
 stan_warps <- function(warps) {
@@ -89,9 +90,8 @@ stan_warps <- function(warps) {
   t(warps)
 }
 
-#' Encode each column of data
-#'
-#' @param transforms List: an estimator's.
+#' Write each column of data as a network's inputs, followed by a row for its log-Jacobian
+#' @param transforms List: an estimator's `transforms`.
 #' @inheritParams stan_estimator
 #' @noRd
 stan_columns <- function(out, transforms, data) {
@@ -106,7 +106,7 @@ stan_columns <- function(out, transforms, data) {
       c(margin$lower, margin$upper, margin$edge, warp)
     )
     inputs <- out$call(paste0("encode_", encoder), data[j], out$segment(constants))
-    # The column before an optional one holds its kinds.
+    # An optional value may be absent. The column before it says whether it is.
     if (isTRUE(margin$optional)) inputs <- out$call("absent", inputs, data[j - 1])
     out$declare(switch(kind, real = 2, bin = 4, choice = length(margin$levels) + 1), TRUE, inputs)
   }, transforms$domain, kinds, seq_along(kinds))

@@ -4,7 +4,7 @@
 #' simulations included. It runs on Stan 2.21 and later. The weights are data, so the code stays
 #' short.
 #'
-#' Your own models can call these, with data and parameters in their own units and order:
+#' Your own Stan programs can call these, with data and parameters in their own units and order:
 #'
 #' ```stan
 #' real <name>_lpdf(vector x, vector theta, vector w)      // one trial
@@ -61,7 +61,7 @@ stan_data <- function(fit, x_obs = NULL) {
   stan_values(stan_likelihood(fit)$weights, fit$prior, stored_observation(x_obs, fit))
 }
 
-#' Check that a fit has a likelihood to export
+#' Refuse a fit that has no likelihood to export
 #' @param fit The argument's value, of any type.
 #' @noRd
 ensure_exported <- function(fit) {

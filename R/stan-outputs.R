@@ -1,6 +1,6 @@
 # What encode_columns() does to the trials, as Stan statements.
 
-#' The engine's columns for the Stan matrix `x`
+#' Write the columns that the estimator was trained on, from the Stan matrix `x` of trials
 #'
 #' @param out List from `stan_writer()`.
 #' @param fit A fit.

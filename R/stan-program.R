@@ -48,7 +48,8 @@ stan_program <- function(fit, prior, likelihood) {
       lines,
       block("data", c(
         "int<lower=0> N;", sprintf("matrix[N, %d] x;", fit$dim_x), "int<lower=1> nsbi_nw;",
-        "vector[nsbi_nw] nsbi_w;", sprintf("vector[%d] %s;", prior$dim, names(stan_prior_data(prior)))
+        "vector[nsbi_nw] nsbi_w;",
+        sprintf("vector[%d] %s;", prior$dim, names(stan_prior_data(prior)))
       )),
       block("parameters", parts$parameters),
       block("transformed parameters", parts$transformed),

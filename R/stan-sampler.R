@@ -1,4 +1,4 @@
-#' Run Stan's chains, from the engine's starting points so that they begin in the right modes
+#' Run Stan's chains. They start where our slice sampler's would, and so in the right modes.
 #' @inheritParams run_chains
 #' @noRd
 run_stan <- function(post, observation, control, options) {

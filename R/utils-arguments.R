@@ -1,4 +1,5 @@
-# Checks of settings. Each returns its argument in the form that the engine takes.
+# Validators of settings. Each refuses a bad argument, and returns a good one in the form that the
+# engine takes.
 
 #' Stop because an argument is not what it must be
 #' @param value The argument's value, of any type.
@@ -9,7 +10,7 @@ abort_argument <- function(value, expected, arg) {
   abort("{.arg {arg}} must be {expected}, not {describe(value)}.")
 }
 
-#' Check whole numbers within limits
+#' Validate whole numbers within limits
 #' @param value The argument's value, of any type.
 #' @param min,max Numbers: the inclusive limits.
 #' @param lengths Integer vector of the lengths allowed.
@@ -30,7 +31,7 @@ ensure_count <- function(value, min = 1, max = .Machine$integer.max, lengths = 1
   as.integer(round(value))
 }
 
-#' Check one number above zero
+#' Validate one number above zero
 #' @param value The argument's value, of any type.
 #' @param below Number: an exclusive upper limit, or `NULL` to allow `Inf`.
 #' @param arg String: the argument's name.
@@ -44,7 +45,7 @@ ensure_positive <- function(value, below = Inf, arg = rlang::caller_arg(value)) 
   as.double(value)
 }
 
-#' Check one number within inclusive limits
+#' Validate one number within inclusive limits
 #' @param expected String that completes "must be".
 #' @inheritParams ensure_count
 #' @noRd
@@ -56,8 +57,8 @@ ensure_between <- function(value, min, max, expected = paste("one number from", 
   as.double(value)
 }
 
-#' Check a vector of probabilities
-#' @param least Integer: the fewest.
+#' Validate a vector of probabilities
+#' @param least Integer: its least length.
 #' @inheritParams ensure_count
 #' @noRd
 ensure_probabilities <- function(value, least = 1, arg = rlang::caller_arg(value)) {
@@ -67,7 +68,7 @@ ensure_probabilities <- function(value, least = 1, arg = rlang::caller_arg(value
   as.double(value)
 }
 
-#' Check `TRUE` or `FALSE`
+#' Validate `TRUE` or `FALSE`
 #' @param value The argument's value, of any type.
 #' @param arg String: the argument's name.
 #' @noRd
@@ -76,7 +77,9 @@ ensure_flag <- function(value, arg = rlang::caller_arg(value)) {
   value
 }
 
-#' Check one of several strings, which may be abbreviated; the whole set stands for its first
+#' Validate one of several strings, as [match.arg()] does
+#'
+#' It may be abbreviated. The whole of `choices`, which is an argument's default, means the first.
 #' @param value The argument's value, of any type.
 #' @param choices Character vector.
 #' @param arg String: the argument's name.
@@ -90,7 +93,7 @@ ensure_choice <- function(value, choices, arg = rlang::caller_arg(value)) {
   choice
 }
 
-#' Check an object's class
+#' Validate an object's class
 #' @param value The argument's value, of any type.
 #' @param class String.
 #' @param expected String that completes "must be".
@@ -113,10 +116,10 @@ ensure_dots_empty <- function(...) {
   ensure_argument_names(rlang::enexprs(...), known, "The arguments are")
 }
 
-#' Refuse further arguments that have other names than those known
+#' Refuse arguments whose names are not among the `known` ones
 #' @param given List of arguments.
 #' @param known Character vector.
-#' @param lead String: the words before the list of those.
+#' @param lead String: the words that introduce the known names in the message.
 #' @noRd
 ensure_argument_names <- function(given, known, lead = "The further arguments are") {
   unknown <- setdiff(rlang::names2(given), known)

@@ -30,8 +30,8 @@ seal_file <- function(path) {
 #' Whether an RDS file of a list is `"sealed"` and whole, `"unsealed"`, or `"damaged"`
 #'
 #' Nothing is unserialised, so damage cannot crash R or make it allocate wildly. A file whose seal
-#' is spoilt does not pass as unsealed, because a named list that R wrote uncompressed ends with the
-#' code for the end of its attributes, and a seal never does.
+#' is spoilt does not pass as unsealed: a named list that R wrote uncompressed ends with the bytes
+#' 0, 0, 0, 254, which close its attributes, and a seal never does.
 #' @param path String.
 #' @noRd
 seal_state <- function(path) {

@@ -1,4 +1,5 @@
-# Messages are cli templates. Users' text goes in by interpolation only, so it stays text.
+# Messages are cli templates, in which braces are evaluated. So users' text is never pasted into
+# one, but named in it, as in "{path}".
 
 #' Signal a classed error, reported from the function that the user called
 #' @param message Character vector: a cli template.
@@ -41,7 +42,7 @@ entry_call <- function() {
   call
 }
 
-#' What was found, for an error message
+#' A value in a few words, such as "a list of length 3", for an error message
 #' @param value Any object.
 #' @noRd
 describe <- function(value) {

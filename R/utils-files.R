@@ -1,4 +1,4 @@
-#' Check a file's path
+#' Validate a file's path
 #' @param path The argument's value, of any type.
 #' @param arg String: the argument's name.
 #' @param expected String that completes "must be".
@@ -23,7 +23,9 @@ with_file_errors <- function(verb, path, code, arg = "path") {
   result
 }
 
-#' Write a sealed RDS file under a hidden name, and give it its own only once it is whole
+#' Write an RDS file with a checksum, whole or not at all
+#'
+#' It is written under a hidden name and then renamed, so a crash leaves no half-written file.
 #' @param object Any object.
 #' @param path String.
 #' @param replace Flag: replace a file of that name? If not, the first of several writers wins.

@@ -1,6 +1,7 @@
-# rstan and rstantools export functions with names of ours, and the package attached last masks.
+# rstan and rstantools export functions with the same names as ours, such as sbc(). If ours mask
+# theirs, calls that are meant for theirs are passed on.
 
-#' Make the caller's own call again, to another package's function that it masks
+#' Repeat the calling function's call, with the function that it masks in its place
 #' @param name A call such as `quote(rstan::sbc)`.
 #' @noRd
 hand_over <- function(name) {
@@ -10,7 +11,7 @@ hand_over <- function(name) {
 }
 
 #' Whether a first argument is meant for rstan's function of the same name
-#' @param value The argument's value, of any type. It is missing if it has rstan's name.
+#' @param value The argument's value, of any type. It is missing if the call named it as rstan does.
 #' @noRd
 is_for_rstan <- function(value) {
   isNamespaceLoaded("rstan") && (missing(value) || inherits(value, c("stanfit", "stanmodel")))

@@ -24,7 +24,7 @@ thin_rows <- function(table, n) {
   if (nrow(table) <= n) {
     return(table)
   }
-  # At random, because a stride could fall in step with a design.
+  # At random, because every k-th row could fall in step with a pattern that repeats in the table.
   table[with_fixed_stream(sample.int(nrow(table), ceiling(n))), , drop = FALSE]
 }
 
@@ -35,7 +35,7 @@ row_maxima <- function(table) {
   table[cbind(seq_len(nrow(table)), max.col(table, "first"))]
 }
 
-#' For each row, the number of the first that equals it
+#' An id for each row, which equal rows share: the number of the first of them
 #' @param table Matrix.
 #' @noRd
 row_ids <- function(table) {
@@ -47,7 +47,7 @@ row_ids <- function(table) {
   ids
 }
 
-#' For each pair of ids, the position of the first that equals it
+#' An id for each pair `(a[i], b[i])`, which equal pairs share: the position of the first of them
 #' @param a,b Integer vectors of one length, with values from 0 to that length.
 #' @noRd
 pair_ids <- function(a, b) {
@@ -63,7 +63,7 @@ occurrence <- function(ids) {
   replace(ids, order(ids), sequence(tabulate(ids)))
 }
 
-#' Pairs of columns, with neighbours first
+#' Every pair of columns, with neighbours first
 #' @param n Integer: the number of columns.
 #' @return A matrix with a pair in each row.
 #' @noRd
@@ -82,7 +82,7 @@ name_columns <- function(table, names) {
   table
 }
 
-#' Names, if every element has one
+#' The names if every element has one, and otherwise `NULL`
 #' @param names Character vector or `NULL`.
 #' @noRd
 complete_names <- function(names) {

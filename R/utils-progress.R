@@ -27,7 +27,7 @@ with_progress_bar <- function(steps, label, work) {
   )
 }
 
-#' The option `neuralsbi.progress`, checked
+#' The option `neuralsbi.progress`, validated
 #' @noRd
 progress_setting <- function() {
   setting <- getOption("neuralsbi.progress", "auto")

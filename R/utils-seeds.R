@@ -16,22 +16,25 @@ with_seed <- function(seed, code, ...) {
   code
 }
 
-#' Evaluate code whose random draws are only a means of calculation, the same way every time
+#' Evaluate code from a constant seed, whatever the user's seed and generator
+#'
+#' This is for draws that are only a means of calculation, such as a subset of rows to summarise.
 #' @param code An expression.
 #' @noRd
 with_fixed_stream <- function(code) {
   with_seed(20260917, code, kind = "Mersenne-Twister", normal.kind = "Inversion")
 }
 
-#' Evaluate code on a stream of its own, so that a check never repeats the draws of a fit that was
-#' made from the same seed
+#' Evaluate a check from a seed that is derived from the user's
+#'
+#' With `seed` itself, the check would simulate the very data that trained a fit of the same seed.
 #' @inheritParams with_seed
 #' @noRd
 with_own_stream <- function(seed, code) {
   with_seed(with_seed(seed, draw_key()), code)
 }
 
-#' A seed for other streams, from the current generator
+#' A "key": a seed for other random streams, drawn from the current one
 #' @noRd
 draw_key <- function() {
   sample.int(.Machine$integer.max, 1)

@@ -1,2 +1,2 @@
-# State of the R session. Nothing here affects a result.
+# What the package remembers for the R session, such as caches. Nothing here affects a result.
 the <- new.env(parent = emptyenv())

@@ -74,12 +74,12 @@ by_string <- c(
   "Map"
 )
 
-#' Where the variables that a function uses are now
+#' Look up the variables that a function uses but does not define
 #'
 #' They include the global S3 methods of the functions that it calls.
 #' @param f Function.
-#' @return A list with, for each variable that exists, what `find_variable()` gives, and whether it
-#'   `is_state` that the function itself changes.
+#' @return A list with, for each variable that exists, what `find_variable()` gives and the flag
+#'   `is_state`: does the function itself change it, as it would a counter or a cache?
 #' @noRd
 outer_variables <- function(f) {
   used <- outer_names(f)
@@ -100,7 +100,8 @@ outer_variables <- function(f) {
 #' @param name String.
 #' @param env Environment to start from.
 #' @param mode String: `"any"` or `"function"`.
-#' @return A list of the `name`, `mode`, `home` and `value`, or `NULL` if it has no fixed value.
+#' @return A list of the `name`, the `mode`, the environment that is its `home`, and its `value`. It
+#'   is `NULL` if the name is not found or cannot be evaluated.
 #' @noRd
 find_variable <- function(name, env, mode) {
   while (!identical(env, emptyenv())) {
@@ -123,7 +124,9 @@ is_package_env <- function(env) {
     grepl("^(package|imports):", environmentName(env))
 }
 
-#' Whether an environment is one that every R process has its own of, such as a package's
+#' Whether an environment is the global one, a package's or the empty one
+#'
+#' Every R process has these, so R never saves or sends their contents with a function.
 #' @param env Environment.
 #' @noRd
 is_shared_env <- function(env) {

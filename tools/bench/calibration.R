@@ -36,7 +36,7 @@ checks <- list(
       )
     }
   ),
-  few = check("`sbc()`, of `a`, 1,000 trials of 29 draws", c(1000, 50), function(fit, k) {
+  few = check("`sbc()`, of `a`, 1,000 data sets of 29 draws", c(1000, 50), function(fit, k) {
     sbc(
       fit, simulator, linear_prior, 1000, 29, seed = k, joint = FALSE
     )$uniformity_pvalue[1] <= 0.05

@@ -172,7 +172,7 @@ def diagnostics() -> Figures:
     inference = trainer("npe")
     network = inference.train(max_num_epochs=CHECKED_EPOCHS)
     posterior = inference.build_posterior()
-    theta, x = read("trial_theta"), read("trial_x")
+    theta, x = read("check_theta"), read("check_x")
 
     def local_test() -> float:
         x_obs = read("observations")[0]
@@ -190,12 +190,12 @@ def diagnostics() -> Figures:
     }
 
 
-def mcmc_sbc(trials: str) -> Figures:
+def mcmc_sbc(n_sets: str) -> Figures:
     """SBC of an NLE fit, with the default sampler."""
     inference = trainer("nle")
     network = inference.train(max_num_epochs=CHECKED_EPOCHS)
     posterior = inference.build_posterior()
-    theta, x = read("trial_theta")[: int(trials)], read("trial_x")[: int(trials)]
+    theta, x = read("check_theta")[: int(n_sets)], read("check_x")[: int(n_sets)]
     return {
         "seconds": timed(lambda: run_sbc(theta, x, posterior, show_progress_bar=False)),
         "weights": count_weights(network),

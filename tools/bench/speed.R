@@ -149,42 +149,42 @@ two_samples <- function() {
 
 #' Share new simulations, on which both sides check a fit
 #' @param n Integer.
-new_trials <- function(n) {
-  trials <- simulate_for_sbi(task$simulator, task$prior, n, seed = 2)
-  share(trials$theta, "trial_theta")
-  share(trials$x, "trial_x")
-  trials
+new_data_sets <- function(n) {
+  sets <- simulate_for_sbi(task$simulator, task$prior, n, seed = 2)
+  share(sets$theta, "check_theta")
+  share(sets$x, "check_x")
+  sets
 }
 
 # Each side checks its own default MAF, on the same simulations. Only the checks are timed.
 diagnostics <- function() {
-  trials <- new_trials(1000)
+  sets <- new_data_sets(1000)
   theirs <- python("diagnostics")
   fit <- npe(task$prior, simulations = simulations, max_epochs = 30, emulate = FALSE, seed = 1)
   stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
-  report("sbc(), 200 trials of 1,000 draws", theirs$sbc, seconds(function(k) {
-    sbc(fit, simulations = trials, n_sbc = 200, seed = k)
+  report("sbc(), 200 data sets of 1,000 draws", theirs$sbc, seconds(function(k) {
+    sbc(fit, simulations = sets, n_sbc = 200, seed = k)
   }, 5), "ours with joint ranks")
-  report("tarp(), 50 trials of 1,000 draws", theirs$tarp, seconds(function(k) {
-    tarp(fit, simulations = trials, n_tarp = 50, seed = k)
+  report("tarp(), 50 data sets of 1,000 draws", theirs$tarp, seconds(function(k) {
+    tarp(fit, simulations = sets, n_tarp = 50, seed = k)
   }, 5))
   report("lc2st(), 1,000 simulations, 100 nulls", theirs$lc2st, seconds(function(k) {
-    lc2st(fit, NULL, task$observations[1, ], simulations = trials, seed = k)
+    lc2st(fit, NULL, task$observations[1, ], simulations = sets, seed = k)
   }, 3), "default classifiers")
 }
 
-# sbi is too slow for 200 trials, so the comparison has two.
+# sbi is too slow for 200 data sets, so the comparison has two.
 mcmc_sbc <- function() {
-  trials <- new_trials(200)
+  sets <- new_data_sets(200)
   theirs <- python("mcmc_sbc", 2)
   fit <- nle(task$prior, simulations = simulations, seed = 1)
   stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
   ours <- function(n, threads) {
-    seconds(function(k) sbc(fit, simulations = trials, n_sbc = n, seed = k, threads = threads), 1)
+    seconds(function(k) sbc(fit, simulations = sets, n_sbc = n, seed = k, threads = threads), 1)
   }
   report(
-    "sbc() of nle(), 2 trials of 1,000 draws", theirs$seconds, ours(2, threads),
-    sprintf("ours takes %.0f s for 200 trials on two threads", ours(200, 2))
+    "sbc() of nle(), 2 data sets of 1,000 draws", theirs$seconds, ours(2, threads),
+    sprintf("ours takes %.0f s for 200 data sets on two threads", ours(200, 2))
   )
 }
 

@@ -1,6 +1,6 @@
 # The models and the jobs of sweep.R. sweep_sbi.py has sbi's side of each job, under the same name.
 
-# `d` parameters, `p` outputs, `n` simulations, `m` draws and `k` observations. A likelihood models
+# `d` parameters, `p` outputs, `n` simulations, `m` draws and `k` observations. A likelihood is of
 # the first `q` outputs, and a bounded prior is uniform where the others are normal.
 sizes <- list(
   small = list(d = 1, p = 1, q = 1, n = 200, m = 1, k = 1, is_bounded = FALSE),
