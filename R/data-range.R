@@ -14,7 +14,7 @@ data_range <- function(x, more = NULL, covariates = NULL) {
   features <- data_features(x)
   known <- which(colnames(features) %in% paste0(if (are_sequences(x)) "mean of ", covariates))
   range <- table_range(features, data_features(more), known)
-  range$design <- if (!is.null(covariates)) covariate_design(covariates_of(x, covariates))
+  range$design <- if (length(covariates) > 0) covariate_design(covariates_of(x, covariates))
   if (are_sequences(x)) range$elements <- element_range(rbind(x, more), covariates)
   range
 }

@@ -27,7 +27,7 @@ same draws. They round differently, so their fits drift apart, and LibTorch's ro
 depend on \code{threads}.
 
 \strong{The CUDA and MPS paths have not been run.} On a machine with a card, \verb{tools/test-torch cuda}
-in the package's repository checks every op and model against the native executor.
+in the package's repository checks every op and network against the native executor.
 }
 
 \section{Getting LibTorch}{

@@ -66,8 +66,8 @@ A list of class \code{nsbi_diagnosis}, which prints the verdicts and which
 \item \code{parameters}: a data frame with each \code{parameter}'s \code{verdict}, and:
 \itemize{
 \item \code{bias}: how far the posterior lies above the truth, in its standard deviations.
-\item \code{width}: its spread over the right one. These two come from the ranks, and understate gross
-errors.
+\item \code{width}: its spread divided by the right one. These two come from the ranks, and understate
+gross errors.
 \item \code{contraction}: the share of the prior's variance that the data remove.
 \item \code{recovery}: the rank correlation of the posterior median with the truth.
 }
@@ -80,8 +80,8 @@ often the regions hold the truth.
 }
 \description{
 Runs the checks below on one set of simulations, and gives each parameter a verdict in plain
-words, with what to try next. The checks share \code{alpha}, so an exact posterior fails any of them
-at most that often.
+words, with what to try next. The checks divide \code{alpha} among them, so that is the greatest
+chance that an exact posterior fails at least one.
 }
 \details{
 \tabular{ll}{
@@ -102,8 +102,8 @@ two. Both predictive checks see the order of a series, the summaries that an emb
 and your own \code{statistics}, and the advice names the features that fail.
 
 A parameter \emph{learns nothing} if its posterior is the same whatever the data. That is a fault only
-if the data do inform it, which shows in their use. A fit in which no parameter learns anything
-does not pass either.
+if the data do inform it, and then the check "use of the data" fails. A fit in which no parameter
+learns anything does not pass either.
 
 With 500 data sets a bias of about 0.2 posterior standard deviations shows, or a width 15\% off.
 More data sets find smaller errors, so read the sizes as well as the verdicts.
@@ -111,16 +111,16 @@ More data sets find smaller errors, so read the sizes as well as the verdicts.
 \section{MCMC}{
 
 Data sets are sampled in parallel, each by its own chains. Unless you give \code{thin}, a short pilot
-run sets it for each data set, up to 10, aiming at an autocorrelation of 0.25. A warning says if
-it stays above 0.7 in a tenth of the data sets. Unless you give \code{warmup}, the slice sampler has
-10 iterations of it before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, data sets
-are sampled in turn. The time grows with \code{n_obs}.
+chain sets it for each data set, up to 10, aiming at an autocorrelation of 0.25. A warning says
+if it stays above 0.7 in a tenth of the data sets. Unless you give \code{warmup}, the slice sampler
+has 10 warmup iterations before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, data
+sets are sampled in turn. The time grows with \code{n_obs}.
 }
 
 \section{Failed simulations}{
 
-A data set in which any simulation fails is dropped, with a warning. That is the right test of a
-posterior, which knows that its data did not fail. For a fit made with
+A data set in which any simulation fails is dropped, with a warning. That is the right test, as
+a posterior is conditioned on the success of its runs. For a fit made with
 \code{correct_failures = FALSE}, failed runs are repeated instead, as that fit assumes.
 
 With an \code{x_obs} of many rows, nearly every data set may hold a failure. If fewer than 100 are

@@ -25,8 +25,8 @@ parameter and quantity, or the one column \code{joint}. Parameters without names
 }
 \description{
 A calibrated posterior's 90\% region holds the true parameters in 90\% of data sets. Less coverage
-than that is overconfidence. A rank that straddles a region's edge counts in part, so the result
-is unbiased however few the draws.
+than that is overconfidence. Where a region's edge falls between the same two draws as the
+truth, that data set counts in part, so the result is unbiased however few the draws.
 }
 \examples{
 simulator <- function(mu) rnorm(1, mu)

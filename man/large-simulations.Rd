@@ -5,7 +5,7 @@
 \title{Simulate at scale: workers, clusters, checkpoints and files}
 \description{
 Every function that runs a simulator follows your \code{\link[future:plan]{future::plan()}}. Results are the same for any
-plan and any number of workers, and whether or not a run was stopped and resumed.
+plan and any number of workers, and whether or not the call was stopped and resumed.
 }
 \section{On one machine}{
 
@@ -77,16 +77,16 @@ very few runs can escape this. A changed simulator also runs again where errors 
 \item \strong{If runs are slow, or two replays of one run differ,} as for a program with its own
 randomness, any change to that code or those variables is refused. A change to a file, a
 package or an outside program is then not seen. When you know that the saved runs are right,
-\code{options(neuralsbi.check_simulator = FALSE)} skips the replays and this check.
+\code{options(neuralsbi.check_simulator = FALSE)} skips the replays and this comparison.
 \item \strong{A sequential method's later rounds are refused} under another \code{epsilon}, or other settings
 of the network or its training.
-\item Each file has a checksum, and a damaged file's runs are done again. If a write fails, the run
-goes on and tries again later.
+\item Each file has a checksum, and a damaged file's runs are done again. If a write fails, the
+simulation goes on, and the write is tried again later.
 \item Two processes may use one folder, but they do not share out the work.
 }
 }
 
-\section{When a run stops}{
+\section{When a simulation stops}{
 
 After an error, a dead worker or Ctrl-C, \code{\link[=last_simulations]{last_simulations()}} holds the finished runs, with or
 without a checkpoint. An error first waits for the runs under way on other workers. Ctrl-C waits

@@ -70,23 +70,24 @@ draws, given their data. It then asks how far from even odds that classifier is 
 }
 \details{
 The classifier sees parameters in units of their own posterior, and several draws for each truth,
-which gives it power from few simulations. The null classifiers take one of those draws, or the
-truth, at random. So the level is exact for a fit that is right everywhere. One that is right at
-\code{x_obs} and wrong for similar data may be rejected.
+which gives it power from few simulations. For the null distribution, further classifiers are
+trained with a random one of those draws, or the truth, labelled as the truth. So the level is
+exact for a fit that is right everywhere. One that is right at \code{x_obs} and wrong for similar data
+may be rejected.
 }
 \section{MCMC}{
 
 Data sets are sampled in parallel, each by its own chains. Unless you give \code{thin}, a short pilot
-run sets it for each data set, up to 10, aiming at an autocorrelation of 0.25. A warning says if
-it stays above 0.7 in a tenth of the data sets. Unless you give \code{warmup}, the slice sampler has
-10 iterations of it before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, data sets
-are sampled in turn. The time grows with \code{n_obs}.
+chain sets it for each data set, up to 10, aiming at an autocorrelation of 0.25. A warning says
+if it stays above 0.7 in a tenth of the data sets. Unless you give \code{warmup}, the slice sampler
+has 10 warmup iterations before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, data
+sets are sampled in turn. The time grows with \code{n_obs}.
 }
 
 \section{Failed simulations}{
 
-A data set in which any simulation fails is dropped, with a warning. That is the right test of a
-posterior, which knows that its data did not fail. For a fit made with
+A data set in which any simulation fails is dropped, with a warning. That is the right test, as
+a posterior is conditioned on the success of its runs. For a fit made with
 \code{correct_failures = FALSE}, failed runs are repeated instead, as that fit assumes.
 
 With an \code{x_obs} of many rows, nearly every data set may hold a failure. If fewer than 100 are

@@ -85,8 +85,8 @@ simulations, so its level is exact however many features there are.
 }
 \section{Failed simulations}{
 
-A data set in which any simulation fails is dropped, with a warning. That is the right test of a
-posterior, which knows that its data did not fail. For a fit made with
+A data set in which any simulation fails is dropped, with a warning. That is the right test, as
+a posterior is conditioned on the success of its runs. For a fit made with
 \code{correct_failures = FALSE}, failed runs are repeated instead, as that fit assumes.
 
 With an \code{x_obs} of many rows, nearly every data set may hold a failure. If fewer than 100 are

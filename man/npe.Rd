@@ -127,9 +127,9 @@ are mixed in equal shares, and log-ratios averaged.}
 
 \item{coupling}{String: whether the steps of \code{"coupling"} are \code{"spline"}s or \code{"affine"}.}
 
-\item{on_error}{String: when the simulator throws an error, \code{"stop"} the run, or \code{"drop"} that
-simulation as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
-that only the bad rows are dropped. Output of the wrong form always stops the run.}
+\item{on_error}{String: when the simulator throws an error, \code{"stop"} all runs, or \code{"drop"} that
+one as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
+that only the bad rows are dropped. Output of the wrong form always stops all runs.}
 
 \item{checkpoint}{String: a folder in which runs are saved as they finish, or \code{NULL} for none.
 The same call \link[=large-simulations]{resumes from it}, and one for more runs adds to it.}
@@ -210,7 +210,7 @@ It returns the same number of values each time, in any form that is \link[=data-
 \itemize{
 \item A result with any \code{NA}, \code{NaN} or \code{Inf}, or a bare \code{NA}, is a failed run. It is counted and
 dropped, with one warning.
-\item An error, or a result of another length, stops the run with class \code{nsbi_sim_error}.
+\item An error, or a result of another length, stops all runs, with class \code{nsbi_sim_error}.
 \code{\link[=last_simulations]{last_simulations()}} then holds the finished runs, as it does after Ctrl-C.
 \item Warnings are gathered into one.
 \item Each call has its own random stream, seeded from R's generator. Do not call \code{\link[=set.seed]{set.seed()}} in

@@ -91,8 +91,9 @@ posterior draws for that data set. If the fit is right, the ranks are uniform (T
 }
 
 
-The test of uniformity spreads each rank at random over its cell, and combines exact tests of the
-mean, variance and shape of their normal scores. So it keeps its level with any number of draws.
+The test of uniformity turns each rank into \code{qnorm((rank + U) / (n_posterior_samples + 1))}, with
+\code{U} uniform on (0, 1), and combines exact tests of the mean, variance and shape of those scores.
+So it keeps its level with any number of draws.
 
 A fit that returns the prior has uniform ranks too. To expose it, rank a quantity that depends on
 the data, or use \code{\link[=diagnose]{diagnose()}}.
@@ -103,16 +104,16 @@ attach rstan after neuralsbi, write \code{neuralsbi::sbc()}.
 \section{MCMC}{
 
 Data sets are sampled in parallel, each by its own chains. Unless you give \code{thin}, a short pilot
-run sets it for each data set, up to 10, aiming at an autocorrelation of 0.25. A warning says if
-it stays above 0.7 in a tenth of the data sets. Unless you give \code{warmup}, the slice sampler has
-10 iterations of it before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, data sets
-are sampled in turn. The time grows with \code{n_obs}.
+chain sets it for each data set, up to 10, aiming at an autocorrelation of 0.25. A warning says
+if it stays above 0.7 in a tenth of the data sets. Unless you give \code{warmup}, the slice sampler
+has 10 warmup iterations before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, data
+sets are sampled in turn. The time grows with \code{n_obs}.
 }
 
 \section{Failed simulations}{
 
-A data set in which any simulation fails is dropped, with a warning. That is the right test of a
-posterior, which knows that its data did not fail. For a fit made with
+A data set in which any simulation fails is dropped, with a warning. That is the right test, as
+a posterior is conditioned on the success of its runs. For a fit made with
 \code{correct_failures = FALSE}, failed runs are repeated instead, as that fit assumes.
 
 With an \code{x_obs} of many rows, nearly every data set may hold a failure. If fewer than 100 are

@@ -41,7 +41,7 @@ simulations included. It runs on Stan 2.21 and later. The weights are data, so t
 short.
 }
 \details{
-Your own models can call these, with data and parameters in their own units and order:
+Your own Stan programs can call these, with data and parameters in their own units and order:
 
 \if{html}{\out{<div class="sourceCode stan">}}\preformatted{real <name>_lpdf(vector x, vector theta, vector w)      // one trial
 real <name>_sum_lpdf(matrix x, vector theta, vector w)  // independent rows; quicker

@@ -58,7 +58,8 @@ depend on it.}
 \value{
 A list of class \code{nsbi_tarp}, which \code{\link[=plot_tarp]{plot_tarp()}} draws:
 \itemize{
-\item \code{coverage_values}: each data set's share of nearer draws, spread at random over its cell.
+\item \code{coverage_values}: each data set's share of nearer draws. To make it continuous, it is
+\code{(count + U) / (n_posterior_samples + 1)}, with \code{U} uniform on (0, 1).
 \item \code{levels}, \code{ecp}: credibility levels from 0 to 1, and the coverage at each.
 \item \code{p_value}: of the test of uniformity that \code{\link[=sbc]{sbc()}} describes.
 \item \code{n_tarp}, \code{n_dropped}: the numbers of data sets kept and dropped.
@@ -71,23 +72,23 @@ it draws a reference point, and counts the posterior draws that are nearer to it
 is. If the fit is right, that share is uniform, and the coverage curve is the diagonal.
 }
 \details{
-Distances are in units of the prior's central 98\% range, so the parameters' own do not matter.
+Distances are in units of the prior's central 98\% range, so the parameters' units do not matter.
 The references do not depend on the data, so a fit that returns the prior passes. \code{\link[=diagnose]{diagnose()}}
 catches that.
 }
 \section{MCMC}{
 
 Data sets are sampled in parallel, each by its own chains. Unless you give \code{thin}, a short pilot
-run sets it for each data set, up to 10, aiming at an autocorrelation of 0.25. A warning says if
-it stays above 0.7 in a tenth of the data sets. Unless you give \code{warmup}, the slice sampler has
-10 iterations of it before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, data sets
-are sampled in turn. The time grows with \code{n_obs}.
+chain sets it for each data set, up to 10, aiming at an autocorrelation of 0.25. A warning says
+if it stays above 0.7 in a tenth of the data sets. Unless you give \code{warmup}, the slice sampler
+has 10 warmup iterations before the pilot. With a \code{\link[=prior_custom]{prior_custom()}}, whose density is R code, data
+sets are sampled in turn. The time grows with \code{n_obs}.
 }
 
 \section{Failed simulations}{
 
-A data set in which any simulation fails is dropped, with a warning. That is the right test of a
-posterior, which knows that its data did not fail. For a fit made with
+A data set in which any simulation fails is dropped, with a warning. That is the right test, as
+a posterior is conditioned on the success of its runs. For a fit made with
 \code{correct_failures = FALSE}, failed runs are repeated instead, as that fit assumes.
 
 With an \code{x_obs} of many rows, nearly every data set may hold a failure. If fewer than 100 are
