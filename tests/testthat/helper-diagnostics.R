@@ -8,15 +8,15 @@ linear_simulator <- vectorized(function(theta) {
 
 # Least squares on draws from a Gaussian posterior gives back that posterior. The first three
 # faults are in `a` alone.
-linear_fit <- function(fault = "exact", n = 5000) {
+linear_fit <- function(fault = "exact", n = 5000, seed = test_seed()) {
   cov <- solve(diag(3) + tcrossprod(linear_design))
-  x <- simulate_for_sbi(linear_simulator, linear_prior, n, seed = 1)$x
+  x <- simulate_for_sbi(linear_simulator, linear_prior, n, seed = seed)$x
   means <- x %*% t(linear_design) %*% cov * (fault != "prior")
   if (fault == "shifted") means[, 1] <- means[, 1] + 0.3 * sqrt(cov[1, 1])
   stretch <- c(switch(fault, narrow = 0.7, wide = 1.3, 1), 1, 1)
   cov <- switch(fault, uncorrelated = diag(diag(cov)), prior = diag(3), cov * tcrossprod(stretch))
   # Noise that is exactly white and unrelated to the data leaves no sampling error.
-  noise <- qr.resid(qr(cbind(1, x)), withr::with_seed(2, matrix(rnorm(3 * n), n)))
+  noise <- qr.resid(qr(cbind(1, x)), withr::with_seed(seed + 1, matrix(rnorm(3 * n), n)))
   theta <- means + noise %*% solve(chol(cov(noise)), chol(cov))
   suppressWarnings(
     npe(linear_prior, theta = theta, x = x, density_estimator = "linear_gaussian"),

@@ -1,4 +1,4 @@
-simulate <- function(simulator, n = 20, prior = named_prior, seed = 1, ...) {
+simulate <- function(simulator, n = 20, prior = named_prior, seed = test_seed(), ...) {
   simulate_for_sbi(simulator, prior, n, seed = seed, ...)
 }
 

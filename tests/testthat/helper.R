@@ -1,3 +1,15 @@
+# Seed number `k`, below 1,000, of the test file that is running. Each file has seeds of its own,
+# and a whole number in NEURALSBI_SEED_SHIFT moves them all, to show that no test passes by luck.
+test_seed <- function(k = 1) {
+  file <- utf8ToInt(toString(getOption("testthat.snapshotter")$file))
+  shift <- as.integer(Sys.getenv("NEURALSBI_SEED_SHIFT", "0"))
+  k + 1000 * sum(file * seq_along(file)) + 1e6 * shift
+}
+
+local_test_seed <- function(k = 1, env = parent.frame()) {
+  withr::local_seed(test_seed(k), .local_envir = env)
+}
+
 neural_estimators <- c("maf", "mdn", "nsf")
 all_estimators <- c(neural_estimators, "linear_gaussian")
 
@@ -9,16 +21,17 @@ named_prior <- prior_normal(c(a = 0, b = 0))
 named_simulator <- function(a, b) c(u = rnorm(1, a), v = rnorm(1, b))
 named_fit <- npe(
   named_prior, named_simulator, 4000,
-  density_estimator = "linear_gaussian", seed = 1
+  density_estimator = "linear_gaussian", seed = test_seed()
 )
 
 # A network that has barely trained, for tests that do not depend on its accuracy.
-quick_fit <- function(prior = named_prior, simulator = named_simulator, n = 300, seed = 1, ...) {
+quick_fit <- function(prior = named_prior, simulator = named_simulator, n = 300, seed = test_seed(),
+                      ...) {
   npe(prior, simulator, n, max_epochs = 5, seed = seed, ...)
 }
 
 draws_at <- function(fit, x_obs, n = 20000) {
-  sample(posterior(fit, x_obs), n, seed = 1)
+  sample(posterior(fit, x_obs), n, seed = test_seed())
 }
 
 # Means within 0.15 sd and sds within 15%, in each column.
@@ -37,10 +50,3 @@ expect_input_error <- function(code, regexp) {
 }
 
 never_called <- function(...) stop("The simulator ran before the arguments were checked.")
-
-# NEURALSBI_SEED_SHIFT moves every seed, to show that no test passes by luck.
-test_seed <- function(seed = 1) seed + 1000 * as.integer(Sys.getenv("NEURALSBI_SEED_SHIFT", "0"))
-
-local_test_seed <- function(seed = 1, env = parent.frame()) {
-  withr::local_seed(test_seed(seed), .local_envir = env)
-}

@@ -1,7 +1,9 @@
+local_test_seed(0)
+
 slope_prior <- prior_normal(c(slope = 0))
 doses <- prior_uniform(c(dose = 0.5), c(dose = 3))
 response <- function(slope, dose) c(y = rnorm(1, slope * dose))
-dose_runs <- simulate_for_sbi(response, slope_prior, 10000, seed = 1, covariates = doses)
+dose_runs <- simulate_for_sbi(response, slope_prior, 10000, seed = test_seed(), covariates = doses)
 dose_trials <- data.frame(dose = c(0.7, 2.5, 1.5, 2.5), y = c(0.1, 1.4, 1.2, 0.3))
 expect_slope <- function(draws, trials) {
   precision <- 1 + sum(trials$dose^2)
@@ -9,24 +11,25 @@ expect_slope <- function(draws, trials) {
 }
 
 test_that("a posterior conditions on the covariates of its data set", {
-  fit <- npe(slope_prior, simulations = dose_runs, hidden = 16, max_epochs = 30, seed = 1)
+  fit <- npe(slope_prior, simulations = dose_runs, hidden = 16, max_epochs = 30, seed = test_seed())
   for (k in 1:2) expect_slope(draws_at(fit, dose_trials[k, ]), dose_trials[k, ])
   post <- posterior(fit, 1.4, covariates = c(dose = 2.5))
   expect_identical(post, suppressMessages(posterior(fit, c(dose = 2.5, measured = 1.4))))
   expect_identical(unique(posterior_predictive(post, response, 20)[, "dose"]), 2.5)
-  expect_gt(sbc(fit, response, seed = 1)$uniformity_pvalue, 0.01)
+  expect_gt(sbc(fit, response, seed = test_seed())$uniformity_pvalue, 0.01)
   expect_input_error(posterior(fit, 1.4), "lacks the covariate `dose`")
   expect_input_error(posterior(fit, c(y = 1, dose = 30)), "`dose = 30`.*do not cover")
 })
 
 test_that("each trial of a likelihood, a joint density or a ratio has its own", {
   # A joint density's error in the prior counts for every trial, so this needs more runs.
-  runs <- simulate_for_sbi(response, slope_prior, 40000, seed = 1, covariates = doses)
+  runs <- simulate_for_sbi(response, slope_prior, 40000, seed = test_seed(), covariates = doses)
   for (method in list(nle, nje, nre)) {
-    fit <- method(slope_prior, simulations = runs, hidden = 24, max_epochs = 25, seed = 1)
+    fit <- method(slope_prior, simulations = runs, hidden = 24, max_epochs = 25, seed = test_seed())
     for (sampler in c("slice", "nuts")) {
       expect_slope(
-        sample(posterior(fit, dose_trials, sampler = sampler), 8000, seed = 1), dose_trials
+        sample(posterior(fit, dose_trials, sampler = sampler), 8000, seed = test_seed()),
+        dose_trials
       )
     }
   }
@@ -39,7 +42,7 @@ test_that("a likelihood is of the outputs alone, and corrects for failures at ea
   })
   expect_warning(
     fit <- nle(slope_prior, fragile, 12000, covariates = list(dose = c(0, 2)), hidden = 12,
-               max_epochs = 20, seed = 1),
+               max_epochs = 20, seed = test_seed()),
     "Dropped"
   )
   trials <- cbind(c(0.5, 2, 3), dose = c(0, 2, 2))
@@ -54,7 +57,7 @@ test_that("a likelihood is of the outputs alone, and corrects for failures at ea
   weight <- exp(log_prob(posterior(fit, trials), grid))
   moments <- cov.wt(cbind(grid), weight, method = "ML")
   for (sampler in c("slice", "nuts")) {
-    draws <- sample(posterior(fit, trials, sampler = sampler), 2000, seed = 1)
+    draws <- sample(posterior(fit, trials, sampler = sampler), 2000, seed = test_seed())
     expect_moments(draws, moments$center, sqrt(c(moments$cov)))
   }
 })
@@ -62,13 +65,13 @@ test_that("a likelihood is of the outputs alone, and corrects for failures at ea
 test_that("covariates reach every form of simulator, and can be columns of given data", {
   design <- data.frame(dose = c(1, 2), n = c(3, 4))
   by_vector <- function(theta, dose, n) theta + c(dose, n)
-  runs <- simulate_for_sbi(by_vector, prior_normal(0), 30, seed = 1, covariates = design)
+  runs <- simulate_for_sbi(by_vector, prior_normal(0), 30, seed = test_seed(), covariates = design)
   expect_identical(colnames(runs$x), c("x1", "x2", "dose", "n"))
   expect_equal(runs$x[, 1:2] - c(runs$theta), runs$x[, 3:4], ignore_attr = TRUE)
   expect_identical(runs$x[, "n"], runs$x[, "dose"] + 2)
   folder <- withr::local_tempdir()
   more <- function(covariates) {
-    simulate_for_sbi(by_vector, prior_normal(0), 3000, seed = 1, checkpoint = folder,
+    simulate_for_sbi(by_vector, prior_normal(0), 3000, seed = test_seed(), checkpoint = folder,
                      covariates = covariates)
   }
   expect_identical(more(design)$x[1:30, ], runs$x)

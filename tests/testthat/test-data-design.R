@@ -1,6 +1,7 @@
 quadratic <- function(b, dose, ...) c(y = rnorm(1, b * dose^2, 0.3))
 fit_doses <- function(covariates, method = npe, n = 1000) {
-  method(prior_normal(c(b = 0)), quadratic, n, covariates = covariates, max_epochs = 1, seed = 1)
+  method(prior_normal(c(b = 0)), quadratic, n, covariates = covariates, max_epochs = 1,
+         seed = test_seed())
 }
 expect_uncovered <- function(code, regexp) {
   regexp <- paste0(regexp, ".*do not cover.*Train with `covariates`")
@@ -44,7 +45,7 @@ test_that("so are a wide gap, a value beyond the range and a new combination", {
 })
 
 test_that("values that a design does cover are taken", {
-  withr::local_seed(1)
+  local_test_seed()
   accepts(fit_doses(list(dose = 0:3 / 3)), dose = 0.333)
   bounded <- fit_doses(prior_uniform(c(dose = 0), 1))
   for (dose in 0:1) accepts(bounded, dose = dose)

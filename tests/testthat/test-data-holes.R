@@ -1,7 +1,11 @@
+local_test_seed(0)
+
 # Only where the simulations lie matters here, so the fits need no network.
 fit_to <- function(simulator, n = 1000, method = npe, ...) {
   by_vector <- vectorized(function(theta, ...) simulator(c(theta), ...))
-  method(prior_normal(0), by_vector, n, density_estimator = "linear_gaussian", seed = 1, ...)
+  method(
+    prior_normal(0), by_vector, n, density_estimator = "linear_gaussian", seed = test_seed(), ...
+  )
 }
 expect_unusual <- function(code, regexp) {
   expect_warning(code, regexp, class = "nsbi_unusual_observation")
@@ -39,7 +43,7 @@ test_that("a value between those of the simulations warns", {
 })
 
 test_that("a value that was simulated only a few times warns", {
-  withr::local_seed(1)
+  local_test_seed()
   theta <- rnorm(1000)
   flagged <- function(times) {
     npe(prior_normal(0), theta = theta, x = cbind(y = rnorm(1000, theta), flag = 1:1000 <= times),
@@ -85,7 +89,7 @@ test_that("trials, elements of sets and rows with gaps are checked alike", {
 })
 
 test_that("ordinary data sets warn under 1% of the time, whatever their number of trials", {
-  withr::local_seed(1)
+  local_test_seed()
   spread <- function(theta) cbind(noise(theta, exp(theta)), rcauchy(length(theta), theta))
   for (simulator in list(count, two_modes, ring, parabola, censored, spread)) {
     range <- fit_to(simulator)$x_range
@@ -99,14 +103,14 @@ test_that("ordinary data sets warn under 1% of the time, whatever their number o
 })
 
 test_that("values that differ only by rounding error leave no hole between them", {
-  withr::local_seed(1)
+  local_test_seed()
   sets <- function(n) new_sequences(replicate(n, cbind(rbinom(6, 1, runif(1)) / 10), FALSE))
   found <- find_unusual(data_features(sets(1000)), data_range(sets(3000)), rep(1, 1000))
   expect_lt(length(found$sets), 10)
 })
 
 test_that("what a fit keeps for the check does not grow with its simulations", {
-  withr::local_seed(1)
+  local_test_seed()
   theta <- rnorm(1e5)
   expect_lt(object.size(data_range(cbind(ring(theta), parabola(theta), count(theta)))), 5e4)
 })

@@ -1,6 +1,8 @@
+local_test_seed(0)
+
 fit_named <- function(names) {
   npe(prior_normal(c(a = 0, b = 0)), function(a, b) stats::setNames(rnorm(2, c(a, b)), names), 200,
-      density_estimator = "linear_gaussian", seed = 1)
+      density_estimator = "linear_gaussian", seed = test_seed())
 }
 
 test_that("names that a file has made ambiguous are refused", {
@@ -25,7 +27,9 @@ test_that("unrelated names are ignored with one message, unless nobody chose the
   expect_silent(posterior(fit_named(c("a", "b")), c(u = 1, v = 0)))
 
   changing <- function(a, b) if (a > 0) cbind(u = 1:3, v = b) else cbind(p = 1:3, q = b)
-  expect_lt(length(capture_messages(simulate_for_sbi(changing, named_prior, 50, seed = 1))), 2)
+  expect_lt(
+    length(capture_messages(simulate_for_sbi(changing, named_prior, 50, seed = test_seed()))), 2
+  )
 })
 
 test_that("integer64 is read as the number that it stands for", {

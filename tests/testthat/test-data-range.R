@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("an observation far from the simulations warns, and still gives draws", {
   simulator <- function(theta) c(u = rnorm(1, theta[1], 0.05), v = rnorm(1, theta[2], 0.05))
   for (estimator in all_estimators) {
@@ -24,7 +26,7 @@ test_that("a combination that never occurs warns", {
 })
 
 test_that("ordinary observations warn less than 1% of the time", {
-  withr::local_seed(1)
+  local_test_seed()
   simulators <- list(
     task_slcp()$simulator, function(theta) rcauchy(30, theta), function(theta) rnorm(300, theta),
     function(theta) rpois(20, exp(2 * theta)), function(theta) c(theta, sum(theta), runif(5))
@@ -39,7 +41,7 @@ test_that("ordinary observations warn less than 1% of the time", {
 })
 
 test_that("a warp finds the median of values of any sign, size and order", {
-  withr::local_seed(1)
+  local_test_seed()
   n <- 5001
   x <- cbind(rnorm(n), 1e9 + rnorm(n), -1e-200 * runif(n), round(rnorm(n)), n:1 - 3000)
   warps <- engine_choose_warps(x, engine_options(1))

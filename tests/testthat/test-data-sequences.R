@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 mu_prior <- prior_normal(c(mu = 0))
 normal_rows <- function(mu) rnorm(sample(3:20, 1), mu)
 two_columns <- function(mu) {
@@ -10,15 +12,17 @@ one_set <- data.frame(y = c(0.5, 1, -0.2), z = c(1, 0.4, 2))
 
 test_that("one DeepSet fit is right for few rows and for many", {
   fit <- npe(mu_prior, normal_rows, 5000, embedding_net = small_set, hidden = 16, max_epochs = 30,
-             seed = 1)
-  withr::local_seed(1)
+             seed = test_seed())
+  local_test_seed()
   for (n in c(3, 20)) {
     y <- rnorm(n, 0.8)
     expect_moments(draws_at(fit, y), sum(y) / (n + 1), sqrt(1 / (n + 1)))
   }
   by_row <- rbind(a = y, b = -y)
   expect_identical(
-    sample_batch(fit, by_row, seed = 1), sample_batch(fit, list(a = y, b = -y), seed = 1)
+    sample_batch(fit, by_row, seed = test_seed()), sample_batch(
+      fit, list(a = y, b = -y), seed = test_seed()
+    )
   )
 })
 
@@ -29,8 +33,8 @@ test_that("a DeepSet learns what means and sds do not show", {
     cbind(u, v = rho * u + sqrt(1 - rho^2) * rnorm(30))
   }
   fit <- npe(prior_uniform(c(rho = -0.8), 0.8), simulator, 4000, hidden = 16, max_epochs = 30,
-             embedding_net = embedding_deepset(8, 16), seed = 1)
-  x <- withr::with_seed(1, simulator(0.3))
+             embedding_net = embedding_deepset(8, 16), seed = test_seed())
+  x <- withr::with_seed(test_seed(), simulator(0.3))
   rho <- seq(-0.8, 0.8, 0.005)
   weight <- sapply(rho, function(r) prod(dnorm(x[, 2], r * x[, 1], sqrt(1 - r^2))))
   exact <- cov.wt(cbind(rho), weight, method = "ML")
@@ -44,14 +48,14 @@ test_that("a DeepSet learns what means and sds do not show", {
 test_that("the CNN and the GRU learn an autoregression's exact posterior", {
   series <- function(phi) c(stats::filter(rnorm(sample(20:40, 1)), phi, "recursive"))
   prior <- prior_uniform(c(phi = -0.7), 0.7)
-  runs <- simulate_for_sbi(function(phi) cbind(series(phi)), prior, 4000, seed = 1)
-  x <- withr::with_seed(2, series(0.2))
+  runs <- simulate_for_sbi(function(phi) cbind(series(phi)), prior, 4000, seed = test_seed())
+  x <- withr::with_seed(test_seed(2), series(0.2))
   phi <- seq(-0.7, 0.7, 0.005)
   weight <- sapply(phi, function(p) prod(dnorm(x, p * c(0, x[-length(x)]))))
   exact <- cov.wt(cbind(phi), weight, method = "ML")
   for (embedding in list(embedding_cnn(8, 8, 2), embedding_gru(8))) {
     fit <- npe(prior, simulations = runs, embedding_net = embedding, hidden = 16, max_epochs = 50,
-               seed = 1)
+               seed = test_seed())
     draws <- draws_at(fit, x)
     expect_near(mean(draws), exact$center, 0.3 * sqrt(exact$cov))
     expect_near(sd(draws) / sqrt(exact$cov), 1, 0.2)
@@ -59,11 +63,11 @@ test_that("the CNN and the GRU learn an autoregression's exact posterior", {
 })
 
 test_that("tables of several rows come back as a list, and a column of one length as a row", {
-  runs <- simulate_for_sbi(two_columns, mu_prior, 60, seed = 1)
+  runs <- simulate_for_sbi(two_columns, mu_prior, 60, seed = test_seed())
   expect_true(rlang::is_bare_list(runs$x) && is.null(dim(runs$x)))
   expect_setequal(sapply(runs$x, nrow), 1:6)
   expect_identical(unique(lapply(runs$x, colnames)), list(c("y", "z")))
-  expect_identical(simulate_for_sbi(two_columns, mu_prior, 30, seed = 1)$x, runs$x[1:30])
+  expect_identical(simulate_for_sbi(two_columns, mu_prior, 30, seed = test_seed())$x, runs$x[1:30])
 
   column <- function(mu) matrix(mu + 1:2, dimnames = list(c("a", "b"), NULL))
   expect_identical(colnames(simulate_for_sbi(column, mu_prior, 3)$x), c("a", "b"))
@@ -73,18 +77,22 @@ test_that("tables of several rows come back as a list, and a column of one lengt
   fragile <- function(mu) {
     if (mu > 1) NA else if (mu < -1) cbind(y = c(1, NaN), z = 1) else two_columns(mu)
   }
-  expect_warning(runs <- simulate_for_sbi(fragile, mu_prior, 100, seed = 1), "Dropped")
+  expect_warning(runs <- simulate_for_sbi(fragile, mu_prior, 100, seed = test_seed()), "Dropped")
   expect_true(all(abs(runs$theta) <= 1) && length(runs$x) + runs$n_dropped == 100)
 })
 
 test_that("sets resume from a checkpoint, and are rescued as a list", {
   folder <- withr::local_tempdir()
   fragile <- function(mu) if (mu > 2) stop("too large") else two_columns(mu)
-  expect_error(simulate_for_sbi(fragile, mu_prior, 200, seed = 1, checkpoint = folder), "too large")
-  whole <- simulate_for_sbi(two_columns, mu_prior, 200, seed = 1)
+  expect_error(
+    simulate_for_sbi(fragile, mu_prior, 200, seed = test_seed(), checkpoint = folder), "too large"
+  )
+  whole <- simulate_for_sbi(two_columns, mu_prior, 200, seed = test_seed())
   expect_identical(last_simulations()$x, whole$x[seq_along(last_simulations()$x)])
   expect_identical(
-    suppressMessages(simulate_for_sbi(two_columns, mu_prior, 200, seed = 1, checkpoint = folder)),
+    suppressMessages(
+      simulate_for_sbi(two_columns, mu_prior, 200, seed = test_seed(), checkpoint = folder)
+    ),
     whole
   )
   expect_identical(read_checkpoint(folder), whole)
@@ -93,11 +101,11 @@ test_that("sets resume from a checkpoint, and are rescued as a list", {
 test_that("every function takes sets, and a batch agrees with its members", {
   post <- posterior(set_fit, one_set[2:1])
   expect_identical(post$x_obs, as.matrix(one_set))
-  draws <- sample_batch(set_fit, list(a = one_set, b = one_set[1, ]), 5000, seed = 1)
+  draws <- sample_batch(set_fit, list(a = one_set, b = one_set[1, ]), 5000, seed = test_seed())
   expect_identical(dimnames(draws), list(c("a", "b"), NULL, "mu"))
-  expect_near(mean(draws["a", , ]), mean(sample(post, 5000, seed = 1)), 0.05)
+  expect_near(mean(draws["a", , ]), mean(sample(post, 5000, seed = test_seed())), 0.05)
   expect_named(map_estimate(post), "mu")
-  replicates <- posterior_predictive(post, two_columns, 50, seed = 1)
+  replicates <- posterior_predictive(post, two_columns, 50, seed = test_seed())
   expect_identical(colnames(replicates[[50]]), c("y", "z"))
   withr::local_pdf(NULL)
   expect_named(
@@ -107,11 +115,12 @@ test_that("every function takes sets, and a batch agrees with its members", {
 
   rows <- function(theta, x) theta * nrow(x)
   expect_identical(
-    dim(sbc(set_fit, two_columns, n_sbc = 20, quantities = rows, seed = 1)$ranks), c(20L, 2L)
+    dim(sbc(set_fit, two_columns, n_sbc = 20, quantities = rows, seed = test_seed())$ranks),
+    c(20L, 2L)
   )
-  expect_s3_class(diagnose(set_fit, two_columns, one_set, 40, seed = 1), "nsbi_diagnosis")
+  expect_s3_class(diagnose(set_fit, two_columns, one_set, 40, seed = test_seed()), "nsbi_diagnosis")
   far <- transform(one_set, z = z + 30)
-  expect_lt(misspecification_test(set_fit, two_columns, far, 200, seed = 1)$p_value, 0.02)
+  expect_lt(misspecification_test(set_fit, two_columns, far, 200, seed = test_seed())$p_value, 0.02)
 })
 
 test_that("summaries work in ensembles, other estimators and rounds, on any number of threads", {
@@ -131,8 +140,8 @@ test_that("summaries work in ensembles, other estimators and rounds, on any numb
   y <- c(0.5, 1, 0.2, 0.9)
   for (method in c("tsnpe", "apt")) {
     fit <- npe_sequential(mu_prior, normal_rows, y, 2, 1500, embedding_net = small_set, hidden = 8,
-                          max_epochs = 20, method = method, seed = 1)
-    expect_near(mean(sample(posterior(fit, rev(y)), 5000, seed = 1)), sum(y) / 5, 0.15)
+                          max_epochs = 20, method = method, seed = test_seed())
+    expect_near(mean(sample(posterior(fit, rev(y)), 5000, seed = test_seed())), sum(y) / 5, 0.15)
   }
 })
 
@@ -150,7 +159,7 @@ test_that("sets without an embedding, or of the wrong form, are refused at once"
   table <- function(mu) matrix(calls <<- calls + 1, 3, 2)
   expect_error(npe(mu_prior, table), "embedding_deepset", class = "nsbi_sim_error")
   expect_identical(calls, 1)
-  runs <- simulate_for_sbi(two_columns, mu_prior, 20, seed = 1)
+  runs <- simulate_for_sbi(two_columns, mu_prior, 20, seed = test_seed())
   expect_input_error(nle(mu_prior, simulations = runs), "embedding_deepset")
   expect_input_error(nre(mu_prior, never_called, embedding_net = small_set), "does not")
   expect_input_error(
@@ -168,7 +177,7 @@ test_that("sets without an embedding, or of the wrong form, are refused at once"
 })
 
 test_that("no damage to a graph with a summary or a field crashes R", {
-  withr::local_seed(1)
+  local_test_seed()
   for (embedding in list(embedding_cnn(2, c(2, 2)), embedding_gru(2))) {
     intact <- quick_fit(mu_prior, two_columns, embedding_net = embedding, hidden = 2,
                         density_estimator = "score", n_transforms = 1)

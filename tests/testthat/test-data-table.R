@@ -46,13 +46,13 @@ test_that("bad data give an error that names the argument and the column", {
 test_that("the same rules hold at every entry point", {
   post <- posterior(named_fit, clean)
   readers <- list(
-    function(x) sample(post, 2, obs = x, seed = 1),
-    function(x) sample_posterior(post, 2, x_obs = x, seed = 1),
-    function(x) sample_batch(named_fit, x, 2, seed = 1),
+    function(x) sample(post, 2, obs = x, seed = test_seed()),
+    function(x) sample_posterior(post, 2, x_obs = x, seed = test_seed()),
+    function(x) sample_batch(named_fit, x, 2, seed = test_seed()),
     function(x) log_prob(post, c(0, 0), x),
     function(x) map_estimate(post, x),
-    function(x) summary(post, 5, x, seed = 1),
-    function(x) posterior_predictive(post, named_simulator, 2, x, seed = 1)
+    function(x) summary(post, 5, x, seed = test_seed()),
+    function(x) posterior_predictive(post, named_simulator, 2, x, seed = test_seed())
   )
   for (read in readers) {
     expect_identical(read(list(v = 1, u = 2)), read(c(2, 1)))

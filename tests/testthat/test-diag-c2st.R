@@ -1,7 +1,9 @@
+local_test_seed(0)
+
 normals <- function(n, dim = 2, mean = 0, sd = 1) matrix(rnorm(n * dim, mean, sd), n)
 
 test_that("the score is the Bayes accuracy, with unequal sizes and a constant column", {
-  withr::local_seed(1)
+  local_test_seed()
   reference <- cbind(normals(27000, 1), 7)
   for (classifier in c("mlp", "logistic")) {
     score <- function(shift) {
@@ -20,7 +22,7 @@ test_that("the score is the Bayes accuracy, with unequal sizes and a constant co
 })
 
 test_that("only the network sees a difference in spread", {
-  withr::local_seed(1)
+  local_test_seed()
   x <- normals(4000)
   y <- normals(4000, sd = 2)
   cut <- 8 / 3 * log(4) # the squared radius at which the densities cross
@@ -30,16 +32,16 @@ test_that("only the network sees a difference in spread", {
 })
 
 test_that("the score does not depend on units, threads or the order of named columns", {
-  withr::local_seed(1)
+  local_test_seed()
   x <- data.frame(a = rnorm(300), b = rnorm(300, 5))
   y <- data.frame(a = rnorm(300, 1), b = rnorm(300, 5))
-  score <- function(x, y, ...) c2st(x, y, seed = 1, max_epochs = 50, ...)$fold_auc
+  score <- function(x, y, ...) c2st(x, y, seed = test_seed(), max_epochs = 50, ...)$fold_auc
   expect_identical(score(x, y[2:1], threads = 1), score(x, y, threads = 2))
   expect_near(score(1e-12 * x, 1e-12 * y), score(x, y), 0.01)
 })
 
 test_that("samples that differ only where the reference is constant are told apart", {
-  withr::local_seed(1)
+  local_test_seed()
   expect_gt(c2st(cbind(rnorm(500), 0), cbind(rnorm(500), 1e-9))$accuracy, 0.99)
 })
 

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # Half of the runs at dose 2 fail, and none at dose 1.
 slope <- prior_normal(c(slope = 0))
 fragile <- vectorized(function(theta, dose) {
@@ -5,10 +7,10 @@ fragile <- vectorized(function(theta, dose) {
 })
 fragile_fit <- function(method, ...) {
   suppressWarnings(method(slope, fragile, 1000, covariates = list(dose = 1:2), hidden = 8,
-                          max_epochs = 5, seed = 1, ...))
+                          max_epochs = 5, seed = test_seed(), ...))
 }
 fragile_nle <- fragile_fit(nle)
-design <- cbind(x1 = withr::with_seed(1, rnorm(20)), dose = rep(c(2, 1, 1, 2), 5))
+design <- cbind(x1 = withr::with_seed(test_seed(), rnorm(20)), dose = rep(c(2, 1, 1, 2), 5))
 
 # Statistics that note the doses of every data set that they see.
 dose_recorder <- function(seen) {
@@ -20,20 +22,22 @@ dose_recorder <- function(seen) {
 
 test_that("every replicate has the observed covariates, whatever fails", {
   for (fit in list(fragile_nle, fragile_fit(nje), fragile_fit(nre, correct_failures = FALSE))) {
-    result <- misspecification_test(fit, fragile, design, 50, seed = 1)
+    result <- misspecification_test(fit, fragile, design, 50, seed = test_seed())
     expect_identical(result$n_simulations, 50L)
     expect_identical(result$quantiles[["mean of dose"]], 0.5)
-    predicted <- posterior_predictive(posterior(fit, design, n_pool = 50), fragile, 200, seed = 1)
+    predicted <- posterior_predictive(
+      posterior(fit, design, n_pool = 50), fragile, 200, seed = test_seed()
+    )
     expect_identical(predicted[, "dose"], rep(design[, "dose"], 10))
   }
   seen <- new.env()
   suppressWarnings(diagnose(
     fragile_nle, fragile, design, 20, 20,
-    seed = 1, alpha = 0.5, n_pool = 50, statistics = dose_recorder(seen)
+    seed = test_seed(), alpha = 0.5, n_pool = 50, statistics = dose_recorder(seen)
   ))
   expect_gt(ncol(seen$doses), 220)
   expect_true(all(seen$doses == design[, "dose"]))
-  local <- lc2st(fragile_nle, fragile, design, 20, 20, n_null = 1, n_pool = 50, seed = 1)
+  local <- lc2st(fragile_nle, fragile, design, 20, 20, n_null = 1, n_pool = 50, seed = test_seed())
   expect_identical(local$n_simulations, 20L)
 })
 
@@ -42,17 +46,19 @@ test_that("where most data sets hold a failure, parameters are drawn given that 
   simulator <- vectorized(function(theta) {
     ifelse(runif(length(theta)) < theta, rnorm(length(theta), theta, 0.01), NA)
   })
-  fit <- suppressWarnings(nle(prior_uniform(0, 1), simulator, 300, max_epochs = 1, seed = 1))
+  fit <- suppressWarnings(
+    nle(prior_uniform(0, 1), simulator, 300, max_epochs = 1, seed = test_seed())
+  )
   means <- NULL
   note <- function(x) c(mean = (means <<- c(means, mean(x)))[length(means)])
-  suppressWarnings(misspecification_test(fit, simulator, rep(0.9, 10), 600, seed = 1,
+  suppressWarnings(misspecification_test(fit, simulator, rep(0.9, 10), 600, seed = test_seed(),
                                          statistics = note))
   expect_gt(length(means), 500)
   expect_near(mean(means), 11 / 12, 0.025)
 })
 
 test_that("given simulations are matched to the observed covariates, or refused", {
-  theta <- cbind(slope = rep(withr::with_seed(1, rnorm(30)), each = 7))
+  theta <- cbind(slope = rep(withr::with_seed(test_seed(), rnorm(30)), each = 7))
   dose <- rep(c(1, 1, 3, 1, 2, 2, 2), 30)
   runs <- list(theta = theta, x = cbind(x1 = c(theta) * dose + sin(seq_along(dose)), dose))
   seen <- new.env()
@@ -68,21 +74,25 @@ test_that("given simulations are matched to the observed covariates, or refused"
 
 test_that("a smaller number takes a random subset of a sorted table", {
   fit <- linear_fit()
-  runs <- simulate_for_sbi(linear_simulator, linear_prior, 5000, seed = 3)
+  runs <- simulate_for_sbi(linear_simulator, linear_prior, 5000, seed = test_seed(3))
   sorted <- lapply(runs[c("theta", "x")], function(table) table[order(runs$theta[, 1]), ])
   truths <- function(seed) {
     sbc(fit, NULL, fit$prior, 300, 20, seed = seed, simulations = sorted)$theta
   }
-  withr::local_seed(1)
+  local_test_seed()
   before <- .Random.seed
-  expect_near(mean(truths(1)[, "a"]), 0, 0.2)
-  expect_identical(truths(1), truths(1))
-  expect_false(identical(truths(1), truths(2)))
+  expect_near(mean(truths(test_seed())[, "a"]), 0, 0.2)
+  expect_identical(truths(test_seed()), truths(test_seed()))
+  expect_false(identical(truths(test_seed()), truths(test_seed(2))))
   expect_identical(.Random.seed, before)
 
-  result <- diagnose(fit, n_simulations = 500, simulations = sorted, alpha = 0.01, seed = 1)
+  result <- diagnose(
+    fit, n_simulations = 500, simulations = sorted, alpha = 0.01, seed = test_seed()
+  )
   expect_true(result$passed)
-  expect_gt(tarp(fit, n_tarp = 300, simulations = sorted, seed = 1)$p_value, 0.001)
-  test <- misspecification_test(fit, NULL, c(0, 0, 0), 300, seed = 1, simulations = sorted)
+  expect_gt(tarp(fit, n_tarp = 300, simulations = sorted, seed = test_seed())$p_value, 0.001)
+  test <- misspecification_test(
+    fit, NULL, c(0, 0, 0), 300, seed = test_seed(), simulations = sorted
+  )
   expect_near(test$quantiles, 0.5, 0.12)
 })

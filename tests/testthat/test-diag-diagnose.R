@@ -1,11 +1,11 @@
 test_that("an exact posterior seldom raises an alarm", {
   fit <- linear_fit()
-  passed <- vapply(1:100, function(seed) {
+  passed <- vapply(test_seed(1:100), function(seed) {
     diagnose(fit, linear_simulator, NULL, 100, 20, seed = seed)$passed
   }, logical(1))
   expect_gt(mean(passed), 0.9)
 
-  result <- diagnose(fit, linear_simulator, seed = 1)
+  result <- diagnose(fit, linear_simulator, seed = test_seed())
   expect_identical(result$parameters$verdict, rep("ok", 3))
   variances <- diag(solve(diag(3) + tcrossprod(linear_design)))
   expect_near(result$parameters$contraction, 1 - variances, 0.08)
@@ -22,7 +22,7 @@ test_that("each kind of wrong posterior is caught and named", {
     prior = rep("learns nothing, ignores the data", 3)
   )
   results <- lapply(rlang::set_names(linear_faults), function(fault) {
-    diagnose(linear_fit(fault), linear_simulator, seed = 1)
+    diagnose(linear_fit(fault), linear_simulator, seed = test_seed())
   })
   for (fault in linear_faults) {
     expect_false(results[[fault]]$passed)
@@ -33,30 +33,34 @@ test_that("each kind of wrong posterior is caught and named", {
   expect_near(results$wide$parameters$width, c(1.3, 1, 1), 0.12)
   expect_gt(min(results$prior$sbc$uniformity_pvalue), 0.01)
 
-  far <- diagnose(named_fit, function(a, b) named_simulator(a, b) - c(8, 0), seed = 1)
+  far <- diagnose(named_fit, function(a, b) named_simulator(a, b) - c(8, 0), seed = test_seed())
   expect_identical(far$parameters$verdict[1], "biased low")
 })
 
 test_that("learning nothing is told from ignoring the data, and from learning only a size", {
   simulator <- function(a, b) c(u = rnorm(1, a))
-  fit <- npe(named_prior, simulator, 20000, density_estimator = "linear_gaussian", seed = 1)
-  result <- diagnose(fit, simulator, seed = 1)
+  fit <- npe(
+    named_prior, simulator, 20000, density_estimator = "linear_gaussian", seed = test_seed()
+  )
+  result <- diagnose(fit, simulator, seed = test_seed())
   expect_identical(result$parameters$verdict, c("ok", "learns nothing"))
   expect_true(result$passed)
 
   squared <- vectorized(function(theta) theta^2 + rnorm(length(theta), sd = 0.3))
   verdict <- function(...) {
-    fit <- npe(prior_uniform(-2, 2), squared, 5000, ..., emulate = FALSE, seed = 1)
-    diagnose(fit, squared, n_simulations = 200, seed = 1)$parameters$verdict
+    fit <- npe(prior_uniform(-2, 2), squared, 5000, ..., emulate = FALSE, seed = test_seed())
+    diagnose(fit, squared, n_simulations = 200, seed = test_seed())$parameters$verdict
   }
   expect_identical(verdict(density_estimator = "linear"), "learns nothing, ignores the data")
   expect_identical(verdict(density_estimator = "mdn", max_epochs = 40), "ok")
 })
 
 test_that("an observation adds the local checks, which share the level", {
-  fit <- nle(prior_normal(0), add_noise, 1e5, density_estimator = "linear_gaussian", seed = 1)
+  fit <- nle(
+    prior_normal(0), add_noise, 1e5, density_estimator = "linear_gaussian", seed = test_seed()
+  )
   run <- function(x_obs) {
-    diagnose(fit, add_noise, x_obs, 100, 20, seed = 1, alpha = 0.25, n_pool = 100)
+    diagnose(fit, add_noise, x_obs, 100, 20, seed = test_seed(), alpha = 0.25, n_pool = 100)
   }
   result <- run(qnorm(ppoints(12)))
   expect_identical(result$sbc$n_obs, 12L)
@@ -76,11 +80,11 @@ test_that("a sequential fit gets only the checks that hold for it", {
   for (check in c(sbc, tarp, lc2st)) {
     expect_error(check(fit, never_called), "diagnose", class = "nsbi_sequential_fit")
   }
-  result <- diagnose(fit, named_simulator, seed = 1)
+  result <- diagnose(fit, named_simulator, seed = test_seed())
   expect_identical(result$checks$check, c("prior predictive", "posterior predictive"))
   expect_output(print(result), "holds at one observation")
 
-  likelihood <- nle(named_prior, named_simulator, density_estimator = "linear", seed = 1)
+  likelihood <- nle(named_prior, named_simulator, density_estimator = "linear", seed = test_seed())
   post <- posterior(sequential(likelihood, "nsbi_snle"))
   expect_s3_class(post, "nsbi_nle_posterior")
   expect_equal(c(post$x_obs), c(1, 0))
@@ -89,7 +93,7 @@ test_that("a sequential fit gets only the checks that hold for it", {
 test_that("a failure of joint coverage has a size and a direction", {
   advice <- function(noise) {
     simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = noise))
-    result <- diagnose(named_fit, simulator, seed = 1)
+    result <- diagnose(named_fit, simulator, seed = test_seed())
     covered <- round(100 * expected_coverage(result, 0.9, "joint")$joint)
     expect_match(result$advice, paste0(" and ", covered, "% of data sets"), all = FALSE)
     result$advice

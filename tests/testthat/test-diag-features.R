@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # An AR(1) series of 100 steps, seen with noise. Its autocorrelation is never negative.
 ar_prior <- prior_uniform(c(rho = 0), c(rho = 0.95))
 ar_series <- function(rho, n = 100) {
@@ -6,13 +8,13 @@ ar_series <- function(rho, n = 100) {
 }
 ar_fit <- function(embedding, simulator = ar_series, ...) {
   npe(ar_prior, simulator, 300, embedding_net = embedding, density_estimator = "mdn",
-      max_epochs = 3, emulate = FALSE, seed = 1, ...)
+      max_epochs = 3, emulate = FALSE, seed = test_seed(), ...)
 }
 test_series <- function(fit, x_obs, simulator = ar_series, n = 300, ...) {
-  misspecification_test(fit, simulator, x_obs, n, seed = 1, ...)
+  misspecification_test(fit, simulator, x_obs, n, seed = test_seed(), ...)
 }
-ar_values <- withr::with_seed(1, ar_series(0.9))
-ar_shuffled <- withr::with_seed(1, base::sample(ar_values))
+ar_values <- withr::with_seed(test_seed(), ar_series(0.9))
+ar_shuffled <- withr::with_seed(test_seed(), base::sample(ar_values))
 
 test_that("a series in a wrong order is rejected and the feature named, however it is read", {
   wrong <- list(
@@ -28,16 +30,16 @@ test_that("a series in a wrong order is rejected and the feature named, however 
       expect_output(print(result), named)
     }
   }
-  shifted <- test_series(ar_fit(NULL), withr::with_seed(1, ar_series(0.2)) + 4)
+  shifted <- test_series(ar_fit(NULL), withr::with_seed(test_seed(), ar_series(0.2)) + 4)
   expect_true("mean of x (high)" %in% shifted$unusual)
-  result <- suppressWarnings(diagnose(fit, ar_series, ar_shuffled, 200, 20, seed = 1))
+  result <- suppressWarnings(diagnose(fit, ar_series, ar_shuffled, 200, 20, seed = test_seed()))
   expect_false(result$passed)
   expect_match(result$advice[1], "autocorrelation of x1 at lag 1 (low)", fixed = TRUE)
 })
 
 test_that("the series at fault is named among several", {
   columns <- function(rho) cbind(a = ar_series(rho), b = ar_series(rho))
-  x_obs <- cbind(a = withr::with_seed(2, ar_series(0.9)), b = ar_shuffled)
+  x_obs <- cbind(a = withr::with_seed(test_seed(2), ar_series(0.9)), b = ar_shuffled)
   result <- test_series(ar_fit(embedding_cnn(4, 8), columns), x_obs, columns)
   expect_lt(result$p_value, 0.01)
   expect_true("autocorrelation of b at lag 1 (low)" %in% result$unusual)
@@ -50,7 +52,7 @@ test_that("the series at fault is named among several", {
 test_that("the level holds for series of varying length, with gaps and statistics", {
   simulator <- function(rho) ar_series(0.7 + rho / 4, base::sample(40:60, 1))
   fit <- ar_fit(embedding_gru(4), simulator, missing = TRUE)
-  p <- withr::with_seed(1, replicate(100, {
+  p <- withr::with_seed(test_seed(), replicate(100, {
     x_obs <- simulator(runif(1, 0, 0.95))
     x_obs[runif(length(x_obs)) < 0.3] <- NA
     top <- function(x) c(top = max(x, na.rm = TRUE))
@@ -61,10 +63,12 @@ test_that("the level holds for series of varying length, with gaps and statistic
 })
 
 test_that("the order of a set's rows or of trials plays no part", {
-  rows <- withr::with_seed(1, rnorm(40, 0.3))
+  rows <- withr::with_seed(test_seed(), rnorm(40, 0.3))
   draw_set <- function(mu) rnorm(40, mu)
   sets <- quick_fit(prior_normal(0), draw_set, embedding_net = embedding_deepset(4, 8))
-  trials <- nle(prior_normal(0), add_noise, density_estimator = "linear_gaussian", seed = 1)
+  trials <- nle(
+    prior_normal(0), add_noise, density_estimator = "linear_gaussian", seed = test_seed()
+  )
   for (case in list(list(sets, draw_set), list(trials, add_noise))) {
     p <- function(x_obs) test_series(case[[1]], x_obs, case[[2]])$p_value
     expect_equal(p(sort(rows)), p(rows), tolerance = 0.02)
@@ -81,12 +85,13 @@ test_that("learned summaries show what a set's mean and sd do not", {
 
 test_that("a perceptron's summaries are tested too, unless the simulations trained it", {
   simulator <- function(mu) rnorm(6, mu)
-  runs <- simulate_for_sbi(simulator, prior_normal(0), 300, seed = 1)
+  runs <- simulate_for_sbi(simulator, prior_normal(0), 300, seed = test_seed())
   for (method in c(npe, nre)) {
     fit <- method(prior_normal(0), simulations = runs, embedding_net = embedding_mlp(3, NULL),
-                  max_epochs = 3, emulate = FALSE, seed = 1)
+                  max_epochs = 3, emulate = FALSE, seed = test_seed())
     learned <- function(value, ...) {
-      quantiles <- misspecification_test(fit, simulator, rep(value, 6), seed = 1, ...)$quantiles
+      quantiles <- misspecification_test(fit, simulator, rep(value, 6), seed = test_seed(),
+                                         ...)$quantiles
       quantiles[startsWith(names(quantiles), "learned summary")]
     }
     # A linear summary of symmetric data is at its median at zero, and in a tail far from it.
@@ -107,7 +112,7 @@ test_that("one failing statistic stands out among many features, and is named as
   expect_identical(result$quantiles[["{whole} 100%"]], 0)
   expect_match(ggplot2::autoplot(result)$labels$caption, "{whole} 100% (low)", fixed = TRUE)
 
-  result <- diagnose(fit, ar_series, x_obs, 200, 20, seed = 1, statistics = whole)
+  result <- diagnose(fit, ar_series, x_obs, 200, 20, seed = test_seed(), statistics = whole)
   expect_match(result$advice[1], "{whole} 100% (low)", fixed = TRUE)
   expect_lt(result$predictive$p_value, 0.01)
 })

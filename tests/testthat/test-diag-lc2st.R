@@ -1,6 +1,6 @@
 test_that("the local test keeps its level", {
   fit <- linear_fit()
-  p <- vapply(1:25, function(seed) {
+  p <- vapply(test_seed(1:25), function(seed) {
     lc2st(fit, linear_simulator, c(1, 0, -1), 60, 50, n_null = 4, hidden = 8, seed = seed)$p_value
   }, numeric(1))
   expect_near(mean(p), 0.6, 0.15)
@@ -9,7 +9,7 @@ test_that("the local test keeps its level", {
 
 test_that("it finds a wrong posterior, and where it lacks mass, with any number of threads", {
   run <- function(fault, ...) {
-    lc2st(linear_fit(fault), linear_simulator, c(1, 0, 2), n_null = 9, seed = 1, ...)
+    lc2st(linear_fit(fault), linear_simulator, c(1, 0, 2), n_null = 9, seed = test_seed(), ...)
   }
   for (fault in c("wide", "uncorrelated", "prior")) expect_identical(run(fault)$p_value, 0.1)
   result <- run("shifted")
@@ -21,10 +21,11 @@ test_that("it finds a wrong posterior, and where it lacks mass, with any number 
 
 test_that("it is local: errors that cancel over the prior show where they are", {
   # The fit's mean is too high for positive data and too low for negative data.
-  x <- cbind(withr::with_seed(1, rnorm(5e4, 0, sqrt(2))))
-  theta <- 0.75 * x + withr::with_seed(2, rnorm(5e4, 0, sqrt(0.625)))
+  x <- cbind(withr::with_seed(test_seed(), rnorm(5e4, 0, sqrt(2))))
+  theta <- 0.75 * x + withr::with_seed(test_seed(2), rnorm(5e4, 0, sqrt(0.625)))
   fit <- suppressWarnings(npe(prior_normal(0), theta = theta, x = x, density_estimator = "linear"))
-  statistic <- function(x_obs) lc2st(fit, add_noise, x_obs, 2000, n_null = 1, seed = 1)$statistic
+  statistic <- function(x_obs) lc2st(fit, add_noise, x_obs, 2000, n_null = 1,
+                                     seed = test_seed())$statistic
   expect_gt(statistic(2.5), 5 * statistic(0))
 })
 

@@ -1,10 +1,16 @@
+local_test_seed(0)
+
 exact <- linear_fit()
-model_g <- npe(prior_normal(0), add_noise, 2e5, density_estimator = "linear_gaussian", seed = 1)
-likelihood <- nle(prior_normal(0), add_noise, 2e5, density_estimator = "linear_gaussian", seed = 1)
+model_g <- npe(
+  prior_normal(0), add_noise, 2e5, density_estimator = "linear_gaussian", seed = test_seed()
+)
+likelihood <- nle(
+  prior_normal(0), add_noise, 2e5, density_estimator = "linear_gaussian", seed = test_seed()
+)
 
 test_that("the result has the documented shapes, and its estimates are the posterior's", {
-  runs <- simulate_for_sbi(add_noise, prior_normal(0), 50, seed = 5)
-  result <- sbc(model_g, simulations = runs, n_posterior_samples = 4000, seed = 1)
+  runs <- simulate_for_sbi(add_noise, prior_normal(0), 50, seed = test_seed(5))
+  result <- sbc(model_g, simulations = runs, n_posterior_samples = 4000, seed = test_seed())
   expect_identical(result$theta, runs$theta)
   expect_near(result$ranks / 4000, pnorm(runs$theta, runs$x / 2, sqrt(0.5)), 0.03)
   expect_near(result$estimates$mean, runs$x / 2, 0.05)
@@ -13,7 +19,7 @@ test_that("the result has the documented shapes, and its estimates are the poste
   expect_near(result$joint_ranks / 250, 2 * pnorm(-abs(runs$theta - runs$x / 2) / 0.707), 0.12)
   expect_named(expected_coverage(result), c("nominal", "param1"))
 
-  one <- sbc(exact, linear_simulator, n_sbc = 1, n_posterior_samples = 1, seed = 1)
+  one <- sbc(exact, linear_simulator, n_sbc = 1, n_posterior_samples = 1, seed = test_seed())
   expect_identical(dimnames(one$ranks), list(NULL, c("a", "b", "c")))
   expect_identical(dim(one$data_averaged), c(1L, 3L))
   expect_named(one$uniformity_pvalue, c("a", "b", "c"))
@@ -22,7 +28,7 @@ test_that("the result has the documented shapes, and its estimates are the poste
 })
 
 test_that("with 29 draws the test keeps its level, and coverage is unbiased", {
-  results <- lapply(1:200, function(seed) {
+  results <- lapply(test_seed(1:200), function(seed) {
     sbc(exact, linear_simulator, n_sbc = 1000, n_posterior_samples = 29, seed = seed, joint = FALSE)
   })
   p <- vapply(results, `[[`, numeric(3), "uniformity_pvalue")
@@ -33,7 +39,7 @@ test_that("with 29 draws the test keeps its level, and coverage is unbiased", {
 })
 
 test_that("the uniformity test keeps its level with very few data sets or draws", {
-  withr::local_seed(1)
+  local_test_seed()
   for (size in list(c(2, 1000), c(5, 3), c(300, 1))) {
     p <- replicate(1500, {
       uniformity_test(rank_fractions(sample.int(size[2] + 1, size[1], TRUE) - 1, size[2]))
@@ -43,22 +49,28 @@ test_that("the uniformity test keeps its level with very few data sets or draws"
 })
 
 test_that("ties are broken at random", {
-  fit <- nle(prior_categorical(0:1), add_noise, 1e5, density_estimator = "linear", seed = 1)
-  result <- sbc(fit, add_noise, n_sbc = 300, n_posterior_samples = 20, seed = 1, n_pool = 100)
+  fit <- nle(
+    prior_categorical(0:1), add_noise, 1e5, density_estimator = "linear", seed = test_seed()
+  )
+  result <- sbc(
+    fit, add_noise, n_sbc = 300, n_posterior_samples = 20, seed = test_seed(), n_pool = 100
+  )
   expect_gt(result$uniformity_pvalue, 0.01)
   expect_near(expected_coverage(result, 0.5, "joint")$joint, 0.5, 0.08)
-  expect_gt(tarp(fit, add_noise, n_posterior_samples = 20, seed = 1, n_pool = 100)$p_value, 0.01)
+  expect_gt(
+    tarp(fit, add_noise, n_posterior_samples = 20, seed = test_seed(), n_pool = 100)$p_value, 0.01
+  )
 })
 
 test_that("coverage is that of the normal distribution for a posterior of the wrong width", {
   levels <- c(0.3, 0.6, 0.9)
-  narrow <- sbc(linear_fit("narrow"), linear_simulator, n_sbc = 3000, seed = 1)
+  narrow <- sbc(linear_fit("narrow"), linear_simulator, n_sbc = 3000, seed = test_seed())
   coverage <- expected_coverage(narrow, levels)
   expect_near(coverage$a, 2 * pnorm(0.7 * qnorm((1 + levels) / 2)) - 1, 0.025)
   expect_near(coverage$c, levels, 0.025)
   expect_lt(narrow$uniformity_pvalue[["a"]], 1e-10)
   right <- solve(diag(3) + tcrossprod(linear_design))
-  errors <- with_seed(1, sample_prior(prior_mvnormal(c(0, 0, 0), right), 1e5))
+  errors <- with_seed(test_seed(), sample_prior(prior_mvnormal(c(0, 0, 0), right), 1e5))
   distances <- mahalanobis(errors, FALSE, right * tcrossprod(c(0.7, 1, 1)))
   expect_near(
     expected_coverage(narrow, levels, "joint")$joint, ecdf(distances)(qchisq(levels, 3)), 0.025
@@ -73,7 +85,7 @@ test_that("a quantity of the data exposes a fit that returns the prior", {
   )
   result <- sbc(
     linear_fit("prior"), linear_simulator,
-    n_posterior_samples = 50, quantities = quantities, seed = 1
+    n_posterior_samples = 50, quantities = quantities, seed = test_seed()
   )
   expect_named(result$uniformity_pvalue, c("a", "b", "c", "error", "gap", "quantity3"))
   expect_identical(unname(result$ranks[, c("error", "a")]), unname(result$ranks[, 5:6]))
@@ -90,7 +102,7 @@ test_that("a quantity of the data exposes a fit that returns the prior", {
 test_that("failed data sets are reported and dropped", {
   fragile <- function(theta) if (runif(1) < 0.25) NA else rnorm(1, theta)
   expect_warning(
-    result <- sbc(model_g, fragile, n_sbc = 400, n_posterior_samples = 50, seed = 1),
+    result <- sbc(model_g, fragile, n_sbc = 400, n_posterior_samples = 50, seed = test_seed()),
     "of 400 data sets", class = "nsbi_dropped_simulations"
   )
   expect_identical(c(result$n_sbc + result$n_dropped, nrow(result$ranks)), c(400L, result$n_sbc))
@@ -108,9 +120,10 @@ test_that("data sets of several trials test the posterior as it treats failures"
   check <- function(correct) {
     fit <- nle(
       prior, fragile, 10000,
-      density_estimator = "linear", correct_failures = correct, seed = 1
+      density_estimator = "linear", correct_failures = correct, seed = test_seed()
     )
-    sbc(fit, fragile, n_sbc = 300, n_posterior_samples = 40, n_obs = 3, n_pool = 100, seed = 1)
+    sbc(fit, fragile, n_sbc = 300, n_posterior_samples = 40, n_obs = 3, n_pool = 100,
+        seed = test_seed())
   }
   results <- suppressWarnings(lapply(c(TRUE, FALSE), check), classes = "nsbi_dropped_simulations")
   # Three successes in a row have the chance (1 - 0.6 theta)^3, whose mean is 0.406.
@@ -121,8 +134,8 @@ test_that("data sets of several trials test the posterior as it treats failures"
 
 test_that("runs with equal parameters share their failures fairly", {
   runs <- cbind(rep(c(1, 2, 1), each = 4000))
-  kept <- runs[withr::with_seed(1, runif(12000)) < c(0.5, 0.9)[runs], , drop = FALSE]
-  x <- withr::with_seed(2, spread_outputs(-kept, kept, runs))
+  kept <- runs[withr::with_seed(test_seed(), runif(12000)) < c(0.5, 0.9)[runs], , drop = FALSE]
+  x <- withr::with_seed(test_seed(2), spread_outputs(-kept, kept, runs))
   expect_identical(x[!is.na(x)], -runs[!is.na(x)])
   expect_near(colMeans(matrix(!is.na(x), 4000)), c(0.5, 0.9, 0.5), 0.03)
 })
@@ -132,7 +145,7 @@ test_that("errors of a likelihood that one row hides show with many", {
   p <- function(simulator, n_obs) {
     sbc(
       likelihood, simulator,
-      n_sbc = 100, n_posterior_samples = 100, n_obs = n_obs, n_pool = 100, seed = 1
+      n_sbc = 100, n_posterior_samples = 100, n_obs = n_obs, n_pool = 100, seed = test_seed()
     )$uniformity_pvalue
   }
   expect_gt(p(add_noise, 60), 0.01)
@@ -143,11 +156,14 @@ test_that("errors of a likelihood that one row hides show with many", {
 test_that("every kind of fit, sampler and prior is calibrated where it is exact", {
   custom <- prior_custom(function(n) rnorm(n), function(theta) dnorm(theta, log = TRUE), 1)
   run <- function(fit, ...) {
-    sbc(fit, add_noise, ..., n_sbc = 60, n_posterior_samples = 40, n_pool = 100, seed = 2)
+    sbc(
+      fit, add_noise, ..., n_sbc = 60, n_posterior_samples = 40, n_pool = 100, seed = test_seed(2)
+    )
   }
   results <- list(
-    run(nje(prior_normal(0), add_noise, 1e5, density_estimator = "linear", seed = 1), n_obs = 2),
-    run(nre(prior_normal(0), add_noise, 2e4, classifier = "logistic", seed = 1)),
+    run(nje(prior_normal(0), add_noise, 1e5, density_estimator = "linear", seed = test_seed()),
+        n_obs = 2),
+    run(nre(prior_normal(0), add_noise, 2e4, classifier = "logistic", seed = test_seed())),
     run(likelihood, sampler = "nuts", thin = 2), run(likelihood, prior_uniform(1, 2)),
     run(likelihood, custom, n_chains = 40, warmup = 2)
   )
@@ -156,10 +172,12 @@ test_that("every kind of fit, sampler and prior is calibrated where it is exact"
 })
 
 test_that("a data set that the likelihood rules out is dropped", {
-  fit <- nle(prior_normal(0), function(theta) rlnorm(1, theta), 300, max_epochs = 2, seed = 1)
+  fit <- nle(
+    prior_normal(0), function(theta) rlnorm(1, theta), 300, max_epochs = 2, seed = test_seed()
+  )
   runs <- list(theta = c(0.1, -0.5, 1), x = c(1, -1, 2))
   expect_warning(
-    result <- sbc(fit, simulations = runs, n_posterior_samples = 5, seed = 1),
+    result <- sbc(fit, simulations = runs, n_posterior_samples = 5, seed = test_seed()),
     "no likelihood", class = "nsbi_dropped_simulations"
   )
   expect_identical(c(result$theta, result$n_dropped), c(0.1, 1, 1))
@@ -171,25 +189,31 @@ test_that("seeds reproduce, spare the caller's stream and avoid the training dra
     seen <<- c(seen, theta)
     rnorm(1, theta, sd)
   }
-  fit <- npe(prior_normal(0), recorder, 200, list(sd = 1), density_estimator = "linear", seed = 1)
+  fit <- npe(
+    prior_normal(0), recorder, 200, list(sd = 1), density_estimator = "linear", seed = test_seed()
+  )
   before <- unserialize(serialize(fit$de, NULL))
-  withr::local_seed(1)
+  local_test_seed()
   stream <- .Random.seed
-  first <- sbc(fit, recorder, seed = 1)
+  first <- sbc(fit, recorder, seed = test_seed())
   expect_identical(.Random.seed, stream)
   expect_identical(anyDuplicated(seen), 0L)
   expect_identical(sbc(fit, recorder, threads = 1), first)
   expect_identical(fit$de, before)
 
-  run <- function(threads) sbc(likelihood, add_noise, n_sbc = 6, seed = 1, threads = threads)
+  run <- function(threads) {
+    sbc(likelihood, add_noise, n_sbc = 6, seed = test_seed(), threads = threads)
+  }
   expect_identical(run(1), run(2))
 })
 
 test_that("earlier simulations are matched by name, grouped, and must be new", {
-  runs <- simulate_for_sbi(named_simulator, named_prior, 30, seed = 2)
+  runs <- simulate_for_sbi(named_simulator, named_prior, 30, seed = test_seed(2))
   swapped <- lapply(runs[c("theta", "x")], function(table) as.data.frame(table[, 2:1]))
   expect_identical(
-    sbc(named_fit, simulations = swapped, seed = 1), sbc(named_fit, simulations = runs, seed = 1)
+    sbc(named_fit, simulations = swapped, seed = test_seed()), sbc(
+      named_fit, simulations = runs, seed = test_seed()
+    )
   )
   expect_identical(sbc(named_fit, simulations = runs, n_sbc = 9)$n_sbc, 9L)
   trained <- npe(named_prior, simulations = runs, density_estimator = "linear_gaussian")
@@ -197,7 +221,7 @@ test_that("earlier simulations are matched by name, grouped, and must be new", {
 
   rows <- list(theta = rep(c(-1, 0, 1), each = 2), x = c(-1, -2, 0, NA, 1, 2))
   expect_warning(
-    result <- sbc(likelihood, simulations = rows, n_obs = 2, seed = 1), "1 of 3 data sets"
+    result <- sbc(likelihood, simulations = rows, n_obs = 2, seed = test_seed()), "1 of 3 data sets"
   )
   expect_near(result$estimates$mean, c(-1, 1), 0.1)
   expect_input_error(sbc(likelihood, simulations = rows, n_obs = 3), "consecutive")

@@ -1,7 +1,9 @@
 test_that("TARP follows the diagonal for an exact posterior, and leaves it for a narrow one", {
   for (references in c("uniform", "prior")) {
     run <- function(fault) {
-      tarp(linear_fit(fault), linear_simulator, linear_prior, 3000, 29, references, seed = 1)
+      tarp(
+        linear_fit(fault), linear_simulator, linear_prior, 3000, 29, references, seed = test_seed()
+      )
     }
     result <- run("exact")
     expect_identical(result$ecp[c(1, 21)], c(0, 1))
@@ -21,8 +23,11 @@ test_that("TARP gives the same curve wherever the parameters lie, and on any sca
         function(theta) t((t(theta) - c(centre, 0)) / c(scale, 1)) + rnorm(theta, 0, noise)
       )
     }
-    fit <- npe(prior, simulator(0.3), 2000, density_estimator = "linear_gaussian", seed = 1)
-    tarp(fit, simulator(0.6), n_posterior_samples = 100, references = references, seed = 1)$ecp
+    fit <- npe(
+      prior, simulator(0.3), 2000, density_estimator = "linear_gaussian", seed = test_seed()
+    )
+    tarp(fit, simulator(0.6), n_posterior_samples = 100, references = references,
+         seed = test_seed())$ecp
   }
   for (references in c("uniform", "prior")) {
     unit <- curve(0, 1, references)

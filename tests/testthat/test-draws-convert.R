@@ -1,10 +1,12 @@
+local_test_seed(0)
+
 x_obs <- c(u = 1, v = -1)
 independent_draws <- draws_at(named_fit, x_obs, 200)
 likelihood_fit <- nle(
   named_prior, named_simulator, 4000,
-  density_estimator = "linear_gaussian", seed = 1
+  density_estimator = "linear_gaussian", seed = test_seed()
 )
-chain_draws <- sample(posterior(likelihood_fit, x_obs, n_chains = 4), 400, seed = 1)
+chain_draws <- sample(posterior(likelihood_fit, x_obs, n_chains = 4), 400, seed = test_seed())
 
 test_that("posterior summarises both kinds of draws", {
   for (draws in list(independent_draws, chain_draws)) {
@@ -29,15 +31,17 @@ test_that("bayesplot reads draws, and their chains through posterior", {
 
 test_that("bayesplot reads a posterior predictive", {
   skip_if_not_installed("bayesplot")
-  predicted <- posterior_predictive(posterior(named_fit, x_obs), named_simulator, 100, seed = 1)
+  predicted <- posterior_predictive(
+    posterior(named_fit, x_obs), named_simulator, 100, seed = test_seed()
+  )
   intervals <- bayesplot::ppc_intervals_data(unname(x_obs), predicted)
   expect_equal(intervals$m, unname(apply(predicted, 2, median)))
 })
 
 test_that("loo on a learned likelihood gives the exact leave-one-out density", {
   skip_if_not_installed("loo")
-  trials <- withr::with_seed(1, t(replicate(20, named_simulator(1, -1))))
-  draws <- sample(posterior(likelihood_fit, trials), 2000, seed = 1)
+  trials <- withr::with_seed(test_seed(), t(replicate(20, named_simulator(1, -1))))
+  draws <- sample(posterior(likelihood_fit, trials), 2000, seed = test_seed())
   pointwise <- log_lik(likelihood_fit, draws, trials, sum_iid = FALSE)
   result <- loo::loo(pointwise, r_eff = rep(1, 20))
 
@@ -52,18 +56,20 @@ test_that("results are the same before and after rstan, dplyr, posterior and loo
     skip_if(!nzchar(system.file(package = package)), paste(package, "is not installed"))
   }
   # rstan exports a log_prob() and an sbc() of its own, so scripts qualify those two.
-  script <- quote({
+  script <- bquote({
     simulator <- function(mu) c(y = rnorm(1, mu))
-    fit <- nle(prior_normal(c(mu = 0)), simulator, density_estimator = "linear_gaussian", seed = 1)
+    fit <- nle(prior_normal(c(mu = 0)), simulator, density_estimator = "linear_gaussian",
+               seed = .(test_seed()))
     post <- posterior(fit, c(0.5, 1))
-    draws <- sample(post, 400, seed = 1)
-    set.seed(1)
+    draws <- sample(post, 400, seed = .(test_seed()))
+    set.seed(.(test_seed()))
     list(
       summary = summary(draws),
       rhat = attr(draws, "diagnostics")$rhat,
       log_lik = log_lik(fit, 0, 1),
       log_prob = neuralsbi::log_prob(post, 0),
-      ranks = neuralsbi::sbc(fit, simulator, n_sbc = 20, n_posterior_samples = 20, seed = 1)$ranks,
+      ranks = neuralsbi::sbc(fit, simulator, n_sbc = 20, n_posterior_samples = 20,
+                             seed = .(test_seed()))$ranks,
       shuffled = dplyr::mutate(as.data.frame(draws), mu = sample(mu))$mu
     )
   })

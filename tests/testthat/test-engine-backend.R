@@ -1,9 +1,11 @@
+local_test_seed(0)
+
 has_torch <- !is.na(engine_info()$libtorch)
 # The backend's tests run on NEURALSBI_DEVICE, as the engine's do.
 device <- Sys.getenv("NEURALSBI_DEVICE", "cpu")
 
 expect_same_training <- function(fitter, ...) {
-  fit <- function(...) suppressWarnings(fitter(..., max_epochs = 3, seed = 1))
+  fit <- function(...) suppressWarnings(fitter(..., max_epochs = 3, seed = test_seed()))
   native <- fit(...)
   torch <- fit(..., backend = "torch", device = device)
   expect_identical(torch[c("backend", "device")], list(backend = "torch", device = device))
@@ -79,12 +81,13 @@ test_that("so does every embedding and way of training", {
 
 test_that("a fit from LibTorch finds the exact posterior, and needs no LibTorch afterwards", {
   skip_if_not(has_torch)
-  fit <- npe(prior_normal(c(0, 0)), add_noise, 2000, max_epochs = 15, emulate = TRUE, seed = 1,
+  fit <- npe(prior_normal(c(0, 0)), add_noise, 2000, max_epochs = 15, emulate = TRUE,
+             seed = test_seed(),
              backend = "torch", device = device)
   file <- withr::local_tempfile()
   saveRDS(fit, file)
-  later <- callr::r(args = list(file), function(file) {
-    draws <- neuralsbi::sample(neuralsbi::posterior(readRDS(file), c(1, -1)), 20000, seed = 1)
+  later <- callr::r(args = list(file, test_seed()), function(file, seed) {
+    draws <- neuralsbi::sample(neuralsbi::posterior(readRDS(file), c(1, -1)), 20000, seed = seed)
     list(draws = draws, is_loaded = "executor" %in% names(getLoadedDLLs()))
   })
   expect_false(later$is_loaded)
@@ -105,25 +108,27 @@ test_that("the options move densities, draws, MCMC and c2st() to LibTorch", {
   for (estimator in c("nsf", "mdn", "flow_matching")) {
     post <- posterior(quick_fit(density_estimator = estimator), c(1, 0))
     expect_equal(on_torch(log_prob(post, theta)), log_prob(post, theta), tolerance = 1e-3)
-    expect_near(colMeans(on_torch(sample(post, 4000, seed = 1))),
-                colMeans(sample(post, 4000, seed = 2)), 0.1)
+    expect_near(colMeans(on_torch(sample(post, 4000, seed = test_seed()))),
+                colMeans(sample(post, 4000, seed = test_seed(2))), 0.1)
   }
-  fit <- nle(named_prior, named_simulator, 1000, max_epochs = 10, seed = 1)
+  fit <- nle(named_prior, named_simulator, 1000, max_epochs = 10, seed = test_seed())
   trials <- rbind(c(1, 0), c(0.5, 0.5), c(2, -1))
   expect_equal(on_torch(log_lik(fit, theta, trials)), log_lik(fit, theta, trials), tolerance = 1e-4)
-  means <- function() colMeans(suppressWarnings(sample(posterior(fit, trials), 1000, seed = 1)))
+  means <- function() {
+    colMeans(suppressWarnings(sample(posterior(fit, trials), 1000, seed = test_seed())))
+  }
   expect_near(on_torch(means()), means(), 0.12)
-  score <- function() c2st(theta, theta + 1, max_epochs = 20, seed = 1)$auc
+  score <- function() c2st(theta, theta + 1, max_epochs = 20, seed = test_seed())$auc
   expect_equal(on_torch(score()), score(), tolerance = 0.01)
 })
 
 test_that("device = \"auto\" times both executors, and keeps the quicker one's fit", {
   skip_if_not(has_torch)
-  simulations <- simulate_for_sbi(named_simulator, named_prior, 300, seed = 1)
+  simulations <- simulate_for_sbi(named_simulator, named_prior, 300, seed = test_seed())
   learn_with <- function(options) {
     session <- list(options = options, verbose = FALSE)
     plan <- new_plan(named_prior, posterior_method(), network_spec(), training_spec(2), session)
-    with_seed(1, learn(plan, simulations))
+    with_seed(test_seed(), learn(plan, simulations))
   }
   raced <- learn_with(replace(engine_options(1, "torch", device), "races", TRUE))
   winner <- learn_with(engine_options(1, raced$backend, raced$device))

@@ -10,7 +10,7 @@ test_that("the engine's priors have R's densities, constants included", {
     prior_custom(function(n) cbind(rexp(n)), function(x) dexp(x[, 1], log = TRUE), 1, 0)
   )
   for (prior in priors) {
-    draws <- withr::with_seed(3, sample_prior(prior, 20))
+    draws <- withr::with_seed(test_seed(3), sample_prior(prior, 20))
     theta <- rbind(draws, draws + 0.9, -draws)
     values <- log_product(list(as_factor(prior)), 0, theta, one_thread)
     expect_equal(drop(values), log_prob(prior, theta), tolerance = 1e-10)
@@ -19,8 +19,8 @@ test_that("the engine's priors have R's densities, constants included", {
 
 test_that("SMC gives the exact evidence of a learned likelihood, and of an R function", {
   prior <- prior_normal(1, 2)
-  fit <- nle(prior, add_noise, 1e5, density_estimator = "linear_gaussian", seed = 4)
-  x <- cbind(withr::with_seed(5, rnorm(12, 2)))
+  fit <- nle(prior, add_noise, 1e5, density_estimator = "linear_gaussian", seed = test_seed(4))
+  x <- cbind(withr::with_seed(test_seed(5), rnorm(12, 2)))
   post <- posterior(fit, x)
   # The trials are jointly normal, with covariance I + 4.
   covariance <- diag(12) + 4
@@ -29,9 +29,9 @@ test_that("SMC gives the exact evidence of a learned likelihood, and of an R fun
   evidence <- function(change = identity) {
     pool <- sample_prior(prior, 4000)
     control <- c(post$control, sampler = "slice", n_draws = 2)
-    engine_mcmc(change(sampler_target(post, x, pool)), pool, control, identity, one_thread)
+    engine_mcmc(change(sampler_target(post, x, pool)), pool, control, one_thread)
   }
-  withr::local_seed(6)
+  local_test_seed(6)
   expect_near(evidence()$log_evidence, exact, 0.15)
   halved <- function(target) {
     half <- function_factor(function(theta) rep(log(0.5), nrow(theta)))
@@ -46,7 +46,9 @@ test_that("a posterior's log-density is the log-prior plus the log-likelihood, w
   simulator <- vectorized(function(theta) {
     ifelse(runif(length(theta)) < exp(-theta / 3), theta + rnorm(length(theta)), NA)
   })
-  fit <- suppressWarnings(nle(prior, simulator, 600, max_epochs = 3, seed = 7, threads = 1))
+  fit <- suppressWarnings(
+    nle(prior, simulator, 600, max_epochs = 3, seed = test_seed(7), threads = 1)
+  )
   theta <- cbind(c(0.5, 1, 3))
   x <- cbind(c(0.3, 1.1, 2, 0.9))
   uncorrected <- replace(fit, "success", list(NULL))

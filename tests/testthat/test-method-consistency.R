@@ -5,7 +5,8 @@ laplace <- function(log_prob_fn = function(theta) -2 * abs(theta[, 1])) {
 far_data <- as.list(seq(7, 11, 0.25))
 normal_log_lik <- function(theta, x) dnorm(x, theta[, 1], log = TRUE)
 train <- function(prior, ..., n = 3000) {
-  npe(prior, add_noise, n, hidden = 12, n_transforms = 1, max_epochs = 40, seed = 1, ...) # nolint
+  npe(prior, add_noise, n, hidden = 12, n_transforms = 1, max_epochs = 40, seed = test_seed(),
+      ...) # nolint
 }
 quiet_draws <- function(fit, x) suppressWarnings(draws_at(fit, x), "nsbi_unusual_observation")
 
@@ -13,7 +14,7 @@ test_that("self-consistency gives the exact posterior far from the simulations",
   term <- self_consistency(far_data, normal_log_lik)
   plain <- train(laplace())
   expect_gt(abs(mean(quiet_draws(plain, 9)) - 7), 0.5)
-  second_phase <- continue_training(plain, consistency = term, max_epochs = 40, seed = 1)
+  second_phase <- continue_training(plain, consistency = term, max_epochs = 40, seed = test_seed())
   for (fit in list(train(laplace(), consistency = term), second_phase)) {
     expect_moments(draws_at(fit, 9.1), 7.1, 1)
     expect_near(colMeans(draws_at(fit, 0)), 0, 0.06)
@@ -25,14 +26,15 @@ test_that("self-consistency gives the exact posterior far from the simulations",
 test_that("the density's Jacobian enters the term", {
   log_lik <- function(theta, x) dnorm(x, log(theta[, 1]), log = TRUE)
   fit <- npe(prior_lognormal(), function(theta) rnorm(1, log(theta)), 1000, hidden = 12,
-             max_epochs = 60, consistency = self_consistency(0:3, log_lik, weight = 10), seed = 1)
+             max_epochs = 60, consistency = self_consistency(0:3, log_lik, weight = 10),
+             seed = test_seed())
   expect_moments(log(draws_at(fit, 2)), 1, sqrt(0.5))
 })
 
 test_that("the likelihood and the prior may be learned", {
   near <- as.list(seq(1, 2.5, 0.1))
   likelihood <- nle(
-    prior_normal(0), add_noise, 5000, density_estimator = "linear_gaussian", seed = 1
+    prior_normal(0), add_noise, 5000, density_estimator = "linear_gaussian", seed = test_seed()
   )
   no_density <- prior_custom(function(n) cbind(rnorm(n)), dim = 1)
   fit <- train(no_density, n = 300, consistency = self_consistency(near, likelihood, weight = 10))
@@ -54,7 +56,7 @@ test_that("only on request does the likelihood get the term's gradient", {
   likelihood <- function(...) {
     term <- self_consistency(as.list(3:5), ...)
     npe(prior_normal(0), add_noise, 300, hidden = 4, max_epochs = 4, consistency = term,
-        seed = 1)$likelihood$de$weights
+        seed = test_seed())$likelihood$de$weights
   }
   expect_identical(likelihood(weight = 1), likelihood(weight = 5))
   expect_false(identical(likelihood(weight = 1), likelihood(train_likelihood = TRUE)))
@@ -62,12 +64,14 @@ test_that("only on request does the likelihood get the term's gradient", {
 
 test_that("sets serve as unlabelled data, with a likelihood of their rows", {
   rows <- function(theta) rnorm(sample(2:6, 1), theta)
-  sets <- withr::with_seed(1, lapply(c(1, 1.5, 2, 2.5), rows))
-  likelihood <- nle(prior_normal(0), add_noise, 3000, hidden = 8, max_epochs = 10, seed = 1)
+  sets <- withr::with_seed(test_seed(), lapply(c(1, 1.5, 2, 2.5), rows))
+  likelihood <- nle(
+    prior_normal(0), add_noise, 3000, hidden = 8, max_epochs = 10, seed = test_seed()
+  )
   terms <- list(self_consistency(sets), self_consistency(sets, likelihood, train_likelihood = TRUE))
   for (term in terms) {
     fit <- npe(prior_normal(0), rows, 2000, embedding_net = embedding_deepset(4, 8), hidden = 8,
-               max_epochs = 25, consistency = term, seed = 1)
+               max_epochs = 25, consistency = term, seed = test_seed())
     y <- sets[[3]]
     expect_near(mean(draws_at(fit, y)), sum(y) / (length(y) + 1), 0.12)
   }

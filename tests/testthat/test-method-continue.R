@@ -1,28 +1,32 @@
+local_test_seed(0)
+
 prior_g <- prior_normal(0)
 
 test_that("more epochs finish a fit that had barely begun, also after saving", {
   simulator <- vectorized(function(theta) rnorm(length(theta), theta^2, 0.1))
-  begun <- npe(prior_uniform(-2, 2), simulator, 4000, hidden = 16, max_epochs = 1, seed = 1)
+  begun <- npe(
+    prior_uniform(-2, 2), simulator, 4000, hidden = 16, max_epochs = 1, seed = test_seed()
+  )
   path <- withr::local_tempfile()
   saveRDS(begun, path)
-  fit <- continue_training(readRDS(path), max_epochs = 150, seed = 1)
+  fit <- continue_training(readRDS(path), max_epochs = 150, seed = test_seed())
   expect_gt(mean(abs(draws_at(begun, 1)) < 0.5), 0.1)
   expect_near(quantile(abs(draws_at(fit, 1)), c(0.05, 0.5, 0.95)), c(0.911, 0.997, 1.077), 0.02)
   expect_identical(fit$de$history[1, ], begun$de$history)
   expect_identical(fit$de[c("held_out", "transforms")], begun$de[c("held_out", "transforms")])
-  expect_identical(continue_training(begun, max_epochs = 150, seed = 1)$de, fit$de)
+  expect_identical(continue_training(begun, max_epochs = 150, seed = test_seed())$de, fit$de)
 })
 
 test_that("more simulations join the old ones, and never repeat them", {
   for (method in list(npe, nle, nje, nre)) {
-    first <- method(prior_g, add_noise, 100, hidden = 12, max_epochs = 3, seed = 1)
-    fit <- continue_training(first, add_noise, 5000, max_epochs = 20, seed = 1)
+    first <- method(prior_g, add_noise, 100, hidden = 12, max_epochs = 3, seed = test_seed())
+    fit <- continue_training(first, add_noise, 5000, max_epochs = 20, seed = test_seed())
     expect_identical(class(fit), class(first))
     expect_identical(fit$n_simulations, 5100L)
     expect_identical(anyDuplicated(fit$simulations$theta), 0L)
     expect_moments(draws_at(fit, 1, 4000), 0.5, sqrt(0.5))
   }
-  given <- simulate_for_sbi(add_noise, prior_g, 50, seed = 2)
+  given <- simulate_for_sbi(add_noise, prior_g, 50, seed = test_seed(2))
   expect_identical(
     continue_training(first, simulations = given, max_epochs = 1)$n_simulations, 150L
   )
@@ -31,7 +35,7 @@ test_that("more simulations join the old ones, and never repeat them", {
 
 test_that("training that only does harm leaves the weights as they were", {
   fit <- quick_fit(n_ensemble = 2)
-  worse <- continue_training(fit, lr = 50, max_epochs = 2, seed = 1)
+  worse <- continue_training(fit, lr = 50, max_epochs = 2, seed = test_seed())
   expect_identical(worse$de$members[[2]]$weights, fit$de$members[[2]]$weights)
 })
 
@@ -39,7 +43,7 @@ test_that("a fit of the first format goes on from new simulations", {
   saved <- readRDS(test_path("fixtures", "format-1.rds"))[[2]]$fit
   simulator <- function(theta) c(u = rlnorm(1, theta[1]), v = rnorm(1, sum(theta)))
   expect_input_error(continue_training(saved), "nothing to learn from")
-  fit <- continue_training(saved, simulator, 200, max_epochs = 2, seed = 1)
+  fit <- continue_training(saved, simulator, 200, max_epochs = 2, seed = test_seed())
   expect_identical(c(fit$n_simulations, fit$format_version), c(600L, format_version))
 })
 
@@ -53,7 +57,7 @@ test_that("online training sees each simulation once, and counts them", {
     seen <<- list()
     suppressWarnings(classes = "nsbi_dropped_simulations", {
       method(prior_g, simulator, 400, hidden = 12, max_epochs = 60, patience = Inf, online = TRUE,
-             seed = 1, ...)
+             seed = test_seed(), ...)
     })
   }
   for (method in list(npe, nle, nre)) {
@@ -64,7 +68,9 @@ test_that("online training sees each simulation once, and counts them", {
     expect_moments(draws_at(fit, 0, 4000), 0, sqrt(0.5))
   }
   expect_identical(train(npe, threads = 1)$de, train(npe, threads = 2)$de)
-  more <- continue_training(quick_fit(), named_simulator, online = TRUE, max_epochs = 3, seed = 1)
+  more <- continue_training(
+    quick_fit(), named_simulator, online = TRUE, max_epochs = 3, seed = test_seed()
+  )
   expect_gt(more$n_simulations, 1200)
 })
 

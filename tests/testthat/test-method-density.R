@@ -60,7 +60,7 @@ test_that("a redundant column leaves the likelihood as it is without it", {
   y <- rnorm(1000, theta - 5)
   for (x in list(shares, unname(cbind(y, y^2)))) {
     for (method in list(nle, nje)) {
-      fit <- function(x) method(prior, theta = theta, x = x, max_epochs = 3, seed = 1)
+      fit <- function(x) method(prior, theta = theta, x = x, max_epochs = 3, seed = test_seed())
       whole <- fit(x)
       kept <- x[, whole$x_types != "derived", drop = FALSE]
       expect_identical(ncol(kept), ncol(x) - 1L)

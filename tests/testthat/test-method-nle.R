@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 mixed_simulator <- vectorized(function(theta) {
   n <- nrow(theta)
   choice <- rbinom(n, 1, plogis(2 * theta[, 1]))
@@ -5,7 +7,9 @@ mixed_simulator <- vectorized(function(theta) {
 })
 
 test_that("a linear-Gaussian likelihood is least squares, row by row and in sum", {
-  runs <- simulate_for_sbi(function(a, b) c(y = rnorm(1, a - 2 * b)), named_prior, 300, seed = 1)
+  runs <- simulate_for_sbi(
+    function(a, b) c(y = rnorm(1, a - 2 * b)), named_prior, 300, seed = test_seed()
+  )
   fit <- nle(named_prior, simulations = runs, density_estimator = "linear_gaussian")
   ols <- lm(runs$x ~ runs$theta)
   theta <- rbind(first = c(0, 1), second = c(2, -1))
@@ -21,14 +25,16 @@ test_that("a linear-Gaussian likelihood is least squares, row by row and in sum"
 test_that("a skewed likelihood is right in one dimension", {
   simulator <- vectorized(function(theta) rexp(nrow(theta), theta))
   for (estimator in neural_estimators) {
-    fit <- nle(prior_uniform(0.5, 2), simulator, 20000, density_estimator = estimator, seed = 1)
+    fit <- nle(
+      prior_uniform(0.5, 2), simulator, 20000, density_estimator = estimator, seed = test_seed()
+    )
     expect_near(log_lik(fit, 1, cbind(c(0.1, 1, 3)), sum_iid = FALSE), c(-0.1, -1, -3), 0.12)
     expect_identical(log_lik(fit, 1, -0.01), -Inf)
   }
 })
 
 test_that("choices and times have probabilities that sum to one, on possible values only", {
-  fit <- nle(prior_normal(0), mixed_simulator, 10000, seed = 1)
+  fit <- nle(prior_normal(0), mixed_simulator, 10000, seed = test_seed())
   expect_identical(fit$x_types, c(choice = "choice", time = "positive"))
   expect_output(print(fit), "choice, positive")
   mass <- vapply(c(-1, 1), function(choice) {
@@ -46,7 +52,7 @@ test_that("counts have probabilities that sum to one", {
     n <- nrow(theta)
     cbind(rpois(n, 4 * theta), rbinom(n, 30, plogis(theta - 1)) - 15)
   })
-  fit <- nle(prior_uniform(0.1, 3), simulator, 10000, seed = 1)
+  fit <- nle(prior_uniform(0.1, 3), simulator, 10000, seed = test_seed())
   expect_identical(fit$x_types, c("count", "integer"))
   grid <- unname(as.matrix(expand.grid(0:150, -80:80)))
   mass <- exp(log_lik(fit, 1, grid, sum_iid = FALSE))[1, ]
@@ -55,12 +61,14 @@ test_that("counts have probabilities that sum to one", {
   expect_identical(log_lik(fit, 1, rbind(c(-1, 0), c(1.5, 0)), FALSE), cbind(-Inf, -Inf))
 
   successes <- vectorized(function(theta) rbinom(nrow(theta), 20, theta))
-  bounded <- nle(prior_uniform(0, 1), successes, 2000, max_epochs = 5, seed = 1)
+  bounded <- nle(prior_uniform(0, 1), successes, 2000, max_epochs = 5, seed = test_seed())
   expect_near(sum(exp(log_lik(bounded, 0.9, cbind(0:20), FALSE))), 1, 1e-5)
 })
 
 test_that("types can be overridden, but not against the data", {
-  fit <- function(...) nle(prior_normal(0), mixed_simulator, 200, max_epochs = 1, seed = 1, ...)
+  fit <- function(...) {
+    nle(prior_normal(0), mixed_simulator, 200, max_epochs = 1, seed = test_seed(), ...)
+  }
   expect_identical(unname(fit(x_types = c(time = "real"))$x_types), c("choice", "real"))
   expect_identical(unname(fit(x_types = "real")$x_types), c("real", "real"))
   suppressMessages({
@@ -72,9 +80,9 @@ test_that("types can be overridden, but not against the data", {
 })
 
 test_that("a trial's term does not depend on the other rows or the threads", {
-  fit <- nle(prior_normal(0), mixed_simulator, 500, max_epochs = 5, seed = 1)
+  fit <- nle(prior_normal(0), mixed_simulator, 500, max_epochs = 5, seed = test_seed())
   theta <- cbind(seq(-1, 1, length.out = 37))
-  x <- simulate_for_sbi(mixed_simulator, prior_normal(0), 700, seed = 2)$x
+  x <- simulate_for_sbi(mixed_simulator, prior_normal(0), 700, seed = test_seed(2))$x
   terms <- log_lik(fit, theta, x, sum_iid = FALSE)
   expect_near(log_lik(fit, theta, x[5:9, ], sum_iid = FALSE), terms[, 5:9], 1e-4)
   expect_near(
@@ -100,18 +108,23 @@ test_that("summing many pairs takes little memory", {
 
 test_that("failed simulations do not bias any method", {
   censored <- function(th) if (runif(1) < th) NA else rnorm(2)
-  runs <- suppressWarnings(simulate_for_sbi(censored, prior_uniform(0, 1), 10000, seed = 1))
+  runs <- suppressWarnings(
+    simulate_for_sbi(censored, prior_uniform(0, 1), 10000, seed = test_seed())
+  )
   for (method in c(nle, nre, nje)) {
-    fit <- method(prior_uniform(0, 1), simulations = runs, seed = 1)
+    fit <- method(prior_uniform(0, 1), simulations = runs, seed = test_seed())
     expect_moments(draws_at(fit, c(0, 0), 4000), 1 / 3, sqrt(1 / 18))
   }
-  fit <- nle(prior_uniform(0, 1), simulations = runs, density_estimator = "linear", seed = 1)
+  fit <- nle(
+    prior_uniform(0, 1), simulations = runs, density_estimator = "linear", seed = test_seed()
+  )
   for (sampler in c("slice", "nuts")) {
-    draws <- sample(posterior(fit, matrix(0, 3, 2), sampler), 4000, seed = 1)
+    draws <- sample(posterior(fit, matrix(0, 3, 2), sampler), 4000, seed = test_seed())
     expect_moments(draws, 1 / 5, sqrt(4 / 150))
   }
   plain <- nle(
-    prior_uniform(0, 1), simulations = runs, max_epochs = 5, correct_failures = FALSE, seed = 1
+    prior_uniform(0, 1), simulations = runs, max_epochs = 5, correct_failures = FALSE,
+    seed = test_seed()
   )
   expect_moments(draws_at(plain, c(0, 0), 4000), 0.5, sqrt(1 / 12))
 })
@@ -121,18 +134,18 @@ test_that("a joint density counts the prior once, for any number of trials", {
   for (estimator in all_estimators) {
     fit <- nje(
       prior_lognormal(), vectorized(function(th) rnorm(nrow(th), log(th))), 20000,
-      density_estimator = estimator, seed = 1
+      density_estimator = estimator, seed = test_seed()
     )
     expect_moments(log(draws_at(fit, x, 4000)), sum(x) / 4, 0.5)
   }
-  expect_moments(log(sample(posterior(fit, x, "nuts"), 4000, seed = 1)), sum(x) / 4, 0.5)
+  expect_moments(log(sample(posterior(fit, x, "nuts"), 4000, seed = test_seed())), sum(x) / 4, 0.5)
   expect_near(log(map_estimate(posterior(fit, x))), sum(x) / 4 - 0.25, 0.05)
   expect_input_error(nje(prior_categorical(1:2), never_called), "discrete")
 })
 
 test_that("a rough joint density still gives a proper posterior", {
   prior <- prior_independent(prior_half_normal(), prior_uniform(0, 1))
-  fit <- nje(prior, add_noise, 300, max_epochs = 3, seed = 1)
+  fit <- nje(prior, add_noise, 300, max_epochs = 3, seed = test_seed())
   draws <- suppressWarnings(draws_at(fit, matrix(0.5, 10, 2), 500))
   expect_true(all(engine_within(draws, fit$theta_range[1, ], fit$theta_range[2, ])))
   expect_identical(log_prob(posterior(fit, c(0, 0)), c(50, 0.5)), -Inf)
@@ -142,12 +155,14 @@ test_that("outputs that look like repeated trials get a hint", {
   sample_of <- function(a, b) rnorm(30, a, exp(b / 4))
   for (method in list(nle, nje)) {
     expect_message(
-      method(named_prior, sample_of, 200, density_estimator = "linear_gaussian", seed = 1),
+      method(
+        named_prior, sample_of, 200, density_estimator = "linear_gaussian", seed = test_seed()
+      ),
       "simulate one trial", class = "nsbi_exchangeable_outputs"
     )
   }
   looks_so <- function(simulator, prior = named_prior) {
-    runs <- simulate_for_sbi(simulator, prior, 300, seed = 1)
+    runs <- simulate_for_sbi(simulator, prior, 300, seed = test_seed())
     looks_exchangeable(runs$theta, runs$x)
   }
   expect_true(looks_so(function(a, b) rpois(50, exp(a))))

@@ -1,7 +1,9 @@
 # Hard cases with exact answers, under the default settings.
 
+local_test_seed(0)
+
 fit_to <- function(prior, simulator, n = 10000, ...) {
-  npe(prior, vectorized(function(theta) simulator(theta[, 1])), n, seed = 1, ...)
+  npe(prior, vectorized(function(theta) simulator(theta[, 1])), n, seed = test_seed(), ...)
 }
 noisy <- function(mean, sd = 1) rnorm(length(mean), mean, sd)
 
@@ -28,7 +30,7 @@ test_that("one parameter can have two modes", {
 
 test_that("the default finds two modes beside another parameter", {
   simulator <- vectorized(function(theta) cbind(noisy(theta[, 1]^2, 0.1), noisy(theta[, 2])))
-  draws <- draws_at(npe(prior_uniform(c(-2, -2), 2), simulator, 10000, seed = 1), c(1, 0))
+  draws <- draws_at(npe(prior_uniform(c(-2, -2), 2), simulator, 10000, seed = test_seed()), c(1, 0))
   expect_near(mean(draws[, 1] > 0), 0.5, 0.06)
   expect_lt(mean(abs(draws[, 1]) < 0.5), 0.01)
 })
@@ -81,7 +83,7 @@ test_that("densities integrate to one under every kind of bound", {
   )
   for (prior in priors) {
     post <- posterior(quick_fit(prior, add_noise, 1000), 0.5)
-    ends <- unname(quantile(sample(post, 1e5, seed = 1), c(0.02, 0.98)))
+    ends <- unname(quantile(sample(post, 1e5, seed = test_seed()), c(0.02, 0.98)))
     grid <- seq(ends[1], ends[2], length.out = 1e5)
     expect_near(mean(exp(log_prob(post, grid))) * diff(ends), 0.96, 0.005)
   }
@@ -108,7 +110,7 @@ test_that("a discrete parameter takes its values, with the right probabilities",
   coin <- prior_custom(function(n) rbinom(n, 1, 0.5), dim = 1)
   for (prior in list(prior_categorical(0:1), coin)) {
     post <- posterior(fit_to(prior, noisy), 1.5)
-    draws <- sample(post, 20000, seed = 1)
+    draws <- sample(post, 20000, seed = test_seed())
     expect_setequal(draws, 0:1)
     expect_near(mean(draws), plogis(1), 0.03)
     expect_near(exp(log_prob(post, c(0, 1, 0.5))), c(1 - mean(draws), mean(draws), 0), 0.01)
@@ -122,7 +124,7 @@ test_that("a discrete parameter takes its values, with the right probabilities",
 
 test_that("a continuous parameter depends on a discrete one", {
   prior <- prior_independent(mu = prior_normal(0), k = prior_categorical(c(-1, 2), c(0.3, 0.7)))
-  fit <- npe(prior, vectorized(function(theta) noisy(rowSums(theta))), 10000, seed = 1)
+  fit <- npe(prior, vectorized(function(theta) noisy(rowSums(theta))), 10000, seed = test_seed())
   draws <- draws_at(fit, 0)
   odds <- 0.7 * dnorm(0, 2, sqrt(2)) / (0.3 * dnorm(0, -1, sqrt(2)))
   expect_near(mean(draws[, "k"] == 2), odds / (1 + odds), 0.04)
@@ -131,8 +133,10 @@ test_that("a continuous parameter depends on a discrete one", {
 
 test_that("shares stay on their simplex", {
   prior <- prior_dirichlet(c(a = 2, b = 1, c = 3))
-  post <- posterior(npe(prior, function(p) rmultinom(1, 20, p), 10000, seed = 1), c(9, 4, 7))
-  draws <- sample(post, 20000, seed = 1)
+  post <- posterior(
+    npe(prior, function(p) rmultinom(1, 20, p), 10000, seed = test_seed()), c(9, 4, 7)
+  )
+  draws <- sample(post, 20000, seed = test_seed())
   alpha <- c(11, 5, 10)
   expect_equal(rowSums(draws), rep(1, 20000))
   expect_moments(draws, alpha / 26, sqrt(alpha * (26 - alpha) / 26^2 / 27))
@@ -149,10 +153,10 @@ test_that("draws and densities respect a custom prior's zero density", {
   )
   fit <- quick_fit(ordered, add_noise, 1000)
   post <- posterior(fit, c(0.5, 0.5))
-  draws <- sample(post, 5000, seed = 1)
+  draws <- sample(post, 5000, seed = test_seed())
   expect_true(nrow(draws) == 5000 && all(draws[, 1] < draws[, 2]))
   expect_lt(attr(draws, "acceptance_rate"), 0.99)
-  batch <- sample_batch(fit, rbind(0:1, 1:0), 500, seed = 1)
+  batch <- sample_batch(fit, rbind(0:1, 1:0), 500, seed = test_seed())
   expect_true(all(batch[, , 1] < batch[, , 2]))
 
   grid <- as.matrix(expand.grid(ppoints(300), ppoints(301)))

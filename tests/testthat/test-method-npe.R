@@ -1,5 +1,9 @@
+local_test_seed(0)
+
 test_that("linear_gaussian is least squares", {
-  runs <- simulate_for_sbi(function(theta) rnorm(3, theta * 1:3), prior_normal(2), 500, seed = 1)
+  runs <- simulate_for_sbi(
+    function(theta) rnorm(3, theta * 1:3), prior_normal(2), 500, seed = test_seed()
+  )
   fit <- npe(prior_normal(2), simulations = runs, density_estimator = "linear_gaussian")
   ols <- lm(runs$theta ~ runs$x)
   expected <- dnorm(1:3, sum(coef(ols) * c(1, 2, 4, 5)), sigma(ols), log = TRUE)
@@ -13,7 +17,9 @@ test_that("every estimator finds a correlated Gaussian posterior", {
   cov <- solve(diag(3) + crossprod(mixing) / 0.49)
   exact <- prior_mvnormal(drop(cov %*% crossprod(mixing, x_obs)) / 0.49, cov)
   for (estimator in all_estimators) {
-    fit <- npe(prior_normal(rep(0, 3)), simulator, 5000, density_estimator = estimator, seed = 1)
+    fit <- npe(
+      prior_normal(rep(0, 3)), simulator, 5000, density_estimator = estimator, seed = test_seed()
+    )
     draws <- draws_at(fit, x_obs)
     expect_moments(draws, exact$params$mean, sqrt(diag(cov)))
     expect_near(cor(draws), cov2cor(cov), 0.06)
@@ -27,8 +33,10 @@ test_that("an embedding learns a summary that is not linear", {
   simulator <- vectorized(
     function(theta) matrix(rnorm(20 * nrow(theta)), ncol = 20) / sqrt(theta[, 1])
   )
-  fit <- npe(prior_gamma(3, 3), simulator, 20000, embedding_net = embedding_mlp(4), seed = 1)
-  x_obs <- withr::with_seed(1, rnorm(20, sd = 0.8))
+  fit <- npe(
+    prior_gamma(3, 3), simulator, 20000, embedding_net = embedding_mlp(4), seed = test_seed()
+  )
+  x_obs <- withr::with_seed(test_seed(), rnorm(20, sd = 0.8))
   rate <- 3 + sum(x_obs^2) / 2
   draws <- draws_at(fit, x_obs)
   expect_near(mean(draws), 13 / rate, 0.5 * sqrt(13) / rate)
@@ -46,7 +54,7 @@ test_that("an embedding learns a summary that is not linear", {
 test_that("a fit has the documented fields, and its loss is in the parameters' units", {
   fit <- npe(
     prior_normal(c(mu = 0), 100), function(mu) c(y = rnorm(1, mu, 100)), 4000, patience = 4,
-    emulate = FALSE, seed = 1
+    emulate = FALSE, seed = test_seed()
   )
   expect_identical(
     fit[c("dim_theta", "dim_x", "param_names", "x_names", "n_simulations", "n_dropped", "device")],
@@ -72,7 +80,7 @@ test_that("restarts keep the best network", {
 })
 
 test_that("a seed fixes the fit on any number of threads, and spares the caller's stream", {
-  withr::local_seed(3)
+  local_test_seed(3)
   before <- .Random.seed
   for (estimator in all_estimators) {
     fit <- function(threads) {
@@ -81,9 +89,9 @@ test_that("a seed fixes the fit on any number of threads, and spares the caller'
     expect_identical(fit(1)$de, fit(2)$de)
   }
   expect_identical(.Random.seed, before)
-  set.seed(1)
-  expect_identical(quick_fit(seed = NULL)$de, quick_fit(seed = 1)$de)
-  expect_false(identical(quick_fit(seed = 2)$de, quick_fit(seed = 1)$de))
+  set.seed(test_seed())
+  expect_identical(quick_fit(seed = NULL)$de, quick_fit(seed = test_seed())$de)
+  expect_false(identical(quick_fit(seed = test_seed(2))$de, quick_fit(seed = test_seed())$de))
 })
 
 test_that("the baseline kernels agree with the widest", {
@@ -99,7 +107,7 @@ test_that("the baseline kernels agree with the widest", {
 })
 
 test_that("simulations made earlier are matched by name, and failed rows are dropped", {
-  runs <- simulate_for_sbi(named_simulator, named_prior, 300, seed = 1)
+  runs <- simulate_for_sbi(named_simulator, named_prior, 300, seed = test_seed())
   fit <- function(...) quick_fit(simulator = NULL, ...)
   clean <- fit(simulations = runs)
   shuffled <- fit(theta = as.data.frame(runs$theta)[2:1], x = tibble::as_tibble(runs$x))
@@ -118,7 +126,7 @@ test_that("simulations made earlier are matched by name, and failed rows are dro
 })
 
 test_that("parameters that are not from the prior are flagged", {
-  withr::local_seed(1)
+  local_test_seed()
   fit <- function(prior, theta) {
     npe(prior, theta = theta, x = rnorm(500, theta), density_estimator = "linear_gaussian")
   }

@@ -1,10 +1,10 @@
-runs <- simulate_for_sbi(add_noise, prior_normal(0), 10000, seed = 1)
+runs <- simulate_for_sbi(add_noise, prior_normal(0), 10000, seed = test_seed())
 exact_ratio <- function(theta, x) dnorm(x, theta, log = TRUE) - dnorm(x, 0, sqrt(2), log = TRUE)
 theta <- c(-0.5, 0.5, 1.5)
 
 test_that("every classifier finds the posterior of several trials", {
   for (classifier in c("resnet", "mlp", "linear", "logistic")) {
-    fit <- nre(prior_normal(0), simulations = runs, classifier = classifier, seed = 1)
+    fit <- nre(prior_normal(0), simulations = runs, classifier = classifier, seed = test_seed())
     expect_moments(draws_at(fit, c(1.2, 0.3), 4000), 0.5, sqrt(1 / 3))
     expect_output(expect_identical(summary(fit)$classifier, classifier), "ratio estimate")
   }
@@ -13,17 +13,20 @@ test_that("every classifier finds the posterior of several trials", {
 
 test_that("the binary and balanced losses give a normalised ratio", {
   for (loss in c("binary", "balanced")) {
-    fit <- nre(prior_normal(0), simulations = runs, loss = loss, seed = 1)
+    fit <- nre(prior_normal(0), simulations = runs, loss = loss, seed = test_seed())
     expect_near(log_ratio(fit, cbind(theta), 1), exact_ratio(theta, 1), 0.2)
   }
 })
 
 test_that("an embedding summarises the data, and sorted simulations still give contrasts", {
-  wide <- simulate_for_sbi(function(th) rnorm(10, th, sqrt(10)), prior_normal(0), 10000, seed = 1)
+  wide <- simulate_for_sbi(
+    function(th) rnorm(10, th, sqrt(10)), prior_normal(0), 10000, seed = test_seed()
+  )
   sorted <- order(wide$theta)
   fit <- nre(
     prior_normal(0),
-    theta = wide$theta[sorted], x = wide$x[sorted, ], embedding_net = embedding_mlp(2, 8), seed = 1,
+    theta = wide$theta[sorted], x = wide$x[sorted, ], embedding_net = embedding_mlp(2, 8),
+    seed = test_seed(),
     emulate = FALSE
   )
   expect_moments(draws_at(fit, 1 + 3 * qnorm(ppoints(10)), 4000), 0.5, sqrt(0.5))
@@ -32,7 +35,9 @@ test_that("an embedding summarises the data, and sorted simulations still give c
 
 test_that("a ratio is learned where the posterior is a ten-thousandth of the prior", {
   simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = 0.002))
-  fit <- nre(prior_uniform(c(0, 0), 1), simulator, 20000, hidden = 16, max_epochs = 40, seed = 1)
+  fit <- nre(
+    prior_uniform(c(0, 0), 1), simulator, 20000, hidden = 16, max_epochs = 40, seed = test_seed()
+  )
   draws <- draws_at(fit, c(0.4, 0.7), 2000)
   expect_near(colMeans(draws), c(0.4, 0.7), 0.002)
   expect_lt(max(apply(draws, 2, sd)), 0.004)
@@ -40,7 +45,8 @@ test_that("a ratio is learned where the posterior is a ten-thousandth of the pri
 
 test_that("a fit is the same on any number of threads, with more atoms than rows", {
   fit <- function(threads, ...) {
-    nre(named_prior, named_simulator, 300, max_epochs = 2, seed = 1, threads = threads, ...)$de
+    nre(named_prior, named_simulator, 300, max_epochs = 2, seed = test_seed(), threads = threads,
+        ...)$de
   }
   expect_identical(fit(1, loss = "balanced"), fit(2, loss = "balanced"))
   expect_identical(fit(1, num_atoms = 500), fit(2, num_atoms = 500))

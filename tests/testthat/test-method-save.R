@@ -1,6 +1,8 @@
-evaluate <- function(fit) {
+local_test_seed(0)
+
+evaluate <- function(fit, seed = test_seed()) {
   post <- neuralsbi::posterior(fit, c(0.5, 1))
-  draws <- neuralsbi::sample(post, 200, seed = 1)
+  draws <- neuralsbi::sample(post, 200, seed = seed)
   list(draws, neuralsbi::log_prob(post, draws), fit$prior$log_prob(draws))
 }
 
@@ -9,8 +11,8 @@ test_that("every estimator reloads in a new process with identical draws and den
   paths <- withr::local_tempfile(fileext = paste0(all_estimators, ".rds"))
   Map(save_npe, fits, paths)
   reloaded <- callr::r(
-    function(paths, evaluate) lapply(lapply(paths, neuralsbi::load_npe), evaluate),
-    list(paths, rlang::set_env(evaluate, globalenv()))
+    function(paths, evaluate, seed) lapply(lapply(paths, neuralsbi::load_npe), evaluate, seed),
+    list(paths, rlang::set_env(evaluate, globalenv()), test_seed())
   )
   expect_identical(reloaded, lapply(fits, evaluate))
   expect_identical(evaluate(readRDS(paths[1])), reloaded[[1]])
@@ -19,8 +21,8 @@ test_that("every estimator reloads in a new process with identical draws and den
 test_that("forked workers can fit and draw after a threaded fit", {
   skip_on_os("windows")
   work <- function(seed) evaluate(quick_fit(seed = seed, threads = 2))
-  expected <- lapply(1:2, work)
-  expect_identical(parallel::mclapply(1:2, work, mc.cores = 2), expected)
+  expected <- lapply(test_seed(1:2), work)
+  expect_identical(parallel::mclapply(test_seed(1:2), work, mc.cores = 2), expected)
 })
 
 test_that("fits saved in each format version give the densities that they gave then", {
@@ -29,7 +31,7 @@ test_that("fits saved in each format version give the densities that they gave t
       post <- posterior(saved$fit, saved$x_obs)
       expect_near(log_prob(post, saved$theta), saved$log_prob, 1e-3)
       expect_equal(saved$fit$prior$log_prob(saved$theta), saved$prior_log_prob)
-      expect_true(all(within_support(saved$fit$prior, sample(post, 10, seed = 1))))
+      expect_true(all(within_support(saved$fit$prior, sample(post, 10, seed = test_seed()))))
     }
   }
   expect_true(file.exists(test_path("fixtures", sprintf("format-%d.rds", format_version))))
@@ -51,7 +53,7 @@ test_that("a foreign, newer or damaged fit is refused", {
 })
 
 test_that("no damage to a graph crashes R", {
-  withr::local_seed(1)
+  local_test_seed()
   fit <- quick_fit(hidden = 4)
   outcomes <- replicate(400, {
     node <- sample(length(fit$de$graph), 1)

@@ -1,7 +1,9 @@
 failing_simulator <- vectorized(function(theta) {
   theta + ifelse(runif(nrow(theta)) < 0.2, NA, 0) + rnorm(length(theta))
 })
-likelihood <- suppressWarnings(nle(named_prior, failing_simulator, 200, max_epochs = 1, seed = 2))
+likelihood <- suppressWarnings(
+  nle(named_prior, failing_simulator, 200, max_epochs = 1, seed = test_seed(2))
+)
 
 expect_damaged <- function(fit, edit) {
   ensure_fit(fit)

@@ -1,8 +1,10 @@
-result <- sbc(named_fit, named_simulator, n_sbc = 90, n_posterior_samples = 29, seed = 1)
+local_test_seed(0)
+
+result <- sbc(named_fit, named_simulator, n_sbc = 90, n_posterior_samples = 29, seed = test_seed())
 draws <- draws_at(named_fit, c(1, 2), 200)
 
 test_that("the bands hold a uniform sample 95% of the time", {
-  withr::local_seed(1)
+  local_test_seed()
   band <- ecdf_band(rank_edges(100, 29) / 30, 150)
   inside <- replicate(3000, {
     curve <- c(0, cumsum(tabulate(sample.int(30, 150, TRUE), 30))) / 150
@@ -23,7 +25,7 @@ test_that("each plot function draws, and returns its documented value", {
   expect_identical(plot_sbc(result, NULL, type = "ecdf_diff"), result$ranks)
   expect_identical(plot_coverage(result, 0.5, "joint"), expected_coverage(result, 0.5, "joint"))
   expect_equal(plot_recovery(result, 2)$data$estimate, result$estimates$q50[, 2])
-  curve <- tarp(named_fit, named_simulator, n_tarp = 20, seed = 1)
+  curve <- tarp(named_fit, named_simulator, n_tarp = 20, seed = test_seed())
   expect_identical(plot_tarp(curve), data.frame(nominal = curve$levels, ecp = curve$ecp))
 
   pred <- cbind(u = 1:10, v = 0.5)
@@ -80,7 +82,7 @@ test_that("plot() and autoplot() give a ggplot for every result", {
   expect_equal(traces$value[traces$chain == 2 & traces$panel == "b"], draws[seq(2, 200, 4), "b"])
   expect_null(plot(draws, pch = 2))
 
-  diagnosis <- diagnose(named_fit, named_simulator, 1:2, 20, 20, alpha = 0.5, seed = 1)
+  diagnosis <- diagnose(named_fit, named_simulator, 1:2, 20, 20, alpha = 0.5, seed = test_seed())
   objects <- c(list(diagnosis, posterior(named_fit, 1:2)), diagnosis[c("lc2st", "predictive")])
   for (object in objects) expect_s3_class(ggplot2::ggplotGrob(ggplot2::autoplot(object)), "gtable")
   for (type in c("coverage", "joint_coverage", "data_averaged")) {
@@ -109,7 +111,7 @@ test_that("bands are the default for series of one length only", {
   walk <- function(a, b) cumsum(rnorm(12, a))
   predict <- function(embedding) {
     fit <- quick_fit(simulator = walk, n = 100, embedding_net = embedding)
-    posterior_predictive(posterior(fit, sin(1:12)), walk, 30, seed = 1)
+    posterior_predictive(posterior(fit, sin(1:12)), walk, 30, seed = test_seed())
   }
   has_bands <- function(pred, x_obs = sin(1:12), ...) {
     expect_length(plot_posterior_predictive(pred, x_obs, ...), 2)

@@ -1,6 +1,10 @@
+local_test_seed(0)
+
 test_that("log_prob() serves both packages, whichever of it and rstan is attached last", {
   skip_if(!nzchar(system.file(package = "rstan")), "rstan is not installed")
-  likelihood <- nle(named_prior, named_simulator, 100, density_estimator = "linear", seed = 1)
+  likelihood <- nle(
+    named_prior, named_simulator, 100, density_estimator = "linear", seed = test_seed()
+  )
   objects <- list(named_prior, posterior(named_fit, 0:1), posterior(likelihood, 0:1))
   found <- callr::r(function(objects) {
     options(warn = 2)

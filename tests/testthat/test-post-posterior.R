@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 post <- posterior(named_fit, c(1, -2))
 
 test_that("draws are a classed matrix, and index to plain ones", {
@@ -6,7 +8,9 @@ test_that("draws are a classed matrix, and index to plain ones", {
   expect_identical(dimnames(draws), list(NULL, c("a", "b")))
   expect_identical(attr(draws, "acceptance_rate"), 1)
   expect_named(attributes(draws[1:2, ]), c("dim", "dimnames"))
-  expect_identical(sample(post, n = 5, seed = 1), sample_posterior(post, 5, seed = 1))
+  expect_identical(
+    sample(post, n = 5, seed = test_seed()), sample_posterior(post, 5, seed = test_seed())
+  )
   expect_false(identical(sample(post, 5), sample(post, 5)))
   expect_output(expect_invisible(print(draws)), "50 draws of 2 parameters")
   expect_output(expect_invisible(print(post)), "observation: 1, -2")
@@ -15,7 +19,7 @@ test_that("draws are a classed matrix, and index to plain ones", {
 test_that("sample() leaves other objects to base R, random stream included", {
   both <- function(...) {
     results <- lapply(
-      c(sample, base::sample), function(f) withr::with_seed(1, list(f(...), runif(1)))
+      c(sample, base::sample), function(f) withr::with_seed(test_seed(), list(f(...), runif(1)))
     )
     expect_identical(results[[1]], results[[2]])
   }
@@ -70,22 +74,26 @@ test_that("what is computed from draws is plain", {
 test_that("plots and tests leave out the posterior package's own columns", {
   draws <- sample(post, 100)
   converted <- posterior::as_draws_df(draws)
-  expect_identical(c2st(converted, draws + 1, seed = 1), c2st(draws, draws + 1, seed = 1))
+  expect_identical(
+    c2st(converted, draws + 1, seed = test_seed()), c2st(draws, draws + 1, seed = test_seed())
+  )
   expect_identical(pairs_plot(converted)$layers[[1]]$data, pairs_plot(draws)$layers[[1]]$data)
 })
 
 test_that("sample_batch() gives each data set its own posterior", {
-  fit <- npe(named_prior, named_simulator, 4000, seed = 1)
+  fit <- npe(named_prior, named_simulator, 4000, seed = test_seed())
   x_obs <- cbind(u = seq(-2, 2, length.out = 150), v = 1)
   # Tiles of rows hold several data sets, or part of one.
   for (n in c(7, 1000)) {
-    draws <- sample_batch(fit, x_obs, n, seed = 1)
+    draws <- sample_batch(fit, x_obs, n, seed = test_seed())
     expect_identical(dim(draws), c(150L, as.integer(n), 2L))
     expect_moments(as.vector(draws[, , "a"] - x_obs[, "u"] / 2), 0, sqrt(0.5))
   }
-  named <- sample_batch(fit, list(one = c(v = 1, u = 2), two = 0:1), 3, seed = 1)
+  named <- sample_batch(fit, list(one = c(v = 1, u = 2), two = 0:1), 3, seed = test_seed())
   expect_identical(dimnames(named), list(c("one", "two"), NULL, c("a", "b")))
-  expect_identical(named, sample_batch(fit, rbind(one = 2:1, two = 0:1), 3, seed = 1, threads = 1))
+  expect_identical(
+    named, sample_batch(fit, rbind(one = 2:1, two = 0:1), 3, seed = test_seed(), threads = 1)
+  )
   expect_input_error(sample_batch(fit, list(0:1, 1:3)), "`x_obs\\[\\[2\\]\\]` must have 2")
   expect_input_error(sample_batch(fit, x_obs, 1e8), "over the limit")
 })
@@ -93,7 +101,7 @@ test_that("sample_batch() gives each data set its own posterior", {
 test_that("map_estimate() finds the mode in the parameters' own units", {
   prior <- prior_lognormal(stats::setNames(numeric(8), letters[1:8]))
   simulator <- vectorized(function(theta) log(theta) + rnorm(length(theta)))
-  fit <- npe(prior, simulator, 2e5, density_estimator = "linear_gaussian", seed = 1)
+  fit <- npe(prior, simulator, 2e5, density_estimator = "linear_gaussian", seed = test_seed())
   x_obs <- seq(-1, 1, length.out = 8)
   mode <- map_estimate(posterior(fit, x_obs))
   expect_named(mode, letters[1:8])
@@ -102,22 +110,28 @@ test_that("map_estimate() finds the mode in the parameters' own units", {
 
 test_that("posterior_predictive() uses the fit's sim_args unless given others", {
   simulator <- function(theta, sd = 100) c(y = rnorm(1, theta, sd))
-  fit <- npe(prior_normal(0), simulator, 4000, list(sd = 1), density_estimator = "linear", seed = 1)
-  predict <- function(...) posterior_predictive(posterior(fit, 1), simulator, 4000, seed = 1, ...)
+  fit <- npe(
+    prior_normal(0), simulator, 4000, list(sd = 1), density_estimator = "linear", seed = test_seed()
+  )
+  predict <- function(...) {
+    posterior_predictive(posterior(fit, 1), simulator, 4000, seed = test_seed(), ...)
+  }
   expect_identical(attributes(predict()), list(dim = c(4000L, 1L), dimnames = list(NULL, "y")))
   expect_moments(predict(), 0.5, sqrt(1.5))
   expect_moments(predict(sim_args = list(sd = 3)), 0.5, sqrt(9.5))
 })
 
 test_that("using a fit changes neither it nor the caller's data, in any order", {
-  withr::local_seed(1)
+  local_test_seed()
   theta <- sample_prior(named_prior, 300)
   x <- theta + rnorm(600)
   data <- serialize(list(theta, x), NULL)
   fit <- quick_fit(simulator = NULL, theta = theta, x = x)
   estimator <- serialize(fit$de, NULL)
   post <- posterior(fit, x[1, ])
-  results <- function() list(log_prob(post, theta), sample(post, 9, seed = 1), map_estimate(post))
+  results <- function() {
+    list(log_prob(post, theta), sample(post, 9, seed = test_seed()), map_estimate(post))
+  }
 
   stream <- .Random.seed
   first <- results()
@@ -131,9 +145,12 @@ test_that("using a fit changes neither it nor the caller's data, in any order", 
 
 test_that("a sequential fit needs no observation to be drawn from", {
   fit <- npe_sequential(
-    named_prior, named_simulator, c(1, 1), 1, 100, density_estimator = "linear_gaussian", seed = 1
+    named_prior, named_simulator, c(1, 1), 1, 100, density_estimator = "linear_gaussian",
+    seed = test_seed()
   )
-  expect_identical(sample(fit, 10, seed = 1), sample(posterior(fit), 10, seed = 1))
+  expect_identical(
+    sample(fit, 10, seed = test_seed()), sample(posterior(fit), 10, seed = test_seed())
+  )
   expect_input_error(map_estimate(fit), "`posterior\\(fit\\)`")
   expect_input_error(map_estimate(), "`post` is missing")
 })

@@ -39,7 +39,7 @@ test_that("posterior draws keep to bounds and sums that were not stated", {
 test_that("given parameters may lie beyond a bound that was only read from draws", {
   prior <- prior_custom(function(n) runif(n, -pi, pi), dim = 1)
   theta <- cbind(seq(-pi, pi, length.out = 500))
-  x <- theta + withr::with_seed(1, rnorm(500))
-  fit <- npe(prior, theta = theta, x = x, max_epochs = 5, seed = 1)
+  x <- theta + withr::with_seed(test_seed(), rnorm(500))
+  fit <- npe(prior, theta = theta, x = x, max_epochs = 5, seed = test_seed())
   expect_true(all(is.finite(log_prob(posterior(fit, 0), cbind(c(-pi, pi) * (1 - 1e-9))))))
 })

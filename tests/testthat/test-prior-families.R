@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 margins <- list(
   uniform = list(prior_uniform(-1, 3), function(x) punif(x, -1, 3)),
   loguniform = list(prior_loguniform(0.1, 20), function(x) punif(log(x), log(0.1), log(20))),
@@ -22,7 +24,7 @@ expect_distribution <- function(prior, cdf) {
 
 for (type in names(margins)) {
   test_that(paste("draws and density of", type, "follow its distribution, bounded or not"), {
-    withr::local_seed(1)
+    local_test_seed()
     prior <- margins[[type]][[1]]
     cdf <- margins[[type]][[2]]
     expect_identical(prior$type, type)
@@ -57,7 +59,7 @@ test_that("bounds are inclusive, and matched by name", {
 })
 
 test_that("the far tail of a truncated prior gives distinct draws of the right mean", {
-  withr::local_seed(1)
+  local_test_seed()
   for (bound in c(8, 1000)) {
     above <- sample_prior(prior_truncated(prior_normal(0), lower = bound), 2000)
     below <- sample_prior(prior_truncated(prior_normal(0), upper = -bound), 2000)
@@ -69,7 +71,7 @@ test_that("the far tail of a truncated prior gives distinct draws of the right m
 })
 
 test_that("a multivariate normal has its covariance, matched by name", {
-  withr::local_seed(1)
+  local_test_seed()
   cov <- matrix(c(4, 1.2, 1.2, 1), 2, dimnames = rep(list(c("b", "a")), 2))
   prior <- prior_mvnormal(c(a = 1, b = -1), cov)
   draws <- sample_prior(prior, 20000)
@@ -83,7 +85,7 @@ test_that("a multivariate normal has its covariance, matched by name", {
 })
 
 test_that("a Dirichlet has beta margins, and shares that sum to one", {
-  withr::local_seed(1)
+  local_test_seed()
   draws <- sample_prior(prior_dirichlet(c(2, 3, 0.5)), 4000)
   expect_gt(ks.test(draws[, 1], pbeta, 2, 3.5)$p.value, 1e-4)
   expect_equal(rowSums(sample_prior(prior_dirichlet(rep(0.001, 3)), 100)), rep(1, 100))
@@ -92,7 +94,7 @@ test_that("a Dirichlet has beta margins, and shares that sum to one", {
 })
 
 test_that("a categorical prior takes its values only", {
-  withr::local_seed(1)
+  local_test_seed()
   prior <- prior_categorical(c(5, 2, 9), c(2, 1, 1))
   expect_near(mean(sample_prior(prior, 5000) == 5), 0.5, 0.03)
   expect_equal(log_prob(prior, c(2, 5, 6)), log(c(0.25, 0.5, 0)))
@@ -112,7 +114,7 @@ test_that("a product of priors names its parameters and multiplies its densities
 })
 
 test_that("a custom prior is tried at once, without touching the random stream", {
-  withr::local_seed(1)
+  local_test_seed()
   before <- .Random.seed
   prior <- prior_custom(
     function(n) cbind(b = rexp(n), a = rnorm(n, -50)),

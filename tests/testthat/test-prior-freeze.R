@@ -1,11 +1,13 @@
+local_test_seed(0)
+
 test_that("a fit keeps what its custom prior read, in a process that has other values or none", {
   path <- withr::local_tempfile()
   run <- function(script) {
-    callr::r(function(script, path) {
+    callr::r(function(script, path, seed) {
       eval(parse(text = script), globalenv())
       prior <- readRDS(path)
-      list(neuralsbi::log_prob(prior, 1), withr::with_seed(1, neuralsbi::sample_prior(prior, 5)))
-    }, list(sub("PATH", deparse(path), script, fixed = TRUE), path))
+      list(neuralsbi::log_prob(prior, 1), withr::with_seed(seed, neuralsbi::sample_prior(prior, 5)))
+    }, list(sub("PATH", deparse(path), script, fixed = TRUE), path, test_seed()))
   }
   made <- run("
     library(tools)
@@ -26,7 +28,9 @@ test_that("a fit keeps what its custom prior read, in a process that has other v
     centre <- spread <- 9
     saveRDS(prior, PATH)
   ")
-  expect_equal(made, list(dnorm(1, 0.5, 2, TRUE), withr::with_seed(1, cbind(rnorm(5, 0.5, 2)))))
+  expect_equal(
+    made, list(dnorm(1, 0.5, 2, TRUE), withr::with_seed(test_seed(), cbind(rnorm(5, 0.5, 2))))
+  )
   expect_identical(run("NULL"), made)
   expect_identical(run("centre <- 7; middle <- rnorm <- function(...) 0"), made)
 })

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # Model G: at x_obs = 1 the posterior is N(0.5, sd 0.707).
 prior_g <- prior_normal(0)
 sequential_methods <- list(
@@ -6,8 +8,8 @@ sequential_methods <- list(
   snle = nle_sequential,
   snre = nre_sequential
 )
-own_draws <- function(fit) sample(posterior(fit), 5000, seed = 1)
-quick_rounds <- function(simulator = named_simulator, ..., n_simulations = 200, seed = 1,
+own_draws <- function(fit) sample(posterior(fit), 5000, seed = test_seed())
+quick_rounds <- function(simulator = named_simulator, ..., n_simulations = 200, seed = test_seed(),
                          prior = named_prior) {
   npe_sequential(prior, simulator, c(u = 1, v = -1), ..., n_simulations = n_simulations,
                  max_epochs = 5, n_truncation_samples = 1000, seed = seed)
@@ -18,7 +20,7 @@ test_that("rounds do not narrow the posterior", {
     # Each round's fit is the one that a stop in the next round leaves.
     for (rounds in if (method == "tsnpe") 2:5 else 5) {
       fit <- sequential_methods[[method]](
-        prior_g, add_noise, 1, rounds, 2000, hidden = 12, max_epochs = 15, seed = 1
+        prior_g, add_noise, 1, rounds, 2000, hidden = 12, max_epochs = 15, seed = test_seed()
       )
       expect_moments(own_draws(fit), 0.5, sqrt(0.5))
     }
@@ -32,7 +34,9 @@ test_that("rounds do not drift to where the simulator fails", {
   fails_above_zero <- vectorized(function(theta) ifelse(theta > 0, NA, add_noise(theta)))
   for (method in sequential_methods) {
     expect_warning(
-      fit <- method(prior_g, fails_above_zero, 1, 3, 2000, hidden = 12, max_epochs = 40, seed = 1),
+      fit <- method(
+        prior_g, fails_above_zero, 1, 3, 2000, hidden = 12, max_epochs = 40, seed = test_seed()
+      ),
       class = "nsbi_dropped_simulations"
     )
     draws <- own_draws(fit)
@@ -48,7 +52,7 @@ test_that("APT corrects for failures that depend on the parameters", {
   })
   fit <- suppressWarnings(classes = "nsbi_dropped_simulations", npe_sequential(
     prior_uniform(0, 1), simulator, 0, 4, c(300, 2000, 2000, 2000),
-    method = "apt", hidden = 12, max_epochs = 20, seed = 1
+    method = "apt", hidden = 12, max_epochs = 20, seed = test_seed()
   ))
   expect_moments(own_draws(fit), 1 / 3, sqrt(1 / 18))
 })
@@ -57,7 +61,7 @@ test_that("a posterior that is a millionth of the prior is found, at its right w
   simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = 1e-3))
   x_obs <- c(0.3, 0.5, 0.9)
   fit <- npe_sequential(
-    prior_uniform(rep(0, 3), 1), simulator, x_obs, 3, 1500, hidden = 16, seed = 1
+    prior_uniform(rep(0, 3), 1), simulator, x_obs, 3, 1500, hidden = 16, seed = test_seed()
   )
   expect_moments(own_draws(fit), x_obs, 1e-3)
   expect_lt(fit$rounds[[3]]$acceptance, 1e-6)
@@ -68,8 +72,8 @@ test_that("a truncated proposal is the prior within its region", {
   dim <- 6
   noise <- vectorized(function(theta) theta + rnorm(length(theta), sd = 1e-3))
   fit <- npe_sequential(prior_normal(rep(0, dim)), noise, rep(0, dim), 1, 20000,
-                        density_estimator = "linear_gaussian", seed = 1)
-  withr::local_seed(1)
+                        density_estimator = "linear_gaussian", seed = test_seed())
+  local_test_seed()
   settings <- list(epsilon = 1e-3, n_draws = 1e5, max_batches = 200)
   proposal <- truncated_prior(fit, settings, session_spec(2, NULL, "cpu", FALSE))
   radius <- 1e-3 * sqrt(qchisq(0.999, dim))
@@ -82,7 +86,8 @@ test_that("a prior without a density is sampled by rejection, within a limit", {
   prior <- prior_custom(function(n) cbind(rnorm(n)), dim = 1)
   rounds <- function(sd) {
     npe_sequential(prior, function(theta) rnorm(1, theta, sd), 0, 2, 300,
-                   density_estimator = "linear_gaussian", max_proposal_batches = 5, seed = 1)
+                   density_estimator = "linear_gaussian", max_proposal_batches = 5,
+                   seed = test_seed())
   }
   expect_near(sd(own_draws(rounds(0.01))), 0.01, 0.002)
   expect_error(suppressMessages(rounds(1e-7)), "log_prob_fn", class = "nsbi_sampling_error")
@@ -102,7 +107,7 @@ test_that("a sequential fit uses its observation, and refuses another", {
 
   trials <- rbind(c(1, -1), c(0, 2), c(0.5, 0))
   fit <- nle_sequential(named_prior, named_simulator, trials, density_estimator = "linear_gaussian",
-                        seed = 1)
+                        seed = test_seed())
   expect_s3_class(fit, c("nsbi_snle", "nsbi_nle", "nsbi_fit"), exact = TRUE)
   expect_moments(own_draws(fit), colSums(trials) / 4, 0.5)
   expect_s3_class(posterior(fit, trials[3:1, ]), "nsbi_nle_posterior")
@@ -139,8 +144,10 @@ test_that("finished rounds survive an interrupt", {
     if (calls > 230) rlang::interrupt()
     named_simulator(a, b)
   }
-  suppressMessages(tryCatch(quick_rounds(interrupted, seed = 2), interrupt = identity))
-  expect_identical(own_draws(last_fit()), own_draws(quick_rounds(n_rounds = 1, seed = 2)))
+  suppressMessages(tryCatch(quick_rounds(interrupted, seed = test_seed(2)), interrupt = identity))
+  expect_identical(
+    own_draws(last_fit()), own_draws(quick_rounds(n_rounds = 1, seed = test_seed(2)))
+  )
   expect_identical(nrow(last_simulations()$x), 230L)
 })
 

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 undisturbed <- simulate(noisy_copy, 1000)
 
 test_that("the same call resumes after an error, and repeats no run", {
@@ -76,7 +78,7 @@ test_that("another prior, seed or sim_args is refused", {
     resume(noisy_copy, sim_args = sim_args, checkpoint = folder, ...)
   }
   first <- again()
-  expect_refused(again(seed = 2), folder, "another `seed`")
+  expect_refused(again(seed = test_seed(2)), folder, "another `seed`")
   expect_refused(again(prior = prior_normal(c(a = 0, b = 1e-15))), folder, "another `prior`")
   expect_refused(again(prior = prior_normal(c(b = 0, a = 0))), folder, "another `prior`")
   expect_refused(again(prior = prior_truncated(named_prior, upper = 9)), folder, "`prior`")
@@ -123,7 +125,7 @@ test_that("what is not a usable checkpoint is refused before any run", {
 })
 
 test_that("without a seed a call resumes, and the random stream is not disturbed", {
-  withr::local_seed(3)
+  local_test_seed(3)
   folder <- local_folder()
   # As a fitting function: it simulates without a seed, and then draws more.
   fit <- function(simulator, checkpoint = folder, seed = NULL) {
@@ -131,15 +133,15 @@ test_that("without a seed a call resumes, and the random stream is not disturbed
       list(resume(simulator, seed = NULL, checkpoint = checkpoint), runif(1))
     })
   }
-  expected <- withr::with_seed(1, list(fit(noisy_copy, NULL), runif(1)))
-  expect_error(withr::with_seed(1, fit(failing_at(9))), "Simulation 9 ")
+  expected <- withr::with_seed(test_seed(), list(fit(noisy_copy, NULL), runif(1)))
+  expect_error(withr::with_seed(test_seed(), fit(failing_at(9))), "Simulation 9 ")
 
   before <- .Random.seed
   expect_identical(fit(noisy_copy), expected[[1]])
   expect_identical(.Random.seed, before)
-  expect_identical(withr::with_seed(1, list(fit(noisy_copy), runif(1))), expected)
-  expect_identical(unchecked(fit(never_called, seed = 1)), expected[[1]])
-  expect_refused(fit(never_called, seed = 2), folder, "another `seed`")
+  expect_identical(withr::with_seed(test_seed(), list(fit(noisy_copy), runif(1))), expected)
+  expect_identical(unchecked(fit(never_called, seed = test_seed())), expected[[1]])
+  expect_refused(fit(never_called, seed = test_seed(2)), folder, "another `seed`")
 })
 
 test_that("a new R process resumes, whatever sim_args hold, and does not load future", {
@@ -192,7 +194,8 @@ test_that("every released format of checkpoint resumes", {
     again <- function(simulator) {
       suppressWarnings(resume(
         simulator, 10, prior_independent(a = prior_normal(0), b = prior_custom(runif, dim = 1)),
-        sim_args = list(k = 2, f = function(x) x + 1), on_error = "drop", checkpoint = folder
+        sim_args = list(k = 2, f = function(x) x + 1), on_error = "drop", checkpoint = folder,
+        seed = 1 # As in the fixture.
       ))
     }
     expect_refused(again(function(theta, ...) 3 * theta), folder, "another result")

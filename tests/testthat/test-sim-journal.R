@@ -2,7 +2,7 @@ undisturbed <- simulate(noisy_copy, 60)
 
 test_that("a process killed at 20 random moments resumes to the same result", {
   skip_on_os("windows")
-  withr::local_seed(1)
+  local_test_seed()
   for (kill in 1:20) {
     folder <- local_folder()
     reached <- withr::local_tempfile()

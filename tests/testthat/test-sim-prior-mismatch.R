@@ -9,7 +9,7 @@ expect_dependence <- function(prior, theta, columns) {
 }
 
 test_that("parameters with the prior's margins but not its dependence are caught", {
-  withr::local_seed(1)
+  local_test_seed()
   independent <- prior_normal(c(0, 0))
   correlated <- prior_mvnormal(c(0, 0), rbind(c(1, 0.9), c(0.9, 1)))
   expect_dependence(independent, sample_prior(correlated, 300), "1 and 2")
@@ -26,7 +26,7 @@ test_that("parameters with the prior's margins but not its dependence are caught
 })
 
 test_that("draws from the prior pass, whatever its dependence", {
-  withr::local_seed(1)
+  local_test_seed()
   priors <- list(
     prior_mvnormal(c(0, 0), rbind(c(1, 0.99), c(0.99, 1))), prior_dirichlet(c(0.5, 1, 3)),
     prior_independent(a = prior_categorical(0:1, c(0.99, 0.01)), b = prior_normal(0))

@@ -11,15 +11,15 @@ two_levels <- prior_categorical(c(0.3, 0.6))
 test_that("the same runs three times give the fit of those runs, with a message", {
   prior <- prior_normal(numeric(10))
   fragile <- function(theta) if (theta[1] > 1) NA else rnorm(10, theta)
-  runs <- suppressWarnings(simulate_for_sbi(fragile, prior, 500, seed = 1))
+  runs <- suppressWarnings(simulate_for_sbi(fragile, prior, 500, seed = test_seed()))
   thrice <- lapply(runs[c("theta", "x", "failed_theta")], function(rows) rbind(rows, rows, rows))
-  fit_runs <- function(runs) npe(prior, simulations = runs, max_epochs = 3, seed = 1)
+  fit_runs <- function(runs) npe(prior, simulations = runs, max_epochs = 3, seed = test_seed())
   expect_message(fit <- fit_runs(thrice), "copies", class = "nsbi_repeated_simulations")
   expect_identical(fit[c("de", "n_dropped")], fit_runs(runs)[c("de", "n_dropped")])
 })
 
 test_that("copies are found in any order, in part of a table, and in any kind of model", {
-  withr::local_seed(1)
+  local_test_seed()
   real <- rnorm(500)
   level <- sample(c(0.3, 0.6), 500, TRUE)
   replicated <- rep(real[1:100], each = 5)
@@ -42,7 +42,7 @@ test_that("copies are found in any order, in part of a table, and in any kind of
 })
 
 test_that("repeats that chance explains all stay, sorted or not", {
-  withr::local_seed(1)
+  local_test_seed()
   level <- sample(c(0.3, 0.6), 4000, TRUE)
   design <- rep(rnorm(400), 10)
   tables <- list(
@@ -61,7 +61,7 @@ test_that("repeats that chance explains all stay, sorted or not", {
 })
 
 test_that("replicates stay on one side of the split, and pass for draws from the prior", {
-  withr::local_seed(1)
+  local_test_seed()
   theta <- rep(rnorm(60), 50)
   x <- rnorm(3000, theta)
   fit <- expect_no_warning(nle(prior_normal(0), theta = theta, x = x, max_epochs = 1))
@@ -75,7 +75,7 @@ test_that("replicates stay on one side of the split, and pass for draws from the
 })
 
 test_that("sorted rows do not hide that outputs are repeated trials, or make them seem so", {
-  withr::local_seed(1)
+  local_test_seed()
   theta <- sort(rnorm(2000))
   x <- matrix(rnorm(2000 * 20, theta), 2000)
   expect_message(hint_at_trials(cbind(theta), x), class = "nsbi_exchangeable_outputs")

@@ -90,7 +90,7 @@ test_that("rounds are refused under other settings, or with another simulator", 
   rounds <- function(simulator = named_simulator, n = 200, ...) {
     suppressMessages(npe_sequential(
       named_prior, simulator, c(1, 0), n_simulations = n, density_estimator = "linear_gaussian",
-      n_truncation_samples = 1000, seed = 1, checkpoint = folder, ...
+      n_truncation_samples = 1000, seed = test_seed(), checkpoint = folder, ...
     ))
   }
   rounds(n_rounds = 1, epsilon = 0.1) # which no run depends on yet

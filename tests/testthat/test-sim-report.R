@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # Runs `work` in a new R process, presses Ctrl-C once it has started, and returns the number of
 # simulations that can then be recovered, followed by the result of `after`.
 recovered_after_interrupt <- function(work, after = function() NULL) {

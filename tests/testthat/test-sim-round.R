@@ -1,6 +1,6 @@
 # A stand-in for a sequential method. Each round proposes around a "fit" to the one before, which
 # draws from the stream, and `drift` stands for another processor's rounding.
-rounds <- function(simulator, checkpoint = NULL, n = 30, seed = 1, drift = 0, x_obs = 0,
+rounds <- function(simulator, checkpoint = NULL, n = 30, seed = test_seed(), drift = 0, x_obs = 0,
                    prior = named_prior) {
   suppressMessages(with_checkpoint(checkpoint, seed, prior, list(), {
     centre <- 0
@@ -18,9 +18,11 @@ rounds <- function(simulator, checkpoint = NULL, n = 30, seed = 1, drift = 0, x_
 undisturbed <- rounds(noisy_copy)
 
 test_that("rounds resume to the same result and stream, with or without a seed", {
-  for (seed in list(1, NULL)) {
+  for (seed in list(test_seed(), NULL)) {
     folder <- local_folder()
-    expect_error(withr::with_seed(1, rounds(failing_at(45), folder, seed = seed)), "Simulation 15 ")
+    expect_error(
+      withr::with_seed(test_seed(), rounds(failing_at(45), folder, seed = seed)), "Simulation 15 "
+    )
     rest <- counted()
     expect_identical(unchecked(rounds(rest, folder, seed = seed)), undisturbed)
     expect_identical(calls_of(rest), 46)
@@ -56,6 +58,6 @@ test_that("the rounds of another call are refused", {
   folder <- local_folder()
   rounds(noisy_copy, folder)
   expect_refused(rounds(never_called, folder, x_obs = 1), folder, "another `x_obs`")
-  expect_refused(rounds(never_called, folder, seed = 2), folder, "another `seed`")
+  expect_refused(rounds(never_called, folder, seed = test_seed(2)), folder, "another `seed`")
   expect_refused(simulate(never_called, checkpoint = folder), folder, "another function")
 })

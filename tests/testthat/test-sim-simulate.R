@@ -113,14 +113,14 @@ test_that("warnings become one, and a seed set in the simulator is reported", {
 })
 
 test_that("each run has its own stream, and the caller's generator survives", {
-  withr::local_seed(5)
+  local_test_seed(5)
   before <- .Random.seed
   plain <- simulate(function(theta) runif(1))
   greedy <- simulate(function(theta) runif(7)[1])
   expect_identical(plain$x, greedy$x)
   expect_identical(.Random.seed, before)
 
-  set.seed(1)
+  set.seed(test_seed())
   expect_identical(simulate_for_sbi(function(theta) runif(1), named_prior, 20), plain)
   expect_identical(RNGkind()[1], "Mersenne-Twister")
 })
@@ -236,13 +236,15 @@ test_that("a prior in the simulator's place gets a hint", {
 })
 
 test_that("simulations print in brief, and are still a list", {
-  runs <- simulate_for_sbi(named_simulator, named_prior, 2000, seed = 1)
+  runs <- simulate_for_sbi(named_simulator, named_prior, 2000, seed = test_seed())
   expect_length(capture.output(print(runs)), 4)
   expect_output(print(runs), "runs: +2,000\n.*2 \\(a, b\\)\n.*2 \\(u, v\\)")
   expect_identical(runs[c("theta", "x")], list(theta = runs$theta, x = runs$x))
   expect_named(as.data.frame(runs[1:2]), c("theta.a", "theta.b", "x.u", "x.v"))
-  fit <- function(runs) npe(named_prior, simulations = runs, max_epochs = 1, seed = 1)$de
+  fit <- function(runs) npe(named_prior, simulations = runs, max_epochs = 1, seed = test_seed())$de
   expect_identical(fit(runs), fit(unclass(runs)))
-  sets <- simulate_for_sbi(function(a, b) matrix(a, 2 + (b > 0), 2), named_prior, 50, seed = 1)
+  sets <- simulate_for_sbi(
+    function(a, b) matrix(a, 2 + (b > 0), 2), named_prior, 50, seed = test_seed()
+  )
   expect_output(print(sets), "2 for each row\n +lengths: +2 to 3")
 })

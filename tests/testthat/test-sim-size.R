@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("series that would come to too much are refused at the first runs, which are kept", {
   for (checkpoint in list(NULL, local_folder())) {
     simulator <- counted(function(theta, call) {

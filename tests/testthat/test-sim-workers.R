@@ -22,7 +22,7 @@ outcomes <- function() {
 alone <- outcomes()
 undisturbed <- simulate(noisy_copy, 200)
 predictive <- function(fit = named_fit, simulator = named_simulator) {
-  posterior_predictive(posterior(fit, c(1, 1)), simulator, 50, seed = 1)
+  posterior_predictive(posterior(fit, c(1, 1)), simulator, 50, seed = test_seed())
 }
 predictive_alone <- predictive()
 
@@ -42,7 +42,7 @@ test_that("workers give the same results and warnings, and leave the plan and st
   pids <- unique(c(simulate(function(theta) Sys.getpid())$x))
   expect_length(setdiff(pids, Sys.getpid()), 2)
 
-  after <- function(code) withr::with_seed(1, list(code, runif(1)))[[2]]
+  after <- function(code) withr::with_seed(test_seed(), list(code, runif(1)))[[2]]
   expect_identical(
     after(simulate(noisy_copy, seed = NULL)), after(draw_design(named_prior, 20))
   )

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # Real Stan takes minutes to compile, so those tests run only where CMDSTAN names an installation.
 skip_without_stan <- function() {
   skip_if(!nzchar(Sys.getenv("CMDSTAN")), "CMDSTAN is not set")
@@ -14,7 +16,7 @@ run_cmdstan <- function(code, data, arguments) {
   }
   run("make", "-C", Sys.getenv("CMDSTAN"), "O=1", program)
   run(
-    program, arguments, "random seed=1",
+    program, arguments, sprintf("random seed=%d", test_seed()),
     paste0(c("data file=", "output sig_figs=12 file="), program, c(".json", ".csv"))
   )
   as.matrix(read.csv(paste0(program, ".csv"), comment.char = "#"))
@@ -26,7 +28,9 @@ functions_of <- function(fit, name) {
   lines[-c(1, length(lines))]
 }
 
-gaussian <- nle(named_prior, named_simulator, 5000, density_estimator = "linear", seed = 1)
+gaussian <- nle(
+  named_prior, named_simulator, 5000, density_estimator = "linear", seed = test_seed()
+)
 
 test_that("the code and the data have the documented form", {
   expect_match(stan_code(gaussian), "vector[2] theta;", fixed = TRUE)
@@ -53,7 +57,7 @@ test_that("users' text never reaches the code, and what Stan cannot take is refu
 
 test_that("Stan's log-densities agree with the engine's for every kind of export", {
   skip_without_stan()
-  withr::local_seed(1)
+  local_test_seed()
   real <- function(theta) c(rnorm(1, theta[1]^2), rlnorm(1, theta[2]), rnorm(1, sum(theta)))
   mixed <- function(theta) {
     if (theta[1] > 1.5) {
@@ -129,15 +133,15 @@ test_that("a whole program samples every kind of prior that it can state", {
     prior_mvnormal(1:2, diag(2) + 1)
   )
   noise <- vectorized(function(theta) rnorm(nrow(theta)))
-  fit <- nle(prior, noise, 1e5, density_estimator = "linear_gaussian", seed = 1)
+  fit <- nle(prior, noise, 1e5, density_estimator = "linear_gaussian", seed = test_seed())
   draws <- run_cmdstan(stan_code(fit), stan_data(fit, 0), "sample num_samples=4000")
-  exact <- with_seed(1, sample_prior(prior, 1e5))
+  exact <- with_seed(test_seed(), sample_prior(prior, 1e5))
   expect_moments(draws[, paste0("theta.", 1:prior$dim)], colMeans(exact), apply(exact, 2, sd))
 })
 
 test_that("a hierarchical model recovers its subjects' parameters", {
   skip_without_stan()
-  withr::local_seed(1)
+  local_test_seed()
   simulator <- vectorized(function(theta) {
     cbind(rbinom(nrow(theta), 1, plogis(theta)), rlnorm(nrow(theta), theta / 2, 0.5))
   })
@@ -166,9 +170,9 @@ test_that("sampler = \"stan\" agrees with the engine's sampler", {
   skip_without_stan()
   simulator <- function(a, b) c(rpois(1, exp(a)), a + rnorm(1) > 0, rlnorm(1, b), rnorm(1, a))
   prior <- prior_uniform(c(a = -1, b = 0), c(2, 3))
-  fit <- nle(prior, simulator, 2000, hidden = 8, n_transforms = 2, seed = 1)
-  x <- withr::with_seed(1, t(replicate(5, simulator(0.5, 1))))
-  draws <- sample(posterior(fit, x, sampler = "stan", seed = 1), 3000)
+  fit <- nle(prior, simulator, 2000, hidden = 8, n_transforms = 2, seed = test_seed())
+  x <- withr::with_seed(test_seed(), t(replicate(5, simulator(0.5, 1))))
+  draws <- sample(posterior(fit, x, sampler = "stan", seed = test_seed()), 3000)
   own <- draws_at(fit, x)
   expect_moments(draws, colMeans(own), apply(own, 2, sd))
   expect_identical(posterior::nchains(posterior::as_draws(draws)), 4L)

@@ -17,18 +17,18 @@ test_that("the emulator gives atoms their probability, and counts their lattice"
 
 test_that("emulation brings the posterior closer on new simulations", {
   task <- task_slcp()
-  runs <- simulate_for_sbi(task$simulator, task$prior, 2000, seed = 1)
-  fresh <- simulate_for_sbi(task$simulator, task$prior, 2000, seed = 2)
+  runs <- simulate_for_sbi(task$simulator, task$prior, 2000, seed = test_seed())
+  fresh <- simulate_for_sbi(task$simulator, task$prior, 2000, seed = test_seed(2))
   score <- function(fit) mean(engine_log_density(fit$de, fresh$theta, fresh$x, engine_options(2)))
-  emulated <- npe(task$prior, simulations = runs, seed = 1)
-  direct <- npe(task$prior, simulations = runs, emulate = FALSE, seed = 1)
+  emulated <- npe(task$prior, simulations = runs, seed = test_seed())
+  direct <- npe(task$prior, simulations = runs, emulate = FALSE, seed = test_seed())
   expect_gt(score(emulated), score(direct) + 0.5)
   expect_gt(emulated$de$n_emulated, 2000)
   expect_identical(c(direct$de$n_emulated, quick_fit()$de$n_emulated), c(0L, 0L))
 })
 
 test_that("parameters that do not follow the prior are not emulated", {
-  withr::local_seed(1)
+  local_test_seed()
   theta <- rnorm(2000, 2, 0.1)
   expect_warning(fit <- npe(prior_normal(0), theta = theta, x = rnorm(2000, theta)), "not follow")
   expect_identical(fit$de$n_emulated, 0L)

@@ -5,7 +5,9 @@ further_estimators <- list(
   list(density_estimator = "score"),
   list(density_estimator = "mdn", n_ensemble = 3)
 )
-fit_with <- function(method, settings, ...) do.call(method, c(list(...), settings, seed = 1))
+fit_with <- function(method, settings, ...) {
+  do.call(method, c(list(...), settings, seed = test_seed()))
+}
 
 test_that("each estimator finds a curved posterior, and its density is that of its draws", {
   simulator <- vectorized(function(theta) theta[, 2] - theta[, 1]^2 + rnorm(nrow(theta), sd = 0.5))
@@ -13,7 +15,7 @@ test_that("each estimator finds a curved posterior, and its density is that of i
   exact <- dnorm(grid[, 1]) * dnorm(grid[, 2]) * dnorm(-1, grid[, 2] - grid[, 1]^2, 0.5)
   exact <- exact / sum(exact)
   features <- function(theta) cbind(abs(theta[, 1]), theta[, 2])
-  runs <- simulate_for_sbi(simulator, prior_normal(c(0, 0)), 10000, seed = 1)
+  runs <- simulate_for_sbi(simulator, prior_normal(c(0, 0)), 10000, seed = test_seed())
   for (settings in further_estimators) {
     fit <- fit_with(npe, settings, prior_normal(c(0, 0)), simulations = runs, hidden = 24,
                     n_transforms = 2, max_epochs = 50)
@@ -21,14 +23,14 @@ test_that("each estimator finds a curved posterior, and its density is that of i
     mass <- exp(log_prob(post, unname(grid))) * 0.1^2
     expect_near(sum(mass), 1, 0.01)
     expect_lt(sum(abs(mass - exact)) / 2, 0.1)
-    drawn <- features(sample(post, 20000, seed = 1))
+    drawn <- features(sample(post, 20000, seed = test_seed()))
     expect_near(colMeans(drawn), colSums(features(grid) * mass), 0.02)
   }
 })
 
 test_that("each estimator learns a likelihood and a joint density of mixed data", {
   trial <- vectorized(function(theta) cbind(runif(nrow(theta)) < plogis(theta), add_noise(theta)))
-  runs <- simulate_for_sbi(trial, prior_normal(0), 10000, seed = 1)
+  runs <- simulate_for_sbi(trial, prior_normal(0), 10000, seed = test_seed())
   trials <- rbind(c(1, 0.5), c(0, 1))
   theta <- seq(-0.5, 1.5, 0.5)
   exact <- log(dlogis(theta)) + dnorm(0.5, theta, log = TRUE) + dnorm(1, theta, log = TRUE)
@@ -79,9 +81,9 @@ test_that("an ensemble is the mixture of its members, for any number of threads"
 test_that("ensembles of likelihoods and ratios agree with the truth under both samplers", {
   for (method in list(nle, nre)) {
     fit <- method(prior_normal(0), add_noise, 6000, hidden = 12, max_epochs = 20, n_ensemble = 2,
-                  seed = 1)
+                  seed = test_seed())
     for (sampler in c("slice", "nuts")) {
-      draws <- sample(posterior(fit, c(1, 0, 2), sampler = sampler), 2000, seed = 1)
+      draws <- sample(posterior(fit, c(1, 0, 2), sampler = sampler), 2000, seed = test_seed())
       expect_moments(draws, 0.75, 0.5)
     }
   }
@@ -89,20 +91,21 @@ test_that("ensembles of likelihoods and ratios agree with the truth under both s
 
 test_that("each data set of a batch gets its own posterior from an ensemble", {
   fit <- npe(
-    prior_normal(0), add_noise, 4000, hidden = 8, max_epochs = 10, n_ensemble = 3, seed = 1
+    prior_normal(0), add_noise, 4000, hidden = 8, max_epochs = 10, n_ensemble = 3,
+    seed = test_seed()
   )
   x <- seq(-2, 2, length.out = 300)
-  means <- rowMeans(sample_batch(fit, x, 30, seed = 1))
+  means <- rowMeans(sample_batch(fit, x, 30, seed = test_seed()))
   expect_near(coef(lm(means ~ x)), c(0, 0.5), 0.05)
 })
 
 test_that("auto predicts about as well as its best candidate, and says what it chose", {
   task <- task_two_moons()
   fit <- npe(task$prior, task$simulator, 2000, density_estimator = "auto", hidden = 16,
-             max_epochs = 40, seed = 1)
+             max_epochs = 40, seed = test_seed())
   expect_equal(sum(fit$de$candidates$share), 1)
   expect_output(print(fit), "auto, which chose [a-z]+ \\(")
-  fresh <- simulate_for_sbi(task$simulator, task$prior, 2000, seed = 2)
+  fresh <- simulate_for_sbi(task$simulator, task$prior, 2000, seed = test_seed(2))
   loss <- -mean(engine_log_density(fit$de, fresh$theta, fresh$x, engine_options(2)))
   expect_lt(loss, min(fit$de$candidates$val_loss) + 0.15)
   worst <- which.max(fit$de$candidates$val_loss)

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 held_out_loss <- function(fit) {
   rows <- fit$de$held_out
   kept <- lapply(fit$simulations[c("theta", "x")], function(table) table[rows, , drop = FALSE])
@@ -9,9 +11,11 @@ held_out_loss <- function(fit) {
 test_that("best_val_loss is the held-out loss of the weights kept", {
   curved <- function(a, b) c(u = rnorm(1, a^2, 0.3), v = rnorm(1, a * b, 0.3))
   for (n_ensemble in 1:2) {
-    fit <- npe(named_prior, curved, 200, max_epochs = 60, n_ensemble = n_ensemble, seed = 3)
+    fit <- npe(
+      named_prior, curved, 200, max_epochs = 60, n_ensemble = n_ensemble, seed = test_seed(3)
+    )
     expect_near(fit$de$best_val_loss, held_out_loss(fit), 1e-4)
-    ruined <- continue_training(fit, lr = 50, max_epochs = 3, seed = 4)
+    ruined <- continue_training(fit, lr = 50, max_epochs = 3, seed = test_seed(4))
     expect_near(ruined$de$best_val_loss, held_out_loss(ruined), 1e-4)
     expect_near(ruined$de$best_val_loss, fit$de$best_val_loss, 1e-4)
   }
@@ -22,12 +26,14 @@ test_that("a round or an addition of a few simulations gives a fit", {
     for (method in c("apt", "tsnpe")) {
       fit <- npe_sequential(
         named_prior, named_simulator, c(0, 0), 3, c(60, n, n),
-        n_truncation_samples = 1000, method = method, max_epochs = 2, seed = n
+        n_truncation_samples = 1000, method = method, max_epochs = 2, seed = test_seed(n)
       )
       expect_true(is.finite(fit$de$best_val_loss))
     }
-    new <- simulate_for_sbi(named_simulator, named_prior, n, seed = 9)
-    more <- continue_training(quick_fit(n = 10), simulations = new, max_epochs = 2, seed = n)
+    new <- simulate_for_sbi(named_simulator, named_prior, n, seed = test_seed(9))
+    more <- continue_training(
+      quick_fit(n = 10), simulations = new, max_epochs = 2, seed = test_seed(n)
+    )
     expect_identical(more$n_simulations, 10L + n)
   }
 })
@@ -45,11 +51,11 @@ test_that("a time limit in the engine is an error, and not an interrupt", {
     tryCatch(suppressMessages(code), error = conditionMessage, interrupt = function(i) "interrupt")
   }
   limit <- gettext("reached elapsed time limit", domain = "R")
-  simulations <- simulate_for_sbi(add_noise, named_prior, 20000, seed = 5)
+  simulations <- simulate_for_sbi(add_noise, named_prior, 20000, seed = test_seed(5))
   expect_match(
     outcome(npe(named_prior, simulations = simulations, hidden = 1000, max_epochs = 100)), limit
   )
-  fit <- nle(named_prior, add_noise, 100, max_epochs = 1, seed = 6)
+  fit <- nle(named_prior, add_noise, 100, max_epochs = 1, seed = test_seed(6))
   post <- suppressWarnings(posterior(fit, simulations$x[1:2000, ], n_pool = 1e5))
   expect_match(outcome(sample(post, 100)), limit)
   draws <- simulations$x

@@ -1,10 +1,12 @@
+local_test_seed(0)
+
 test_that("the count of weights is that of the trained network", {
   sets <- function(a, b) cbind(rnorm(4, a), rnorm(4, b), 1:4)
   fits <- list(
     quick_fit(n = 50, density_estimator = "nsf", embedding_net = embedding_mlp(3, 5)),
     quick_fit(n = 50, density_estimator = "mdn"),
     quick_fit(simulator = sets, n = 50, embedding_net = embedding_cnn()),
-    nre(named_prior, named_simulator, 50, max_epochs = 1, seed = 2)
+    nre(named_prior, named_simulator, 50, max_epochs = 1, seed = test_seed(2))
   )
   for (de in lapply(fits, `[[`, "de")) {
     widths <- estimator_widths(de)
@@ -33,8 +35,8 @@ test_that("networks over the limit are refused before any simulation", {
 })
 
 test_that("so are those that only wide data take over it", {
-  theta <- withr::with_seed(3, sample_prior(named_prior, 12))
-  x <- withr::with_seed(4, matrix(rnorm(12 * 13000), 12))
+  theta <- withr::with_seed(test_seed(3), sample_prior(named_prior, 12))
+  x <- withr::with_seed(test_seed(4), matrix(rnorm(12 * 13000), 12))
   for (f in list(npe, nre)) {
     expect_input_error(
       f(named_prior, theta = theta, x = x, embedding_net = embedding_mlp(4, 4096)), "over the limit"

@@ -1,6 +1,10 @@
+local_test_seed(0)
+
 # Each of these requests would take gigabytes or hours, were it not refused first.
 post <- posterior(named_fit, 0:1)
-likelihood <- nle(named_prior, named_simulator, 100, density_estimator = "linear", seed = 1)
+likelihood <- nle(
+  named_prior, named_simulator, 100, density_estimator = "linear", seed = test_seed()
+)
 
 test_that("too many draws are refused", {
   expect_input_error(sample_prior(named_prior, 1e9), "`n` asks for .* over the limit")
@@ -79,7 +83,9 @@ test_that("a fit refuses too many outputs at the first runs, and keeps them", {
       rep(a, width)
     }
     expect_input_error(
-      suppressMessages(method(named_prior, simulator, n_simulations = 5000, seed = 1, ...)),
+      suppressMessages(
+        method(named_prior, simulator, n_simulations = 5000, seed = test_seed(), ...)
+      ),
       "takes up to 200 outputs|columns, over the limit"
     )
     expect_lte(calls, 1000)
