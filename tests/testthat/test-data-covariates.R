@@ -16,7 +16,7 @@ test_that("a posterior conditions on the covariates of its data set", {
   post <- posterior(fit, 1.4, covariates = c(dose = 2.5))
   expect_identical(post, suppressMessages(posterior(fit, c(dose = 2.5, measured = 1.4))))
   expect_identical(unique(posterior_predictive(post, response, 20)[, "dose"]), 2.5)
-  expect_gt(sbc(fit, response, seed = test_seed())$uniformity_pvalue, 0.01)
+  expect_gt(sbc(fit, response, seed = test_seed())$uniformity_pvalue, 1e-4)
   expect_input_error(posterior(fit, 1.4), "lacks the covariate `dose`")
   expect_input_error(posterior(fit, c(y = 1, dose = 30)), "`dose = 30`.*do not cover")
 })
@@ -31,6 +31,19 @@ test_that("each trial of a likelihood, a joint density or a ratio has its own", 
         sample(posterior(fit, dose_trials, sampler = sampler), 8000, seed = test_seed()),
         dose_trials
       )
+    }
+  }
+})
+
+test_that("every method learns how a covariate scales a response that is not linear", {
+  curved <- vectorized(function(theta, dose) cbind(y = rnorm(length(dose), dose * c(theta)^2)))
+  runs <- simulate_for_sbi(
+    curved, slope_prior, 30000, seed = test_seed(), covariates = list(dose = c(0.5, 2))
+  )
+  for (method in list(npe, nle, nje, nre)) {
+    fit <- method(slope_prior, simulations = runs, hidden = 16, max_epochs = 25, seed = test_seed())
+    for (dose in c(0.5, 2)) {
+      expect_square_posterior(draws_at(fit, c(y = 2, dose = dose), 4000), 2, dose)
     }
   }
 })

@@ -20,6 +20,13 @@ test_that("a fit trained with gaps gives the exact posterior of what was observe
   expect_input_error(posterior(fit, c(1, Inf, NA)), "must be finite")
 })
 
+test_that("so it does where the posterior is far from Gaussian", {
+  twice <- vectorized(function(theta) cbind(noisy_square(theta), noisy_square(theta)))
+  fit <- npe(prior_normal(0), twice, 30000, missing = TRUE, hidden = 16, max_epochs = 30,
+             seed = test_seed())
+  for (x in list(c(2, 1), c(NA, 2))) expect_square_posterior(draws_at(fit, x), x[!is.na(x)])
+})
+
 test_that("gaps in a set are learned too", {
   fit <- npe(prior_normal(0), function(theta) rnorm(8, theta), 4000, missing = TRUE, hidden = 16,
              embedding_net = embedding_deepset(4, 8), max_epochs = 25, seed = test_seed())

@@ -11,11 +11,10 @@ set_fit <- quick_fit(mu_prior, two_columns, embedding_net = small_set)
 one_set <- data.frame(y = c(0.5, 1, -0.2), z = c(1, 0.4, 2))
 
 test_that("one DeepSet fit is right for few rows and for many", {
-  fit <- npe(mu_prior, normal_rows, 5000, embedding_net = small_set, hidden = 16, max_epochs = 30,
+  fit <- npe(mu_prior, normal_rows, 20000, embedding_net = small_set, hidden = 16, max_epochs = 40,
              seed = test_seed())
-  local_test_seed()
   for (n in c(3, 20)) {
-    y <- rnorm(n, 0.8)
+    y <- qnorm(ppoints(n), 0.8)
     expect_moments(draws_at(fit, y), sum(y) / (n + 1), sqrt(1 / (n + 1)))
   }
   by_row <- rbind(a = y, b = -y)
@@ -29,36 +28,37 @@ test_that("one DeepSet fit is right for few rows and for many", {
 test_that("a DeepSet learns what means and sds do not show", {
   # The rows have the same margins whatever the correlation.
   simulator <- function(rho) {
-    u <- rnorm(30)
-    cbind(u, v = rho * u + sqrt(1 - rho^2) * rnorm(30))
+    u <- rnorm(10)
+    cbind(u, v = rho * u + sqrt(1 - rho^2) * rnorm(10))
   }
-  fit <- npe(prior_uniform(c(rho = -0.8), 0.8), simulator, 4000, hidden = 16, max_epochs = 30,
+  fit <- npe(prior_uniform(c(rho = -0.7), 0.7), simulator, 12000, hidden = 16, max_epochs = 30,
              embedding_net = embedding_deepset(8, 16), seed = test_seed())
-  x <- withr::with_seed(test_seed(), simulator(0.3))
-  rho <- seq(-0.8, 0.8, 0.005)
-  weight <- sapply(rho, function(r) prod(dnorm(x[, 2], r * x[, 1], sqrt(1 - r^2))))
-  exact <- cov.wt(cbind(rho), weight, method = "ML")
-  draws <- draws_at(fit, x)
-  expect_near(mean(draws), exact$center, 0.3 * sqrt(exact$cov))
-  expect_near(sd(draws) / sqrt(exact$cov), 1, 0.2)
-  expect_equal(log_prob(posterior(fit, x[30:1, ]), 0.3), log_prob(posterior(fit, x), 0.3),
+  sets <- withr::with_seed(test_seed(2), lapply(runif(50, -0.7, 0.7), simulator))
+  expect_posteriors(fit, sets, seq(-0.69, 0.69, 0.02), function(rho, x) {
+    sum(dnorm(x[, "v"], rho * x[, "u"], sqrt(1 - rho^2), log = TRUE))
+  })
+  x <- sets[[1]]
+  expect_equal(log_prob(posterior(fit, x[10:1, ]), 0.3), log_prob(posterior(fit, x), 0.3),
                tolerance = 1e-4)
 })
 
-test_that("the CNN and the GRU learn an autoregression's exact posterior", {
-  series <- function(phi) c(stats::filter(rnorm(sample(20:40, 1)), phi, "recursive"))
-  prior <- prior_uniform(c(phi = -0.7), 0.7)
-  runs <- simulate_for_sbi(function(phi) cbind(series(phi)), prior, 4000, seed = test_seed())
-  x <- withr::with_seed(test_seed(2), series(0.2))
-  phi <- seq(-0.7, 0.7, 0.005)
-  weight <- sapply(phi, function(p) prod(dnorm(x, p * c(0, x[-length(x)]))))
-  exact <- cov.wt(cbind(phi), weight, method = "ML")
+test_that("the CNN and the GRU learn how one series leads another", {
+  # Each column by itself is white noise. So neither its moments and autocorrelations, which every
+  # network is given, nor the rows as a set show the sign of `b`.
+  earlier <- function(u) c(0, u[-length(u)])
+  simulator <- function(b) {
+    u <- rnorm(sample(6:9, 1))
+    cbind(u, v = b * earlier(u) + rnorm(length(u)))
+  }
+  prior <- prior_normal(c(b = 0), 0.4)
+  runs <- simulate_for_sbi(simulator, prior, 20000, seed = test_seed())
+  sets <- simulate_for_sbi(simulator, prior, 60, seed = test_seed(2))$x
   for (embedding in list(embedding_cnn(8, 8, 2), embedding_gru(8))) {
     fit <- npe(prior, simulations = runs, embedding_net = embedding, hidden = 16, max_epochs = 50,
                seed = test_seed())
-    draws <- draws_at(fit, x)
-    expect_near(mean(draws), exact$center, 0.3 * sqrt(exact$cov))
-    expect_near(sd(draws) / sqrt(exact$cov), 1, 0.2)
+    expect_posteriors(fit, sets, seq(-2, 2, 0.04), function(b, x) {
+      dnorm(b, 0, 0.4, log = TRUE) + sum(dnorm(x[, "v"], b * earlier(x[, "u"]), log = TRUE))
+    })
   }
 })
 

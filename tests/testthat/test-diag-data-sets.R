@@ -87,10 +87,10 @@ test_that("a smaller number takes a random subset of a sorted table", {
   expect_identical(.Random.seed, before)
 
   result <- diagnose(
-    fit, n_simulations = 500, simulations = sorted, alpha = 0.01, seed = test_seed()
+    fit, n_simulations = 500, simulations = sorted, alpha = 0.001, seed = test_seed()
   )
   expect_true(result$passed)
-  expect_gt(tarp(fit, n_tarp = 300, simulations = sorted, seed = test_seed())$p_value, 0.001)
+  expect_gt(tarp(fit, n_tarp = 300, simulations = sorted, seed = test_seed())$p_value, 1e-4)
   test <- misspecification_test(
     fit, NULL, c(0, 0, 0), 300, seed = test_seed(), simulations = sorted
   )

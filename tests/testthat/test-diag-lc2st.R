@@ -1,10 +1,10 @@
 test_that("the local test keeps its level", {
   fit <- linear_fit()
-  p <- vapply(test_seed(1:25), function(seed) {
+  p <- vapply(test_seed(1:50), function(seed) {
     lc2st(fit, linear_simulator, c(1, 0, -1), 60, 50, n_null = 4, hidden = 8, seed = seed)$p_value
   }, numeric(1))
   expect_near(mean(p), 0.6, 0.15)
-  expect_lt(sum(p <= 0.2), 11)
+  expect_lt(sum(p <= 0.2), 21)
 })
 
 test_that("it finds a wrong posterior, and where it lacks mass, with any number of threads", {

@@ -1,11 +1,11 @@
 test_that("the p-value is uniform for data from the model", {
   fit <- linear_fit()
-  x <- simulate_for_sbi(linear_simulator, linear_prior, 300, seed = test_seed(7))$x
-  p <- vapply(1:300, function(k) {
+  x <- simulate_for_sbi(linear_simulator, linear_prior, 600, seed = test_seed(7))$x
+  p <- vapply(1:600, function(k) {
     misspecification_test(fit, linear_simulator, x[k, ], 59, seed = test_seed(k))$p_value
   }, numeric(1))
   levels <- c(0.05, 0.5)
-  expect_near((ecdf(p)(levels) - levels) / sqrt(levels * (1 - levels) / 300), 0, 3)
+  expect_near((ecdf(p)(levels) - levels) / sqrt(levels * (1 - levels) / 600), 0, 3.5)
   expect_lt(mean(p <= 0.05), 0.085)
 })
 

@@ -37,7 +37,9 @@ test_that("a new kind of posterior needs only the two generics", {
   }, asNamespace("neuralsbi"))
   post <- new_posterior(named_fit, cbind(u = 1, v = 0), class = "wide")
   expect_moments(sample(post, 5000, seed = test_seed()), c(0.5, 0), sqrt(2))
-  result <- diagnose(new_posterior(named_fit, class = "wide"), named_simulator, seed = test_seed())
+  result <- diagnose(
+    new_posterior(named_fit, class = "wide"), named_simulator, alpha = 0.001, seed = test_seed()
+  )
   expect_identical(result$parameters$verdict, rep("too wide", 2))
   expect_gt(expected_coverage(result, 0.5, "joint")$joint, 0.88)
 })

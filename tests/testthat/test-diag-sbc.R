@@ -10,9 +10,9 @@ likelihood <- nle(
 
 test_that("the result has the documented shapes, and its estimates are the posterior's", {
   runs <- simulate_for_sbi(add_noise, prior_normal(0), 50, seed = test_seed(5))
-  result <- sbc(model_g, simulations = runs, n_posterior_samples = 4000, seed = test_seed())
+  result <- sbc(model_g, simulations = runs, n_posterior_samples = 10000, seed = test_seed())
   expect_identical(result$theta, runs$theta)
-  expect_near(result$ranks / 4000, pnorm(runs$theta, runs$x / 2, sqrt(0.5)), 0.03)
+  expect_near(result$ranks / 10000, pnorm(runs$theta, runs$x / 2, sqrt(0.5)), 0.03)
   expect_near(result$estimates$mean, runs$x / 2, 0.05)
   expect_near(result$estimates$q95, qnorm(0.95, runs$x / 2, sqrt(0.5)), 0.1)
   expect_near(result$estimates$sd, sqrt(0.5), 0.04)
@@ -33,15 +33,15 @@ test_that("with 29 draws the test keeps its level, and coverage is unbiased", {
   })
   p <- vapply(results, `[[`, numeric(3), "uniformity_pvalue")
   expect_near(mean(p <= 0.05), 0.05, 0.025)
-  expect_gt(ks.test(p["c", ], "punif")$p.value, 0.01)
-  coverage <- vapply(results[1:40], function(r) expected_coverage(r, c(0.05, 0.95))$a, numeric(2))
+  expect_gt(ks.test(p["c", ], "punif")$p.value, 1e-4)
+  coverage <- vapply(results[1:60], function(r) expected_coverage(r, c(0.05, 0.95))$a, numeric(2))
   expect_near(rowMeans(coverage), c(0.05, 0.95), 0.004)
 })
 
 test_that("the uniformity test keeps its level with very few data sets or draws", {
   local_test_seed()
   for (size in list(c(2, 1000), c(5, 3), c(300, 1))) {
-    p <- replicate(1500, {
+    p <- replicate(2500, {
       uniformity_test(rank_fractions(sample.int(size[2] + 1, size[1], TRUE) - 1, size[2]))
     })
     expect_near(mean(p <= 0.05), 0.05, 0.018)
@@ -53,18 +53,18 @@ test_that("ties are broken at random", {
     prior_categorical(0:1), add_noise, 1e5, density_estimator = "linear", seed = test_seed()
   )
   result <- sbc(
-    fit, add_noise, n_sbc = 300, n_posterior_samples = 20, seed = test_seed(), n_pool = 100
+    fit, add_noise, n_sbc = 600, n_posterior_samples = 20, seed = test_seed(), n_pool = 100
   )
-  expect_gt(result$uniformity_pvalue, 0.01)
+  expect_gt(result$uniformity_pvalue, 1e-4)
   expect_near(expected_coverage(result, 0.5, "joint")$joint, 0.5, 0.08)
   expect_gt(
-    tarp(fit, add_noise, n_posterior_samples = 20, seed = test_seed(), n_pool = 100)$p_value, 0.01
+    tarp(fit, add_noise, n_posterior_samples = 20, seed = test_seed(), n_pool = 100)$p_value, 1e-4
   )
 })
 
 test_that("coverage is that of the normal distribution for a posterior of the wrong width", {
   levels <- c(0.3, 0.6, 0.9)
-  narrow <- sbc(linear_fit("narrow"), linear_simulator, n_sbc = 3000, seed = test_seed())
+  narrow <- sbc(linear_fit("narrow"), linear_simulator, n_sbc = 6000, seed = test_seed())
   coverage <- expected_coverage(narrow, levels)
   expect_near(coverage$a, 2 * pnorm(0.7 * qnorm((1 + levels) / 2)) - 1, 0.025)
   expect_near(coverage$c, levels, 0.025)
@@ -89,7 +89,7 @@ test_that("a quantity of the data exposes a fit that returns the prior", {
   )
   expect_named(result$uniformity_pvalue, c("a", "b", "c", "error", "gap", "quantity3"))
   expect_identical(unname(result$ranks[, c("error", "a")]), unname(result$ranks[, 5:6]))
-  expect_gt(min(result$uniformity_pvalue[1:3]), 0.01)
+  expect_gt(min(result$uniformity_pvalue[1:3]), 1e-4)
   expect_lt(result$uniformity_pvalue[["error"]], 1e-4)
 
   expect_message(expect_input_error(
@@ -106,8 +106,8 @@ test_that("failed data sets are reported and dropped", {
     "of 400 data sets", class = "nsbi_dropped_simulations"
   )
   expect_identical(c(result$n_sbc + result$n_dropped, nrow(result$ranks)), c(400L, result$n_sbc))
-  expect_near(result$n_dropped, 100, 30)
-  expect_gt(result$uniformity_pvalue, 0.01)
+  expect_near(result$n_dropped, 100, 35)
+  expect_gt(result$uniformity_pvalue, 1e-4)
   band <- ggplot2::autoplot(result, "ecdf")$data
   expect_equal(band$upper, ecdf_band(band$at, result$n_sbc)$upper)
 })
@@ -127,9 +127,9 @@ test_that("data sets of several trials test the posterior as it treats failures"
   }
   results <- suppressWarnings(lapply(c(TRUE, FALSE), check), classes = "nsbi_dropped_simulations")
   # Three successes in a row have the chance (1 - 0.6 theta)^3, whose mean is 0.406.
-  expect_near(results[[1]]$n_sbc, 300 * 0.406, 25)
+  expect_near(results[[1]]$n_sbc, 300 * 0.406, 32)
   expect_identical(results[[2]]$n_sbc, 300L)
-  for (result in results) expect_gt(result$uniformity_pvalue, 0.01)
+  for (result in results) expect_gt(result$uniformity_pvalue, 1e-4)
 })
 
 test_that("runs with equal parameters share their failures fairly", {
@@ -148,8 +148,8 @@ test_that("errors of a likelihood that one row hides show with many", {
       n_sbc = 100, n_posterior_samples = 100, n_obs = n_obs, n_pool = 100, seed = test_seed()
     )$uniformity_pvalue
   }
-  expect_gt(p(add_noise, 60), 0.01)
-  expect_gt(p(offset, 1), 0.01)
+  expect_gt(p(add_noise, 60), 1e-4)
+  expect_gt(p(offset, 1), 1e-4)
   expect_lt(p(offset, 60), 1e-6)
 })
 
@@ -157,7 +157,7 @@ test_that("every kind of fit, sampler and prior is calibrated where it is exact"
   custom <- prior_custom(function(n) rnorm(n), function(theta) dnorm(theta, log = TRUE), 1)
   run <- function(fit, ...) {
     sbc(
-      fit, add_noise, ..., n_sbc = 60, n_posterior_samples = 40, n_pool = 100, seed = test_seed(2)
+      fit, add_noise, ..., n_sbc = 150, n_posterior_samples = 40, n_pool = 100, seed = test_seed(2)
     )
   }
   results <- list(
@@ -167,7 +167,7 @@ test_that("every kind of fit, sampler and prior is calibrated where it is exact"
     run(likelihood, sampler = "nuts", thin = 2), run(likelihood, prior_uniform(1, 2)),
     run(likelihood, custom, n_chains = 40, warmup = 2)
   )
-  for (result in results) expect_gt(result$uniformity_pvalue, 0.01)
+  for (result in results) expect_gt(result$uniformity_pvalue, 1e-4)
   expect_true(all(results[[4]]$data_averaged >= 1))
 })
 

@@ -2,16 +2,16 @@ test_that("TARP follows the diagonal for an exact posterior, and leaves it for a
   for (references in c("uniform", "prior")) {
     run <- function(fault) {
       tarp(
-        linear_fit(fault), linear_simulator, linear_prior, 3000, 29, references, seed = test_seed()
+        linear_fit(fault), linear_simulator, linear_prior, 8000, 29, references, seed = test_seed()
       )
     }
     result <- run("exact")
     expect_identical(result$ecp[c(1, 21)], c(0, 1))
     expect_near(result$ecp, seq(0, 1, by = 0.05), 0.025)
-    expect_length(result$coverage_values, 3000)
+    expect_length(result$coverage_values, 8000)
     expect_lt(run("narrow")$p_value, 1e-6)
   }
-  expect_output(expect_invisible(print(result)), "3,000")
+  expect_output(expect_invisible(print(result)), "8,000")
   expect_input_error(tarp(named_fit, never_called, references = "data"), "`references`")
 })
 

@@ -11,6 +11,8 @@ expect_same_training <- function(fitter, ...) {
   expect_identical(torch[c("backend", "device")], list(backend = "torch", device = device))
   expect_identical(names(torch$de), names(native$de))
   expect_equal(torch$de$history, native$de$history, tolerance = 1e-3)
+  # Two backends that both left the weights alone would agree too.
+  expect_gt(sd(utils::tail(torch$de$history$val_loss, 3)), 0)
   invisible(torch)
 }
 
@@ -81,18 +83,17 @@ test_that("so does every embedding and way of training", {
 
 test_that("a fit from LibTorch finds the exact posterior, and needs no LibTorch afterwards", {
   skip_if_not(has_torch)
-  fit <- npe(prior_normal(c(0, 0)), add_noise, 2000, max_epochs = 15, emulate = TRUE,
+  fit <- npe(prior_normal(0), noisy_square, 10000, hidden = 12, max_epochs = 15, emulate = TRUE,
              seed = test_seed(),
              backend = "torch", device = device)
   file <- withr::local_tempfile()
   saveRDS(fit, file)
   later <- callr::r(args = list(file, test_seed()), function(file, seed) {
-    draws <- neuralsbi::sample(neuralsbi::posterior(readRDS(file), c(1, -1)), 20000, seed = seed)
+    draws <- neuralsbi::sample(neuralsbi::posterior(readRDS(file), 2), 20000, seed = seed)
     list(draws = draws, is_loaded = "executor" %in% names(getLoadedDLLs()))
   })
   expect_false(later$is_loaded)
-  expect_near(colMeans(later$draws), c(0.5, -0.5), 0.08)
-  expect_near(apply(later$draws, 2, sd), sqrt(0.5), 0.06)
+  expect_square_posterior(later$draws, 2)
 
   likelihood <- nle(named_prior, named_simulator, 300, max_epochs = 2, backend = "torch")
   expect_match(paste(stan_code(likelihood), collapse = "\n"), "_lpdf")

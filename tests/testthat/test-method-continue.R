@@ -19,14 +19,14 @@ test_that("more epochs finish a fit that had barely begun, also after saving", {
 
 test_that("more simulations join the old ones, and never repeat them", {
   for (method in list(npe, nle, nje, nre)) {
-    first <- method(prior_g, add_noise, 100, hidden = 12, max_epochs = 3, seed = test_seed())
-    fit <- continue_training(first, add_noise, 5000, max_epochs = 20, seed = test_seed())
+    first <- method(prior_g, noisy_square, 100, hidden = 12, max_epochs = 3, seed = test_seed())
+    fit <- continue_training(first, noisy_square, 12000, max_epochs = 30, seed = test_seed())
     expect_identical(class(fit), class(first))
-    expect_identical(fit$n_simulations, 5100L)
+    expect_identical(fit$n_simulations, 12100L)
     expect_identical(anyDuplicated(fit$simulations$theta), 0L)
-    expect_moments(draws_at(fit, 1, 4000), 0.5, sqrt(0.5))
+    expect_square_posterior(draws_at(fit, 2, 4000), 2)
   }
-  given <- simulate_for_sbi(add_noise, prior_g, 50, seed = test_seed(2))
+  given <- simulate_for_sbi(noisy_square, prior_g, 50, seed = test_seed(2))
   expect_identical(
     continue_training(first, simulations = given, max_epochs = 1)$n_simulations, 150L
   )
@@ -51,21 +51,21 @@ test_that("online training sees each simulation once, and counts them", {
   seen <- list()
   simulator <- vectorized(function(theta) {
     seen[[length(seen) + 1]] <<- theta
-    ifelse(theta > 2.5, NA, add_noise(theta))
+    ifelse(abs(theta) > 2.8, NA, noisy_square(theta))
   })
   train <- function(method, ...) {
     seen <<- list()
     suppressWarnings(classes = "nsbi_dropped_simulations", {
-      method(prior_g, simulator, 400, hidden = 12, max_epochs = 60, patience = Inf, online = TRUE,
+      method(prior_g, simulator, 1000, hidden = 12, max_epochs = 45, patience = Inf, online = TRUE,
              seed = test_seed(), ...)
     })
   }
   for (method in list(npe, nle, nre)) {
     fit <- train(method)
-    expect_gte(fit$n_simulations, 60 * 355)
+    expect_gte(fit$n_simulations, 45 * 880)
     expect_equal(fit$n_simulations + fit$n_dropped, length(unlist(seen)))
     expect_identical(anyDuplicated(unlist(seen)), 0L)
-    expect_moments(draws_at(fit, 0, 4000), 0, sqrt(0.5))
+    expect_square_posterior(draws_at(fit, 2, 4000), 2)
   }
   expect_identical(train(npe, threads = 1)$de, train(npe, threads = 2)$de)
   more <- continue_training(

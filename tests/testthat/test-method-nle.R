@@ -22,6 +22,17 @@ test_that("a linear-Gaussian likelihood is least squares, row by row and in sum"
   expect_input_error(log_lik(fit, theta, 1:3), "`x` is a vector of 3")
 })
 
+test_that("a likelihood and a joint density learn a mean that is not linear", {
+  runs <- simulate_for_sbi(noisy_square, prior_normal(0), 20000, seed = test_seed())
+  for (method in list(nle, nje)) {
+    for (estimator in neural_estimators) {
+      fit <- method(prior_normal(0), simulations = runs, density_estimator = estimator, hidden = 12,
+                    max_epochs = 30, seed = test_seed())
+      expect_square_posterior(draws_at(fit, c(2, 1), 4000), c(2, 1))
+    }
+  }
+})
+
 test_that("a skewed likelihood is right in one dimension", {
   simulator <- vectorized(function(theta) rexp(nrow(theta), theta))
   for (estimator in neural_estimators) {

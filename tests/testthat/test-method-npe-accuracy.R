@@ -8,7 +8,7 @@ fit_to <- function(prior, simulator, n = 10000, ...) {
 noisy <- function(mean, sd = 1) rnorm(length(mean), mean, sd)
 
 test_that("mass beside a bound stays inside it", {
-  fit <- fit_to(prior_uniform(0, 1), function(p) rbinom(length(p), 20, p))
+  fit <- fit_to(prior_uniform(0, 1), function(p) rbinom(length(p), 20, p), 40000)
   draws <- draws_at(fit, 0)
   expect_identical(nrow(draws), 20000L)
   expect_true(all(draws > 0 & draws < 1) && !anyDuplicated(draws[, 1]))
@@ -37,7 +37,7 @@ test_that("the default finds two modes beside another parameter", {
 
 test_that("a few huge values do not flatten the rest", {
   fit <- fit_to(prior_uniform(-5, 16), function(th) rpois(length(th), exp(th)), 20000)
-  expect_moments(draws_at(fit, 3), digamma(3), sqrt(trigamma(3)))
+  expect_posteriors(fit, c(1, 3, 10, 30), seq(-4.99, 6, 0.02), function(th, x) x * th - exp(th))
 })
 
 test_that("the units of data and parameters do not matter", {
@@ -68,7 +68,9 @@ test_that("constant columns are named and ignored", {
 
 test_that("densities carry their Jacobian", {
   for (estimator in all_estimators) {
-    fit <- fit_to(prior_lognormal(), function(th) noisy(log(th)), density_estimator = estimator)
+    fit <- fit_to(
+      prior_lognormal(), function(th) noisy(log(th)), 30000, density_estimator = estimator
+    )
     post <- posterior(fit, 1)
     expect_near(log_prob(post, exp(0.5)), -1.072, 0.08)
     expect_near(integrate(function(th) exp(log_prob(post, th)), 0, Inf)$value, 1, 1e-3)

@@ -28,19 +28,21 @@ test_that("every estimator finds a correlated Gaussian posterior", {
   }
 })
 
+test_that("every network finds a posterior that the linear answer gets wrong", {
+  runs <- simulate_for_sbi(noisy_square, prior_normal(0), 15000, seed = test_seed())
+  draws <- function(...) draws_at(npe(prior_normal(0), simulations = runs, ...), 2)
+  for (estimator in neural_estimators) {
+    expect_square_posterior(
+      draws(density_estimator = estimator, hidden = 12, max_epochs = 30, seed = test_seed()), 2
+    )
+  }
+  expect_moments(draws(density_estimator = "linear_gaussian"), 0, 1)
+})
+
 test_that("an embedding learns a summary that is not linear", {
-  # Twenty normal values with a gamma prior on their precision
-  simulator <- vectorized(
-    function(theta) matrix(rnorm(20 * nrow(theta)), ncol = 20) / sqrt(theta[, 1])
-  )
-  fit <- npe(
-    prior_gamma(3, 3), simulator, 20000, embedding_net = embedding_mlp(4), seed = test_seed()
-  )
-  x_obs <- withr::with_seed(test_seed(), rnorm(20, sd = 0.8))
-  rate <- 3 + sum(x_obs^2) / 2
-  draws <- draws_at(fit, x_obs)
-  expect_near(mean(draws), 13 / rate, 0.5 * sqrt(13) / rate)
-  expect_near(sd(draws) * rate / sqrt(13), 1, 0.25)
+  fit <- npe(precision_prior, six_normals, 30000, embedding_net = embedding_mlp(4), hidden = 16,
+             max_epochs = 30, seed = test_seed())
+  expect_precision_posteriors(fit)
   expect_identical(dim(fit$de$weights$embedding.output), c(65L, 4L))
 
   linear <- quick_fit(embedding_net = embedding_mlp(1, hidden = NULL))
@@ -120,7 +122,8 @@ test_that("simulations made earlier are matched by name, and failed rows are dro
   expect_identical(gappy$n_dropped, 2L)
 
   colnames(runs$theta) <- c("p", "q")
-  expect_identical(fit(simulations = runs)$param_names, c("p", "q"))
+  expect_match(capture_messages(renamed <- fit(simulations = runs)), "by position")
+  expect_identical(renamed$param_names, c("p", "q"))
   expect_input_error(fit(theta = runs$theta), "Give both")
   expect_input_error(fit(theta = runs$theta, x = runs$x[-1, ]), "300 rows and `x` has 299")
 })
@@ -146,7 +149,7 @@ test_that("every argument is checked before a simulation is spent", {
     n_components = 0, n_transforms = NA, hidden = c(10, -1), hidden = rep(4096, 8), n_bins = 1,
     tail_bound = 0, embedding_net = "mlp", max_epochs = 0, batch_size = "all", lr = Inf,
     validation_fraction = 1, patience = -1, n_restarts = 1:2, clip_grad_norm = 0,
-    standardize = NA, device = "cuda", seed = "one", verbose = 2, threads = 0, sim_args = 1,
+    standardize = NA, device = "abacus", seed = "one", verbose = 2, threads = 0, sim_args = 1,
     simulations = 1, emulate = "yes"
   )
   for (k in seq_along(wrong)) {

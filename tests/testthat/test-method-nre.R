@@ -1,4 +1,4 @@
-runs <- simulate_for_sbi(add_noise, prior_normal(0), 10000, seed = test_seed())
+runs <- simulate_for_sbi(add_noise, prior_normal(0), 20000, seed = test_seed())
 exact_ratio <- function(theta, x) dnorm(x, theta, log = TRUE) - dnorm(x, 0, sqrt(2), log = TRUE)
 theta <- c(-0.5, 0.5, 1.5)
 
@@ -11,6 +11,18 @@ test_that("every classifier finds the posterior of several trials", {
   expect_near(log_ratio(fit, cbind(theta), 1), exact_ratio(theta, 1), 0.06)
 })
 
+test_that("each network and loss learns a ratio that is not Gaussian", {
+  squares <- simulate_for_sbi(noisy_square, prior_normal(0), 20000, seed = test_seed())
+  finds <- function(...) {
+    fit <- nre(prior_normal(0), simulations = squares, hidden = 16, seed = test_seed(), ...)
+    expect_square_posterior(draws_at(fit, 2, 4000), 2)
+  }
+  finds(max_epochs = 30)
+  finds(classifier = "mlp", loss = "binary", max_epochs = 30)
+  # The penalty that balances the classes slows training.
+  finds(loss = "balanced", max_epochs = 150, patience = Inf)
+})
+
 test_that("the binary and balanced losses give a normalised ratio", {
   for (loss in c("binary", "balanced")) {
     fit <- nre(prior_normal(0), simulations = runs, loss = loss, seed = test_seed())
@@ -19,28 +31,21 @@ test_that("the binary and balanced losses give a normalised ratio", {
 })
 
 test_that("an embedding summarises the data, and sorted simulations still give contrasts", {
-  wide <- simulate_for_sbi(
-    function(th) rnorm(10, th, sqrt(10)), prior_normal(0), 10000, seed = test_seed()
-  )
+  wide <- simulate_for_sbi(six_normals, precision_prior, 30000, seed = test_seed())
   sorted <- order(wide$theta)
-  fit <- nre(
-    prior_normal(0),
-    theta = wide$theta[sorted], x = wide$x[sorted, ], embedding_net = embedding_mlp(2, 8),
-    seed = test_seed(),
-    emulate = FALSE
-  )
-  expect_moments(draws_at(fit, 1 + 3 * qnorm(ppoints(10)), 4000), 0.5, sqrt(0.5))
-  expect_near(diff(log_ratio(fit, cbind(0:1), 1 + 3 * qnorm(ppoints(10)))), 0.5, 0.2)
+  fit <- nre(precision_prior, theta = wide$theta[sorted], x = wide$x[sorted, ], hidden = 16,
+             embedding_net = embedding_mlp(2, 32), max_epochs = 30, seed = test_seed())
+  expect_precision_posteriors(fit)
+  # The squares sum to 6, so doubling the precision from 0.6 adds 3 log(2) - 1.8.
+  expect_near(diff(log_ratio(fit, cbind(c(0.6, 1.2)), rep(c(1, -1), 3))), 3 * log(2) - 1.8, 0.2)
 })
 
 test_that("a ratio is learned where the posterior is a ten-thousandth of the prior", {
   simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = 0.002))
   fit <- nre(
-    prior_uniform(c(0, 0), 1), simulator, 20000, hidden = 16, max_epochs = 40, seed = test_seed()
+    prior_uniform(c(0, 0), 1), simulator, 80000, hidden = 16, max_epochs = 40, seed = test_seed()
   )
-  draws <- draws_at(fit, c(0.4, 0.7), 2000)
-  expect_near(colMeans(draws), c(0.4, 0.7), 0.002)
-  expect_lt(max(apply(draws, 2, sd)), 0.004)
+  expect_moments(draws_at(fit, c(0.4, 0.7), 4000), c(0.4, 0.7), 0.002)
 })
 
 test_that("a fit is the same on any number of threads, with more atoms than rows", {

@@ -30,6 +30,34 @@ test_that("rounds do not narrow the posterior", {
   }
 })
 
+test_that("later rounds improve on the first, and on one round of the same cost", {
+  # The posterior spans a fiftieth of the prior, and the mean's slope there is not its average.
+  wave <- function(theta) theta + 0.4 * sin(2 * theta)
+  simulator <- vectorized(function(theta) rnorm(length(theta), wave(theta), 0.1))
+  grid <- seq(-9.995, 9.995, 0.01)
+  exact <- proportions(dnorm(3, wave(grid), 0.1))
+  for (method in sequential_methods) {
+    total_variation <- function(budget) {
+      fit <- method(prior_uniform(-10, 10), simulator, 3, length(budget), budget, hidden = 16,
+                    max_epochs = 40, seed = test_seed())
+      sum(abs(proportions(exp(log_prob(posterior(fit), cbind(grid)))) - exact)) / 2
+    }
+    last <- total_variation(c(500, 2000, 4000))
+    expect_lt(last, 0.12)
+    expect_lt(last, total_variation(500) / 3)
+    expect_lt(last, total_variation(6500) / 2)
+  }
+})
+
+test_that("a later round trains, and keeps both modes", {
+  # The first round is too short to leave the linear answer.
+  for (method in sequential_methods) {
+    fit <- method(prior_g, noisy_square, 2, 2, c(200, 10000), hidden = 12, max_epochs = 30,
+                  seed = test_seed())
+    expect_square_posterior(own_draws(fit), 2)
+  }
+})
+
 test_that("rounds do not drift to where the simulator fails", {
   fails_above_zero <- vectorized(function(theta) ifelse(theta > 0, NA, add_noise(theta)))
   for (method in sequential_methods) {

@@ -205,7 +205,14 @@ test_that("an error in a vectorized batch drops only the rows that cause it", {
 
 test_that("the summary of warnings shows those that differ", {
   simulator <- function(a, b) is.null(warning(if (a > 0) "{high}" else "low"))
-  expect_warning(simulate(simulator), "20 warnings.*1: low.*simulation 2: \\{high\\}")
+  is_high <- simulate(identity)$theta[, "a"] > 0
+  said <- ifelse(is_high, "\\{high\\}", "low")
+  other <- match(!is_high[1], is_high)
+  expect_warning(
+    simulate(simulator), sprintf(
+      "20 warnings.*1: %s.*simulation %d: %s", said[1], other, said[other]
+    )
+  )
   withr::local_options(warn = 2)
   expect_error(simulate(simulator), "Simulation 1 ", class = "nsbi_sim_error")
 })

@@ -80,11 +80,12 @@ test_that("an ensemble is the mixture of its members, for any number of threads"
 
 test_that("ensembles of likelihoods and ratios agree with the truth under both samplers", {
   for (method in list(nle, nre)) {
-    fit <- method(prior_normal(0), add_noise, 6000, hidden = 12, max_epochs = 20, n_ensemble = 2,
+    fit <- method(prior_normal(0), noisy_square, 12000, hidden = 12, max_epochs = 25,
+                  n_ensemble = 2,
                   seed = test_seed())
     for (sampler in c("slice", "nuts")) {
-      draws <- sample(posterior(fit, c(1, 0, 2), sampler = sampler), 2000, seed = test_seed())
-      expect_moments(draws, 0.75, 0.5)
+      draws <- sample(posterior(fit, c(1, 2), sampler = sampler), 4000, seed = test_seed())
+      expect_square_posterior(draws, c(1, 2))
     }
   }
 })
