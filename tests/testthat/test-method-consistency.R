@@ -12,7 +12,7 @@ quiet_draws <- function(fit, x) suppressWarnings(draws_at(fit, x), "nsbi_unusual
 
 test_that("self-consistency gives the exact posterior far from the simulations", {
   term <- self_consistency(far_data, normal_log_lik)
-  plain <- train(laplace())
+  plain <- train(laplace(), n = 8000)
   expect_gt(max(vapply(c(7, 9, 11), function(x) abs(mean(quiet_draws(plain, x)) - x + 2), 0)), 0.3)
   second_phase <- continue_training(plain, consistency = term, max_epochs = 40, seed = test_seed())
   for (fit in list(train(laplace(), consistency = term), second_phase)) {

@@ -120,12 +120,12 @@ test_that("simulations made earlier are matched by name, and failed rows are dro
   )
   expect_identical(gappy$de, clean$de)
   expect_identical(gappy$n_dropped, 2L)
+  expect_input_error(fit(theta = runs$theta), "Give both")
+  expect_input_error(fit(theta = runs$theta, x = runs$x[-1, ]), "300 rows and `x` has 299")
 
   colnames(runs$theta) <- c("p", "q")
   expect_match(capture_messages(renamed <- fit(simulations = runs)), "by position")
   expect_identical(renamed$param_names, c("p", "q"))
-  expect_input_error(fit(theta = runs$theta), "Give both")
-  expect_input_error(fit(theta = runs$theta, x = runs$x[-1, ]), "300 rows and `x` has 299")
 })
 
 test_that("parameters that are not from the prior are flagged", {
