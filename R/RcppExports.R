@@ -41,6 +41,10 @@ cpp_draw <- function(estimator, contexts, n, options) {
     .Call(`_neuralsbi_cpp_draw`, estimator, contexts, n, options)
 }
 
+cpp_redraw_reals <- function(estimator, targets, options) {
+    .Call(`_neuralsbi_cpp_redraw_reals`, estimator, targets, options)
+}
+
 cpp_describe <- function(sequences, lags) {
     .Call(`_neuralsbi_cpp_describe`, sequences, lags)
 }

@@ -1,16 +1,6 @@
 # Where a sample of continuous values ends. Values crowd against a hard limit, and thin out in a
 # tail, so the spacing of the outermost ones tells the two apart.
 
-#' The round numbers at which a sample ends abruptly, such as 0 and 100 for a score
-#'
-#' @param values Numeric vector.
-#' @return The lower and the upper limit, each infinite unless the values show one.
-#' @noRd
-natural_limits <- function(values) {
-  sorted <- sort(values)
-  c(round_limit(sorted), -round_limit(-rev(sorted)))
-}
-
 #' The round number at which a sample begins abruptly, or `-Inf`
 #'
 #' @param sorted Increasing numeric vector.

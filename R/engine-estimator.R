@@ -72,6 +72,11 @@ engine_log_density <- function(de, targets, contexts, options) {
 #' @noRd
 engine_draw <- function(de, contexts, n, options) cpp_draw(de, contexts, n, options)
 
+#' For a joint density: each row's continuous targets, drawn anew given its discrete ones
+#' @inheritParams engine_log_density
+#' @noRd
+engine_redraw_reals <- function(de, targets, options) cpp_redraw_reals(de, targets, options)
+
 #' What an estimator's embeddings make of each sequence, or `NULL` if there are no sequences
 #' @param sequences List of matrices, or `NULL`.
 #' @inheritParams engine_log_density

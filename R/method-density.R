@@ -1,5 +1,5 @@
-# The methods that learn a density of the data. They model the columns that data-columns.R
-# describes, and not the outputs as they are.
+# The method that learns the density of the data, and what the joint method shares with it. Both
+# model the columns that data-columns.R describes, and not the outputs as they are.
 
 #' The method of `nle()`: the targets are the outputs, given the parameters and any covariates
 #' @inheritParams nle
@@ -10,41 +10,13 @@ likelihood_method <- function(x_types = NULL, correct_failures = TRUE) {
   )
 }
 
-#' The method of `nje()`: the targets are the parameters, the outputs and any covariates
-#' @inheritParams nle
-#' @noRd
-joint_method <- function(x_types = NULL) {
-  new_method("nje", "joint", x_types = ensure_x_types(x_types))
-}
-
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 prepare_plan.nsbi_method_nle <- function(method, plan) plan
 
 #' @export
-prepare_plan.nsbi_method_nje <- function(method, plan) {
-  plan$support <- prior_domain(plan$prior)
-  if (any(level_counts(plan$support) > 0)) {
-    abort("{.arg prior} has a discrete parameter, which {.fn nje} cannot take. Use {.fn nle}.")
-  }
-  plan
-}
-
-#' @export
 method_task.nsbi_method_nle <- function(method, plan, simulations, form, start) {
   output_task(plan, simulations, start, given = colnames(form$covariates))
-}
-
-#' @export
-method_task.nsbi_method_nje <- function(method, plan, simulations, form, start) {
-  task <- output_task(plan, simulations, start, given = NULL)
-  utils::modifyList(task[names(task) != "domain"], list(
-    domain = c(cover_parameters(plan$support, simulations$theta), task$domain),
-    as_cases = function(runs) {
-      targets <- cbind(runs$theta, task$as_cases(runs)$targets)
-      list(targets = targets, context = matrix(0, nrow(targets)))
-    }
-  ))
 }
 
 #' @export
@@ -54,25 +26,8 @@ method_widths.nsbi_method_nle <- function(method, dim, form, columns) {
 }
 
 #' @export
-method_widths.nsbi_method_nje <- function(method, dim, form, columns) {
-  list(targets = dim + encoded_width(form$dim_x, columns), context = 1)
-}
-
-#' @export
 trial_factors.nsbi_method_nle <- function(method, fit, x) {
   list(density_factor(fit, x, "conditional"))
-}
-
-# A joint density holds the prior that it was trained on once for each trial, so that is divided
-# out. Beyond the simulated parameters the density's tails may be the heavier, and the quotient
-# would grow without limit. So the prior is cut there, which makes the quotient zero.
-#' @export
-trial_factors.nsbi_method_nje <- function(method, fit, x) {
-  prior <- fit$prior
-  prior$blocks <- Map(function(block, j) {
-    utils::modifyList(block, list(lower = fit$theta_range[1, j], upper = fit$theta_range[2, j]))
-  }, prior$blocks, block_columns(prior))
-  list(density_factor(fit, x, "joint"), repeated_factor(as_factor(prior), power = -1))
 }
 # nolint end
 

@@ -8,7 +8,8 @@
 #'
 #' `nje()` learns the joint density of parameters and data instead, and conditions on the data by
 #' MCMC. It takes no discrete parameter, and its posterior ends where the simulated parameters do.
-#' For many trials `nle()` is the more accurate.
+#' Its own density of the parameters is learned from its draws and divided out of each trial, unless
+#' runs failed or the prior fits those draws as well. For many trials `nle()` is the more accurate.
 #'
 #' @section Types of output:
 #' No probability falls on values that an output cannot take. Each output is described from the

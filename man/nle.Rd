@@ -194,7 +194,8 @@ look like repeated trials, a message of class \code{nsbi_exchangeable_outputs} s
 \details{
 \code{nje()} learns the joint density of parameters and data instead, and conditions on the data by
 MCMC. It takes no discrete parameter, and its posterior ends where the simulated parameters do.
-For many trials \code{nle()} is the more accurate.
+Its own density of the parameters is learned from its draws and divided out of each trial, unless
+runs failed or the prior fits those draws as well. For many trials \code{nle()} is the more accurate.
 }
 \section{Types of output}{
 
@@ -216,13 +217,14 @@ gets a probability of its own, and the other values a density. That serves for z
 detection limits and codes such as -99, up to 64 in a column. \code{\link[=log_lik]{log_lik()}} gives the
 log-probability at such a value.
 \item \strong{Limits.} Values end at a point mass that they run up to, and at a round number where they
-stop abruptly, as a score does at 100. A count ends at an extreme that occurs ten times.
+stop abruptly, as a score does at 100. A count ends at an extreme that is too common for a
+tail.
 \item \strong{Order and ties.} An output that an earlier output or a covariate bounds, or often equals, is
 measured from it. So sorted values work, and times censored at each subject's own follow-up.
 \item \strong{Derived outputs} are counted once. They are found if they are linear in other columns (to
 within rounding), a product of their powers, their largest or smallest, or any function of one.
-Among up to 12 columns, so is a smooth function of two, and among up to 7 one of three. Name
-any other in \code{x_types}.
+Among up to 20 columns so is a variance or an sd, among up to 12 a smooth function of two, and
+among up to 7 one of three. Name any other in \code{x_types}.
 }
 
 An observation that breaks a limit, an order or a derived flag is refused. The type \code{"real"}

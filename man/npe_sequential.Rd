@@ -110,7 +110,8 @@ density; a \code{\link[=prior_custom]{prior_custom()}} without one is sampled by
 \item \code{"apt"} (Greenberg et al., 2019) draws from the posterior itself, and trains the same network
 further with a contrastive loss that corrects for that. A step costs ten times as much.
 \item \code{nle_sequential()} and \code{nre_sequential()} draw from the posterior by MCMC, and train afresh on
-all rounds. They need no correction.
+all rounds. They need no correction. Given several trials, they draw from the wider posteriors
+of a quarter and of a sixteenth of them, which show better how the likelihood changes.
 }
 }
 

@@ -133,6 +133,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_redraw_reals
+Rcpp::NumericMatrix cpp_redraw_reals(const Rcpp::List& estimator, const Rcpp::NumericMatrix& targets, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_redraw_reals(SEXP estimatorSEXP, SEXP targetsSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type estimator(estimatorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type targets(targetsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_redraw_reals(estimator, targets, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_describe
 Rcpp::NumericMatrix cpp_describe(const Rcpp::List& sequences, int lags);
 RcppExport SEXP _neuralsbi_cpp_describe(SEXP sequencesSEXP, SEXP lagsSEXP) {
@@ -350,6 +363,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_cpp_check", (DL_FUNC) &_neuralsbi_cpp_check, 1},
     {"_neuralsbi_cpp_log_density", (DL_FUNC) &_neuralsbi_cpp_log_density, 4},
     {"_neuralsbi_cpp_draw", (DL_FUNC) &_neuralsbi_cpp_draw, 4},
+    {"_neuralsbi_cpp_redraw_reals", (DL_FUNC) &_neuralsbi_cpp_redraw_reals, 3},
     {"_neuralsbi_cpp_describe", (DL_FUNC) &_neuralsbi_cpp_describe, 2},
     {"_neuralsbi_cpp_summarise", (DL_FUNC) &_neuralsbi_cpp_summarise, 3},
     {"_neuralsbi_cpp_impute", (DL_FUNC) &_neuralsbi_cpp_impute, 2},

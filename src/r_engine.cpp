@@ -43,6 +43,16 @@ Rcpp::NumericMatrix cpp_draw(const Rcpp::List& estimator, const Rcpp::NumericMat
   return draws;
 }
 
+// [[Rcpp::export]]
+Rcpp::NumericMatrix cpp_redraw_reals(const Rcpp::List& estimator,
+                                     const Rcpp::NumericMatrix& targets,
+                                     const Rcpp::List& options) {
+  nsbi::Call call(options);
+  return nsbi::matrix_to_r(nsbi::redraw_reals(*nsbi::recall_estimator(estimator),
+                                              nsbi::view_of(targets), nsbi::random_from_r(),
+                                              call.runtime()));
+}
+
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_describe(const Rcpp::List& sequences, int lags) {
   return nsbi::matrix_to_r(nsbi::describe(nsbi::views_of(sequences), lags));

@@ -88,7 +88,9 @@ Matrix Ensemble::draw(int rows, Random& random) {
     for (int& row : context_of) row = context_of_[row];
     members_[k]->condition(contexts_of(k), context_of);
     const Matrix drawn = members_[k]->draw(static_cast<int>(context_of.size()), random);
-    for (Index i = 0; i < drawn.rows(); ++i) draws.row(rows_of[k][i]) = drawn.row(i);
+    for (Index i = 0; i < drawn.rows(); ++i) {
+      draws.row(rows_of[k][i]).tail(drawn.cols()) = drawn.row(i);
+    }
   }
   is_conditioned_ = false;
   return draws;

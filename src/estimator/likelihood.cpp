@@ -25,7 +25,7 @@ Likelihood::Likelihood(const Estimator& estimator, Role role, const MatrixView& 
       networks_(runtime.team.size()) {
   const Encoder& encoder = estimator_.encoder;
   const bool is_joint = role == Role::kJoint;
-  require(x.rows() > 0 && covariates_ >= 0 && covariates_ < x.cols() &&
+  require(x.rows() > 0 && covariates_ >= 0 && covariates_ < x.cols() + (is_joint ? 1 : 0) &&
               estimator_.summary_width() == 0 &&
               encoder.domain.dim() == x.cols() - covariates_ + (is_joint ? parameters_ : 0),
           "the data or the parameters do not match the estimator");

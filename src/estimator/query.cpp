@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <numeric>
 
 #include "backend/cases.h"
 #include "core/require.h"
@@ -141,6 +142,37 @@ void draw(const Estimator& estimator, const MatrixView& contexts, Random random,
                     draws.row(row / group + row % group * contexts.rows()) = values.row(i);
                   }
                 });
+}
+
+Matrix redraw_reals(const Estimator& estimator, const MatrixView& targets, Random random,
+                    Runtime runtime) {
+  const Encoder& encoder = estimator.encoder;
+  require(targets.cols() == encoder.domain.dim(), "the targets do not match the estimator");
+  const Index reals = encoder.domain.real_dim();
+  const Index tile_rows = estimator.tile_rows(kTileRows, runtime);
+  const EncodedContext context =
+      encoder.encode_context(Matrix::Zero(tile_rows, encoder.context_dim()));
+  std::vector<int> own_row(tile_rows);
+  std::iota(own_row.begin(), own_row.end(), 0);
+  std::vector<std::unique_ptr<Ensemble>> networks(runtime.team.size());
+  Matrix draws(targets.rows(), targets.cols());
+  runtime.team.run(divide_up(targets.rows(), tile_rows), [&](Index number, int worker) {
+    if (!networks[worker]) {
+      networks[worker] = std::make_unique<Ensemble>(estimator, static_cast<int>(tile_rows), runtime,
+                                                    Ensemble::kMixture, true);
+    }
+    const Index first = number * tile_rows;
+    const Index size = std::min(tile_rows, targets.rows() - first);
+    const Matrix location = context.location.topRows(size);
+    const Matrix encoded = encoder.encode_targets(targets.middleRows(first, size), location).inputs;
+    Matrix given(size, context.inputs.cols() + encoded.cols() - reals);
+    given << context.inputs.topRows(size), encoded.leftCols(encoded.cols() - reals);
+    networks[worker]->condition(given, {own_row.begin(), own_row.begin() + size});
+    Random stream = random.fork(first);
+    const Matrix white = networks[worker]->draw(static_cast<int>(size), stream).rightCols(reals);
+    draws.middleRows(first, size) = encoder.decode_targets(white, encoded, location);
+  });
+  return draws;
 }
 
 }  // namespace nsbi

@@ -18,4 +18,9 @@ void log_density(const Estimator& estimator, const MatrixView& targets, const Ma
 void draw(const Estimator& estimator, const MatrixView& contexts, Random random, Runtime runtime,
           Eigen::Ref<Matrix> draws);
 
+// For an estimator whose context is all zeros: a draw of the continuous targets for each row of
+// `targets`, given that row's discrete ones. Counts and optional targets come back as zeros.
+Matrix redraw_reals(const Estimator& estimator, const MatrixView& targets, Random random,
+                    Runtime runtime);
+
 }  // namespace nsbi
