@@ -195,9 +195,14 @@ surfaces <- function(x, ease) {
   sources <- unlist(recursive = FALSE, lapply(if (ncol(x) %in% 4:7) 2:3 else 2, function(size) {
     utils::combn(ncol(x), size, simplify = FALSE)
   }))
+  quartics <- lapply(1:3, function(size) {
+    powers <- arrayInd(seq_len(5^size), rep(5, size)) - 1
+    powers[rowSums(powers) <= 4, , drop = FALSE]
+  })
   follows <- vapply(sources, function(source) {
+    fits <- local_fitter(x, t(ranks[, source]), source, quartics[[length(source)]])
     # Most sources are ruled out at the first three places.
-    is_exact <- function(rows) vapply(rows, fits_locally, logical(ncol(x)), x, ranks, source)
+    is_exact <- function(rows) vapply(rows, fits, logical(ncol(x)))
     if (any(is_exact(1:3)[-source, ])) rowMeans(is_exact(4:23)) >= 0.5 else logical(ncol(x))
   }, logical(ncol(x)))
   leave_out(ease * (ease == 2), function(j, others) {
@@ -205,22 +210,26 @@ surfaces <- function(x, ease) {
   })
 }
 
-#' Which columns a quartic polynomial in some others fits all but exactly, near one row
+#' A function of a row: which columns a polynomial in some others fits all but exactly, near it
 #'
-#' @param row Integer.
-#' @param x,ranks Matrices: the data, and their ranks in each column.
-#' @param source Integer vector of columns.
+#' @param x Matrix.
+#' @param ranks Matrix of those others' ranks, with one of them in each row.
+#' @param source Integer vector: their numbers.
+#' @param powers Matrix with a row for each term of the polynomial.
 #' @noRd
-fits_locally <- function(row, x, ranks, source) {
-  powers <- as.matrix(expand.grid(rep(list(0:4), length(source))))
-  powers <- powers[rowSums(powers) <= 4, ]
-  distances <- colSums((t(ranks[, source]) - ranks[row, source])^2)
-  near <- scale(x[order(distances)[seq_len(2 * nrow(powers) + 10)], ])
-  near[is.nan(near)] <- 0
-  terms <- Reduce(`*`, lapply(seq_along(source), function(k) {
-    outer(near[, source[k]], powers[, k], `^`)
-  }))
-  sqrt(colSums(qr.resid(qr(terms), near)^2)) < 1e-3 * sqrt(colSums(near^2))
+local_fitter <- function(x, ranks, source, powers) {
+  n <- 2 * nrow(powers) + 10
+  function(row) {
+    near <- x[order(colSums((ranks - ranks[, row])^2))[seq_len(n)], ]
+    near <- near - rep(colMeans(near), each = n)
+    near <- near / rep(sqrt(colMeans(near^2)), each = n)
+    near[is.nan(near)] <- 0
+    terms <- 1
+    for (k in seq_along(source)) {
+      terms <- terms * outer(near[, source[k]], 0:4, `^`)[, powers[, k] + 1]
+    }
+    colSums(stats::.lm.fit(terms, near)$residuals^2) < 1e-6 * colSums(near^2)
+  }
 }
 
 #' How a derived flag follows from one other column, so that data which contradict it are noticed

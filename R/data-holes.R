@@ -43,8 +43,11 @@ open_gaps <- function(sorted, step, least = 21) {
   after <- seq.int(least, length.out = max(0, n - step - 2 * least + 2))
   # Only a gap that is twice as wide as the ten on each side together is worth a closer look.
   gap <- sorted[after + step] - sorted[after]
-  inner <- sorted[pmin(after + step + 10, n)] - sorted[pmax(after - 10, 1)] - gap
+  inner <- sorted[pmin.int(after + step + 10L, n)] - sorted[pmax.int(after - 10L, 1L)] - gap
   after <- after[gap > 2 * inner]
+  if (length(after) == 0) {
+    return(cbind(after, lower = numeric(), upper = numeric()))
+  }
   edge <- function(at, direction) {
     behind <- matrix(sorted[pmin(pmax(outer(at, direction * (0:20), `-`), 1), n)], ncol = 21)
     sorted[at] + 5 * rowMeans(behind - behind[, 21])

@@ -69,22 +69,21 @@ unlike_dependence <- function(drawn, reference, n) {
   if (dim == 1) {
     return(integer())
   }
-  sorted <- apply(reference, 2, sort)
+  sorted <- apply(thin_rows(reference, 500), 2, sort)
   most <- max(300, 4e5 / dim)
   drawn <- rank_waves(thin_rows(drawn, most), sorted)
-  reference <- rank_waves(thin_rows(reference, most), sorted)
-  mean_products <- function(waves, power = 1) {
-    single <- waves$single^power
-    cbind(tcrossprod(single), tcrossprod(single, waves$paired^power)) / ncol(single)
+  reference <- rank_waves(thin_rows(reference, min(most, max(1500, 2 * n))), sorted)
+  mean_products <- function(single, paired) {
+    cbind(crossprod(single), crossprod(single, paired)) / nrow(single)
   }
-  expected <- mean_products(reference)
-  variance <- pmax(mean_products(reference, 2) - expected^2, 0)
+  expected <- mean_products(reference$single, reference$paired)
+  variance <- pmax(mean_products(reference$single^2, reference$paired^2) - expected^2, 0)
   # Bernstein's bound for products between -1 and 1, for one false alarm in 100,000 fits
   log_odds <- log(2e5 * length(expected))
-  share <- 1 / min(n, ncol(drawn$single)) + 1 / ncol(reference$single)
+  share <- 1 / min(n, nrow(drawn$single)) + 1 / nrow(reference$single)
   jump <- (1 + abs(expected)) * log_odds * share / 3
   limit <- jump + sqrt(jump^2 + 2 * variance * share * log_odds)
-  unlike <- which(abs(mean_products(drawn) - expected) > limit, arr.ind = TRUE)
+  unlike <- which(abs(mean_products(drawn$single, drawn$paired) - expected) > limit, arr.ind = TRUE)
   columns <- cbind(drawn$columns[unlike[, 1], 1], drawn$columns[unlike[, 2], , drop = FALSE])
   sort(unique(c(columns[columns[, 1] != columns[, 2] & columns[, 1] != columns[, 3], ])))
 }
@@ -92,20 +91,20 @@ unlike_dependence <- function(drawn, reference, n) {
 #' The waves cos(k pi u) of each column's ranks u, and for 3 to 10 columns the products of two
 #' @param theta Matrix.
 #' @param sorted Matrix of sorted columns, among which to rank.
-#' @return A list of the `single` and the `paired` waves, with one in each row, and a matrix of the
-#'   two `columns` that each of these comes from.
+#' @return A list of the `single` and the `paired` waves, with one in each column, and a matrix of
+#'   the two `columns` that each of these comes from.
 #' @noRd
 rank_waves <- function(theta, sorted) {
   dim <- ncol(theta)
-  ranks <- t(rank_among(theta, sorted)) / (2 * nrow(sorted))
+  ranks <- rank_among(theta, sorted) / (2 * nrow(sorted))
   orders <- seq_len(if (dim <= 30) 4 else 2)
-  single <- do.call(rbind, lapply(orders, function(order) cos(order * pi * ranks)))
+  single <- do.call(cbind, lapply(orders, function(order) cos(order * pi * ranks)))
   column <- rep(seq_len(dim), length(orders))
   pairs <- column_pairs(if (dim %in% 3:10) 2 * dim else 1)
   pairs <- pairs[column[pairs[, 1]] != column[pairs[, 2]], , drop = FALSE]
   list(
     single = single,
-    paired = single[pairs[, 1], , drop = FALSE] * single[pairs[, 2], , drop = FALSE],
+    paired = single[, pairs[, 1], drop = FALSE] * single[, pairs[, 2], drop = FALSE],
     columns = rbind(cbind(column, column), matrix(column[pairs], ncol = 2))
   )
 }
