@@ -27,7 +27,7 @@ new_column <- function(type, margin, ...) {
   utils::modifyList(column, list(...))
 }
 
-#' Check the types that the user gives to the outputs
+#' Validate the types that the user gives to the outputs
 #'
 #' @param x_types Character vector or `NULL`.
 #' @noRd

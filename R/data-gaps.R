@@ -1,6 +1,6 @@
 # A fit learns to do without some values by having them hidden at random, afresh in each epoch.
 
-#' Check the argument `missing`
+#' Validate the argument `missing`
 #' @param missing Its value, of any type.
 #' @return The largest share of values to hide, or `NULL`.
 #' @noRd

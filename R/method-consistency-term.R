@@ -126,7 +126,7 @@ trained_likelihood <- function(term, de) {
   fit
 }
 
-#' Check that a posterior can use the term, before any simulation is spent
+#' Ensure that a posterior can use the term, before any simulation is spent
 #' @param consistency The argument's value, of any type.
 #' @param prior A prior.
 #' @param net List from `network_spec()`.

@@ -68,7 +68,7 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
   }
 }
 
-#' Check that a fit can be trained further
+#' Ensure that a fit can be trained further
 #' @param fit The argument's value, of any type.
 #' @noRd
 ensure_continued <- function(fit) {

@@ -97,7 +97,7 @@ ensure_online <- function(source, net) {
   if (!is.null(obstacle)) abort(paste("{.arg online} is TRUE, but", obstacle))
 }
 
-#' Check the numbers of simulations to run
+#' Validate the numbers of simulations to run
 #' @param n The argument's value, of any type.
 #' @param plan List from `new_plan()`.
 #' @param lengths Integer vector of the lengths allowed.

@@ -1,4 +1,4 @@
-#' Check that a fit is whole, and of a format that this release reads
+#' Ensure that a fit is whole, and of a format that this release reads
 #' @param fit The argument's value, of any type.
 #' @param arg String: how messages name it.
 #' @noRd

@@ -107,7 +107,7 @@ ensure_chain_sizes <- function(control, sampler, fit) {
   ensure_size(iterations * control$n_chains, fit$dim_theta, "iter_warmup + iter_sampling")
 }
 
-#' Check that a sampler can serve a prior
+#' Ensure that a sampler can serve a prior
 #' @param sampler String.
 #' @param fit A fit.
 #' @param prior A prior.
@@ -131,7 +131,7 @@ ensure_sampler <- function(sampler, fit, prior) {
   }
 }
 
-#' Check a new prior against the one that a fit was trained on
+#' Validate a new prior against the one that a fit was trained on
 #' @param prior The argument's value, of any type.
 #' @param fit A fit.
 #' @return The prior, with its parameters in the fit's order.

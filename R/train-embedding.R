@@ -67,7 +67,7 @@ embedding_gru <- function(output_dim = 16L) {
   new_embedding("gru", output_dim, NULL, kernel_size = 1L)
 }
 
-#' Check the sizes of an embedding
+#' Validate the sizes of an embedding
 #' @param type String.
 #' @param output_dim,hidden The arguments' values, of any type.
 #' @param ... Further fields, of any type.
