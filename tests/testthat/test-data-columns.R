@@ -81,13 +81,14 @@ test_that("outputs that follow from others are found, and the right one is left 
   time <- rexp(n)
   shares <- proportions(matrix(rgamma(3 * n, 3), n), 1)
   counts <- cbind(rpois(n, 9), rpois(n, 20))
+  many <- matrix(rnorm(14 * n), n)
   cases <- list(
     list(cbind(y, y^2), 2), list(cbind(y^2, y), 1), list(cbind(y + z, y, z), 1),
     list(cbind(y, time, y / time), 3), list(cbind(y, z, sqrt(y^2 + z^2)), 3),
     list(cbind(pmin(time, 1), time < 1), 2), list(cbind(y > z, y, z), 1),
     list(cbind(pmax(y, 0), y), 1), list(cbind(counts, rowSums(counts)), 3),
     list(cbind(y, z, time, rnorm(n), pmax(y, z, time)), 5), list(cbind(y, y, 2 - y), 2:3),
-    list(cbind(1e9 + y, 1e-12 * y), 2)
+    list(cbind(1e9 + y, 1e-12 * y), 2), list(cbind(many, apply(many, 1, sd)), 15)
   )
   for (case in cases) expect_equal(which(are_derived(case[[1]], ncol(case[[1]]))), case[[2]])
   for (saved in list(shares, round(shares, 3), signif(shares, 6))) {
