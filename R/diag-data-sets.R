@@ -9,7 +9,8 @@
 #' @param fit A fit.
 #' @param simulator Function or `NULL`.
 #' @param sim_args Named list.
-#' @param simulations List like that of `simulate_for_sbi()`, or `NULL`.
+#' @param simulations List like that of `simulate_for_sbi()`, or `NULL`. With no simulator either,
+#'   those that the fit held out are used.
 #' @param n Whole number of data sets, or `NULL` for all of `simulations`.
 #' @param is_default Flag: did the user leave `n` out? Then all of `simulations` are used too.
 #' @param n_obs Whole number of rows in each data set.
@@ -22,7 +23,7 @@
 data_set_source <- function(fit, simulator, sim_args, simulations, n, is_default, n_obs, least,
                             prior = fit$prior, figures = 10 * fit$dim_theta, observation = NULL) {
   arg <- rlang::caller_arg(n)
-  uses_all <- !is.null(simulations) && (is_default || is.null(n))
+  uses_all <- (is.null(simulator) || !is.null(simulations)) && (is_default || is.null(n))
   n <- if (!uses_all) ensure_count(n, least, 1e6, arg = arg)
   n_obs <- ensure_count(n_obs)
   if (n_obs > 1 && !fit$form$has_trials) {
@@ -31,9 +32,13 @@ data_set_source <- function(fit, simulator, sim_args, simulations, n, is_default
       i = "For repeated trials use {.fn nle} or {.fn nre}."
     ))
   }
-  if (!is.null(simulator) || is.null(simulations)) ensure_simulator(simulator, sim_args)
-  if (!is.null(simulations)) {
-    data_sets <- given_data_sets(fit, prior, simulations, n_obs, observation)
+  if (!is.null(simulator)) ensure_simulator(simulator, sim_args)
+  if (is.null(simulator) || !is.null(simulations)) {
+    data_sets <- if (is.null(simulations)) {
+      held_out_data_sets(fit, prior, n_obs, least)
+    } else {
+      given_data_sets(fit, prior, simulations, n_obs, observation)
+    }
     available <- nrow(enough_data_sets(data_sets, least)$theta)
     ensure_size(min(n, available), figures, "simulations")
     return(function() {

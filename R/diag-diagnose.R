@@ -60,6 +60,9 @@
 #'
 #' # The same fit is overconfident about noisier data
 #' diagnose(fit, function(a, b) c(y = rnorm(1, a, 0.8)), seed = 1)
+#'
+#' # A network can be checked on the simulations that it held out
+#' diagnose(npe(prior, simulator, 2000, seed = 1), seed = 1)
 #' @export
 diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
                      n_posterior_samples = 200L, sim_args = list(), seed = NULL, ..., n_obs = NULL,

@@ -49,7 +49,8 @@
 #' @param fit A fit from [npe()], [nle()], [nje()] or [nre()], or its [posterior()]. A posterior
 #'   brings its own prior, sampler and observation.
 #' @param simulator The [simulator][simulate_for_sbi]: a function. It is not needed with
-#'   `simulations`.
+#'   `simulations`. With neither, the check uses the simulations that the fit held out, a tenth by
+#'   default. That serves data sets of one row, set or series, and not a sequential fit.
 #' @param prior The [prior][priors] to draw from. A posterior sampled by MCMC uses it too. One from
 #'   [npe()] cannot, and is calibrated only over the prior that it was trained on.
 #' @param n_sbc Whole number of data sets. By default all of `simulations` are used. A smaller

@@ -38,8 +38,7 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
   } else if (!is.null(n_simulations)) {
     abort("{.arg n_simulations} is given without a {.arg simulator} to run.")
   }
-  kept <- fit[["simulations"]]
-  if (is_list_of_tables(kept$x)) kept$x <- new_sequences(kept$x)
+  kept <- kept_simulations(fit)
   source <- spec_from(simulation_spec, c(given, list(
     simulator = simulator, n_simulations = n_simulations %||% nrow(kept$theta) %||% 1000,
     sim_args = sim_args, covariates = fit$form$covariates

@@ -87,6 +87,15 @@ new_fit <- function(plan, simulations, form, de, fields, unlabelled) {
   ))
 }
 
+#' The simulations that a fit keeps, with their data in its form, or `NULL`
+#' @param fit A fit.
+#' @noRd
+kept_simulations <- function(fit) {
+  kept <- fit[["simulations"]]
+  if (is_list_of_tables(kept$x)) kept$x <- new_sequences(kept$x)
+  kept
+}
+
 #' Whether a fit assumes that failed runs are repeated, and not counted
 #' @param fit A fit.
 #' @noRd

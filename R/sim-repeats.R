@@ -12,7 +12,7 @@ drop_repeats <- function(simulations, prior, n_fixed = 0) {
   if (!anyDuplicated(theta_ids)) {
     return(simulations)
   }
-  is_continuous <- !anyDuplicated(row_ids(with_fixed_stream(sample_prior(prior, 1000))))
+  is_continuous <- never_repeats(prior)
   kept <- !find_copies(simulations$x, theta_ids, is_continuous) | seq_along(theta_ids) <= n_fixed
   is_replicated <- anyDuplicated(theta_ids[kept]) > 0
   attr(simulations, "replicated") <- if (is_continuous && is_replicated) TRUE
@@ -127,4 +127,11 @@ in_copied_table <- function(ids) {
   # also come from a balanced design with no noise, so they are believed only for 100 distinct rows.
   is_sure <- copies^(sum(counts > 0) - 1) > 1e5 && (length(sizes) > 1 || sum(counts > 0) >= 100)
   is_sure & occurrence(ids) > counts[ids] / copies
+}
+
+#' Whether a prior never draws the same parameters twice
+#' @param prior A prior.
+#' @noRd
+never_repeats <- function(prior) {
+  !anyDuplicated(row_ids(with_fixed_stream(sample_prior(prior, 1000))))
 }

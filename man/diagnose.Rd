@@ -25,7 +25,8 @@ diagnose(
 brings its own prior, sampler and observation.}
 
 \item{simulator}{The \link[=simulate_for_sbi]{simulator}: a function. It is not needed with
-\code{simulations}.}
+\code{simulations}. With neither, the check uses the simulations that the fit held out, a tenth by
+default. That serves data sets of one row, set or series, and not a sequential fit.}
 
 \item{x_obs}{The \link[=data-input]{observation}, as \code{\link[=posterior]{posterior()}} takes it, or \code{NULL}.}
 
@@ -147,4 +148,7 @@ diagnose(fit, simulator, seed = 1)
 
 # The same fit is overconfident about noisier data
 diagnose(fit, function(a, b) c(y = rnorm(1, a, 0.8)), seed = 1)
+
+# A network can be checked on the simulations that it held out
+diagnose(npe(prior, simulator, 2000, seed = 1), seed = 1)
 }

@@ -21,7 +21,8 @@ misspecification_test(
 brings its own prior, sampler and observation.}
 
 \item{simulator}{The \link[=simulate_for_sbi]{simulator}: a function. It is not needed with
-\code{simulations}.}
+\code{simulations}. With neither, the check uses the simulations that the fit held out, a tenth by
+default. That serves data sets of one row, set or series, and not a sequential fit.}
 
 \item{x_obs}{The \link[=data-input]{observation}, as \code{\link[=posterior]{posterior()}} takes it: a numeric vector, matrix
 or data frame. Each simulated data set has as many rows. A sequential fit brings its own.}

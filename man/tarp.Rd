@@ -24,7 +24,8 @@ tarp(
 brings its own prior, sampler and observation.}
 
 \item{simulator}{The \link[=simulate_for_sbi]{simulator}: a function. It is not needed with
-\code{simulations}.}
+\code{simulations}. With neither, the check uses the simulations that the fit held out, a tenth by
+default. That serves data sets of one row, set or series, and not a sequential fit.}
 
 \item{prior}{The \link[=priors]{prior} to draw from. A posterior sampled by MCMC uses it too. One from
 \code{\link[=npe]{npe()}} cannot, and is calibrated only over the prior that it was trained on.}
