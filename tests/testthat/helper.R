@@ -20,7 +20,7 @@ add_noise <- vectorized(function(theta) theta + rnorm(length(theta)))
 named_prior <- prior_normal(c(a = 0, b = 0))
 named_simulator <- function(a, b) c(u = rnorm(1, a), v = rnorm(1, b))
 named_fit <- npe(
-  named_prior, named_simulator, 4000,
+  named_prior, named_simulator, 16000,
   density_estimator = "linear_gaussian", seed = test_seed()
 )
 

@@ -4,7 +4,7 @@ three_noisy <- vectorized(function(theta) {
 
 test_that("a fit trained with gaps gives the exact posterior of what was observed", {
   fit <- npe(
-    prior_normal(0), three_noisy, 8000, missing = 1, hidden = 24, max_epochs = 60, emulate = TRUE,
+    prior_normal(0), three_noisy, 30000, missing = 1, hidden = 24, max_epochs = 40, emulate = TRUE,
     seed = test_seed()
   )
   for (x in list(c(1, 2, 0), c(1, NA, 2), c(NA, NA, -1), c(NA, NA, NA))) {

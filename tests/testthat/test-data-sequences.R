@@ -83,12 +83,12 @@ test_that("tables of several rows come back as a list, and a column of one lengt
 
 test_that("sets resume from a checkpoint, and are rescued as a list", {
   folder <- withr::local_tempdir()
-  fragile <- function(mu) if (mu > 2) stop("too large") else two_columns(mu)
-  expect_error(
-    simulate_for_sbi(fragile, mu_prior, 200, seed = test_seed(), checkpoint = folder), "too large"
-  )
   whole <- simulate_for_sbi(two_columns, mu_prior, 200, seed = test_seed())
-  expect_identical(last_simulations()$x, whole$x[seq_along(last_simulations()$x)])
+  fragile <- function(mu) if (mu == whole$theta[50]) stop("no solution") else two_columns(mu)
+  expect_error(
+    simulate_for_sbi(fragile, mu_prior, 200, seed = test_seed(), checkpoint = folder), "no solution"
+  )
+  expect_identical(last_simulations()$x, whole$x[1:49])
   expect_identical(
     suppressMessages(
       simulate_for_sbi(two_columns, mu_prior, 200, seed = test_seed(), checkpoint = folder)

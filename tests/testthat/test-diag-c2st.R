@@ -4,10 +4,10 @@ normals <- function(n, dim = 2, mean = 0, sd = 1) matrix(rnorm(n * dim, mean, sd
 
 test_that("the score is the Bayes accuracy, with unequal sizes and a constant column", {
   local_test_seed()
-  reference <- cbind(normals(27000, 1), 7)
+  reference <- cbind(normals(45000, 1), 7)
   for (classifier in c("mlp", "logistic")) {
     score <- function(shift) {
-      c2st(reference, cbind(normals(3000, 1, shift), 7), classifier = classifier)
+      c2st(reference, cbind(normals(5000, 1, shift), 7), classifier = classifier)
     }
     expect_near(score(0)$accuracy, 0.5, 0.02)
     shifted <- score(1)
@@ -17,7 +17,7 @@ test_that("the score is the Bayes accuracy, with unequal sizes and a constant co
   expect_named(
     shifted, c("accuracy", "auc", "fold_accuracy", "fold_auc", "n", "classifier", "interpretation")
   )
-  expect_identical(shifted$n, 3000L)
+  expect_identical(shifted$n, 5000L)
   expect_length(shifted$fold_auc, 5)
 })
 

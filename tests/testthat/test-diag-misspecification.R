@@ -38,7 +38,7 @@ test_that("rows that are ordinary one by one can be too spread together", {
   )
   rows <- qnorm(ppoints(30))
   expect_gt(misspecification_test(fit, add_noise, 2 + rows, 300, seed = test_seed())$p_value, 0.1)
-  result <- misspecification_test(fit, add_noise, 2 + 2 * rows, 300, seed = test_seed())
+  result <- misspecification_test(fit, add_noise, 2 + 2 * rows, 1000, seed = test_seed())
   expect_lt(result$p_value, 0.01)
   expect_output(print(result), "spread of x1 \\(high\\)")
 })

@@ -109,7 +109,8 @@ test_that("summing many pairs takes little memory", {
     peak <- function() {
       as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
     }
-    fit <- neuralsbi::nle(neuralsbi::prior_normal(0), function(th) rnorm(1, th), max_epochs = 1)
+    fit <- neuralsbi::nle(neuralsbi::prior_normal(0), function(th) rnorm(1, th), max_epochs = 1,
+                          hidden = 8, n_transforms = 1)
     before <- peak()
     neuralsbi::log_lik(fit, cbind(rnorm(5000)), cbind(rnorm(20000)))
     (peak() - before) / 1024

@@ -18,7 +18,7 @@ test_that("every estimator finds a correlated Gaussian posterior", {
   exact <- prior_mvnormal(drop(cov %*% crossprod(mixing, x_obs)) / 0.49, cov)
   for (estimator in all_estimators) {
     fit <- npe(
-      prior_normal(rep(0, 3)), simulator, 5000, density_estimator = estimator, seed = test_seed()
+      prior_normal(rep(0, 3)), simulator, 12000, density_estimator = estimator, seed = test_seed()
     )
     draws <- draws_at(fit, x_obs)
     expect_moments(draws, exact$params$mean, sqrt(diag(cov)))
@@ -40,7 +40,7 @@ test_that("every network finds a posterior that the linear answer gets wrong", {
 })
 
 test_that("an embedding learns a summary that is not linear", {
-  fit <- npe(precision_prior, six_normals, 30000, embedding_net = embedding_mlp(4), hidden = 16,
+  fit <- npe(precision_prior, six_normals, 60000, embedding_net = embedding_mlp(4), hidden = 16,
              max_epochs = 30, seed = test_seed())
   expect_precision_posteriors(fit)
   expect_identical(dim(fit$de$weights$embedding.output), c(65L, 4L))
@@ -77,8 +77,13 @@ test_that("a fit has the documented fields, and its loss is in the parameters' u
 })
 
 test_that("restarts keep the best network", {
-  losses <- vapply(c(1, 4), function(n) quick_fit(n_restarts = n, lr = 0.1)$de$best_val_loss, 0)
-  expect_lt(losses[2], losses[1])
+  # The first restart is the network that trains alone, so it is also the best one time in four.
+  gains <- vapply(test_seed(1:8), function(seed) {
+    lowest <- function(n) min(quick_fit(n_restarts = n, lr = 0.1, seed = seed)$de$history$val_loss)
+    lowest(1) - lowest(4)
+  }, 0)
+  expect_gte(min(gains), 0)
+  expect_gt(max(gains), 0)
 })
 
 test_that("a seed fixes the fit on any number of threads, and spares the caller's stream", {

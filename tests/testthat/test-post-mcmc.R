@@ -151,8 +151,9 @@ test_that("many data sets are each sampled, and thinned unless that is not enoug
   lag_one <- function(draws) cor(draws[2, -(1:20), 1], draws[2, 1:1980, 1])
   draws <- run()
   expect_near(rowMeans(sqrt(draws[, , 1]^2 + draws[, , 2]^2)), trials$x, 0.1)
-  expect_gt(lag_one(run(thin = 1)), 0.5)
-  expect_lt(lag_one(draws), 0.35)
+  unthinned <- lag_one(run(thin = 1))
+  expect_gt(unthinned, 0.5)
+  expect_lt(lag_one(draws), unthinned - 0.15)
   expect_warning(
     sbc(fit, simulator, n_sbc = 4, n_obs = 30, n_pool = 50, thin = 1, seed = test_seed()),
     class = "nsbi_unmixed_chains"

@@ -42,10 +42,10 @@ test_that("later rounds improve on the first, and on one round of the same cost"
                     max_epochs = 40, seed = test_seed())
       sum(abs(proportions(exp(log_prob(posterior(fit), cbind(grid)))) - exact)) / 2
     }
-    last <- total_variation(c(500, 2000, 4000))
+    last <- total_variation(c(500, 2500, 6000))
     expect_lt(last, 0.12)
     expect_lt(last, total_variation(500) / 3)
-    expect_lt(last, total_variation(6500) / 2)
+    expect_lt(last, total_variation(9000) / 2)
   }
 })
 
@@ -63,7 +63,7 @@ test_that("rounds do not drift to where the simulator fails", {
   for (method in sequential_methods) {
     expect_warning(
       fit <- method(
-        prior_g, fails_above_zero, 1, 3, 2000, hidden = 12, max_epochs = 40, seed = test_seed()
+        prior_g, fails_above_zero, 1, 3, 3000, hidden = 12, max_epochs = 40, seed = test_seed()
       ),
       class = "nsbi_dropped_simulations"
     )
@@ -89,7 +89,7 @@ test_that("a posterior that is a millionth of the prior is found, at its right w
   simulator <- vectorized(function(theta) theta + rnorm(length(theta), sd = 1e-3))
   x_obs <- c(0.3, 0.5, 0.9)
   fit <- npe_sequential(
-    prior_uniform(rep(0, 3), 1), simulator, x_obs, 3, 1500, hidden = 16, seed = test_seed()
+    prior_uniform(rep(0, 3), 1), simulator, x_obs, 3, 2500, hidden = 16, seed = test_seed()
   )
   expect_moments(own_draws(fit), x_obs, 1e-3)
   expect_lt(fit$rounds[[3]]$acceptance, 1e-6)
@@ -99,21 +99,21 @@ test_that("a truncated proposal is the prior within its region", {
   # With a Gaussian posterior the region is a ball, and the prior is flat across it.
   dim <- 6
   noise <- vectorized(function(theta) theta + rnorm(length(theta), sd = 1e-3))
-  fit <- npe_sequential(prior_normal(rep(0, dim)), noise, rep(0, dim), 1, 20000,
+  fit <- npe_sequential(prior_normal(rep(0, dim)), noise, rep(0, dim), 1, 1e5,
                         density_estimator = "linear_gaussian", seed = test_seed())
   local_test_seed()
   settings <- list(epsilon = 1e-3, n_draws = 1e5, max_batches = 200)
   proposal <- truncated_prior(fit, settings, session_spec(2, NULL, "cpu", FALSE))
   radius <- 1e-3 * sqrt(qchisq(0.999, dim))
   expect_near(proposal$acceptance / pchisq(radius^2, dim), 1, 0.15)
-  share_of_ball <- (sqrt(rowSums(proposal$draw(4000)^2)) / radius)^dim
+  share_of_ball <- (sqrt(rowSums(proposal$draw(10000)^2)) / radius)^dim
   expect_near(quantile(share_of_ball, 1:3 / 4), 1:3 / 4, 0.06)
 })
 
 test_that("a prior without a density is sampled by rejection, within a limit", {
   prior <- prior_custom(function(n) cbind(rnorm(n)), dim = 1)
   rounds <- function(sd) {
-    npe_sequential(prior, function(theta) rnorm(1, theta, sd), 0, 2, 300,
+    npe_sequential(prior, function(theta) rnorm(1, theta, sd), 0, 2, 800,
                    density_estimator = "linear_gaussian", max_proposal_batches = 5,
                    seed = test_seed())
   }

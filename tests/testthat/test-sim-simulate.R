@@ -186,20 +186,20 @@ test_that("errors can be dropped, with one warning, and their parameters are kep
 })
 
 test_that("an error in a vectorized batch drops only the rows that cause it", {
+  theta <- simulate(noisy_copy, 200)$theta
+  fatal <- theta[c(45, 50, 130), "a"]
   sizes <- integer()
   simulator <- vectorized(batch_size = 30, function(theta) {
     sizes <<- c(sizes, nrow(theta))
-    if (any(theta[, "a"] > 2)) stop("too large")
+    if (any(theta[, "a"] %in% fatal)) stop("no solution")
     theta
   })
-  theta <- simulate(noisy_copy, 200)$theta
   expect_warning(result <- simulate(simulator, 200, on_error = "drop"), "threw an error")
-  expect_identical(result$x, theta[theta[, "a"] <= 2, ])
+  expect_identical(result$x, theta[-c(45, 50, 130), ])
   expect_setequal(sizes, c(1, 20, 30))
 
-  last <- 30 * ceiling(which(theta[, "a"] > 2)[1] / 30)
-  expect_error(simulate(simulator, 200), paste("Simulations", last - 29, "to", last))
-  expect_identical(last_simulations()$x, theta[seq_len(last - 30), ])
+  expect_error(simulate(simulator, 200), "Simulations 31 to 60")
+  expect_identical(last_simulations()$x, theta[1:30, ])
   expect_input_error(vectorized(identity, batch_size = 0), "`batch_size`")
 })
 
