@@ -123,7 +123,9 @@ test_that("one failing statistic stands out among many features, and is named as
 
   result <- diagnose(fit, ar_series, x_obs, 400, 20, seed = test_seed(), statistics = whole)
   expect_match(result$advice[1], "{whole} 100% (low)", fixed = TRUE)
-  expect_lt(result$predictive$p_value, 0.01)
+  # There are 200 replicates, and the most extreme in each group of features ties for first place.
+  expect_lt(result$predictive$p_value, 0.04)
+  expect_identical(result$predictive$quantiles[["{whole} 100%"]], 0)
 })
 
 test_that("faulty statistics are refused, before any simulation if the observation shows it", {

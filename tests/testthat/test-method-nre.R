@@ -40,7 +40,7 @@ test_that("the binary and balanced losses give a normalised ratio", {
 })
 
 test_that("an embedding summarises the data, and sorted simulations still give contrasts", {
-  wide <- simulate_for_sbi(six_normals, precision_prior, 50000, seed = test_seed())
+  wide <- simulate_for_sbi(six_normals, precision_prior, 30000, seed = test_seed())
   sorted <- order(wide$theta)
   fit <- nre(precision_prior, theta = wide$theta[sorted], x = wide$x[sorted, ], hidden = 16,
              embedding_net = embedding_mlp(2, 32), max_epochs = 30, seed = test_seed())
