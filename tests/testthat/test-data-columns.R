@@ -2,7 +2,9 @@ described <- function(x, types = NA_character_, theta = cbind(runif(NROW(x)))) {
   x <- unname(cbind(x)) + 0
   describe_outputs(list(theta = theta, x = x), rep_len(types, ncol(x)), 0, FALSE)
 }
-in_words <- function(x, ...) vapply(described(x, ...), format_column, "", paste0("x", 1:NCOL(x)))
+in_words <- function(x, ...) {
+  vapply(described(x, ...), format_column, "", paste0("x", seq_len(NCOL(x))))
+}
 
 # Columns of every kind, made from `n` rows of noise.
 kinds_of_column <- function(n) {

@@ -24,8 +24,9 @@ test_that("it is local: errors that cancel over the prior show where they are", 
   x <- cbind(withr::with_seed(test_seed(), rnorm(5e4, 0, sqrt(2))))
   theta <- 0.75 * x + withr::with_seed(test_seed(2), rnorm(5e4, 0, sqrt(0.625)))
   fit <- suppressWarnings(npe(prior_normal(0), theta = theta, x = x, density_estimator = "linear"))
-  statistic <- function(x_obs) lc2st(fit, add_noise, x_obs, 2000, n_null = 1,
-                                     seed = test_seed())$statistic
+  statistic <- function(x_obs) {
+    lc2st(fit, add_noise, x_obs, 2000, n_null = 1, seed = test_seed())$statistic
+  }
   expect_gt(statistic(2.5), 5 * statistic(0))
 })
 

@@ -5,8 +5,7 @@ laplace <- function(log_prob_fn = function(theta) -2 * abs(theta[, 1])) {
 far_data <- as.list(seq(7, 11, 0.25))
 normal_log_lik <- function(theta, x) dnorm(x, theta[, 1], log = TRUE)
 train <- function(prior, ..., n = 3000) {
-  npe(prior, add_noise, n, hidden = 12, n_transforms = 1, max_epochs = 40, seed = test_seed(),
-      ...) # nolint
+  npe(prior, add_noise, n, hidden = 12, n_transforms = 1, max_epochs = 40, seed = test_seed(), ...)
 }
 quiet_draws <- function(fit, x) suppressWarnings(draws_at(fit, x), "nsbi_unusual_observation")
 
