@@ -39,7 +39,8 @@ with_covariates <- function(x_obs, covariates, form) {
   if (!nrow(known) %in% c(1, nrow(x))) {
     abort("{.arg covariates} must have 1 row or the {nrow(x)} of {.arg x_obs}, not {nrow(known)}.")
   }
-  name_columns(cbind(x, known[rep_len(seq_len(nrow(known)), nrow(x)), , drop = FALSE]), form$x_names)
+  known <- known[rep_len(seq_len(nrow(known)), nrow(x)), , drop = FALSE]
+  name_columns(cbind(x, known), form$x_names)
 }
 
 #' Name the outputs beside an observation's covariates by position, if they have other names

@@ -26,8 +26,8 @@
 #' | `"derived"` | not modelled | a function of other outputs or of covariates |
 #'
 #' * **Point masses.** A value that occurs far more often than its neighbours, at least three times,
-#'   gets a probability of its own, and the other values a density. That serves for zeros, deadlines,
-#'   detection limits and codes such as -99, up to 64 in a column. [log_lik()] gives the
+#'   gets a probability of its own, and the other values a density. That serves for zeros,
+#'   deadlines, detection limits and codes such as -99, up to 64 in a column. [log_lik()] gives the
 #'   log-probability at such a value.
 #' * **Limits.** Values end at a point mass that they run up to, and at a round number where they
 #'   stop abruptly, as a score does at 100. A count ends at an extreme that is too common for a

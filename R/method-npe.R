@@ -98,8 +98,8 @@
 #' * `likelihood`: one that [self_consistency()] trained alongside, or `NULL`.
 #' * `x_range`: where the simulated data lie, against which observations are checked.
 #' * `theta_range`, `theta_reference`: the range of the simulated parameters, and one set of them.
-#' * `spec`, `form`, `format_version`: the method and settings, the form of the data, and the version
-#'   of this layout.
+#' * `spec`, `form`, `format_version`: the method and settings, the form of the data, and the
+#'   version of this layout.
 #' @references Papamakarios, G. and Murray, I. (2016). Fast epsilon-free inference of simulation
 #'   models with Bayesian conditional density estimation. *NeurIPS* 29.
 #' @examples

@@ -81,7 +81,9 @@ ensure_fields <- function(fit) {
       identical(de$transforms$domain[[1]]$levels, c(0, 1))
   })
   field("marginal", function(de) has_widths(de, list(targets = p, context = 1)))
-  field("likelihood", function(other) inherits(other, "nsbi_nle") && ensure_fields(upgrade_fit(other)))
+  field("likelihood", function(other) {
+    inherits(other, "nsbi_nle") && ensure_fields(upgrade_fit(other))
+  })
   TRUE
 }
 

@@ -1,3 +1,4 @@
+# nolint start: object_name_linter.
 #' @export
 log_prob.default <- function(post, theta, x = NULL, ...) {
   if (is_for_rstan(post)) hand_over(quote(rstan::log_prob)) else ensure_posterior(post)
@@ -8,6 +9,7 @@ log_prob.default <- function(post, theta, x = NULL, ...) {
 log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
                                     n_normalization = 10000L, ..., x_obs = NULL,
                                     threads = getOption("neuralsbi.threads", 2)) {
+  # nolint end
   ensure_dots_empty(...)
   ensure_flag(normalize)
   n_normalization <- ensure_count(n_normalization, max = 1e7)
@@ -35,6 +37,7 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
 log_prob.nsbi_mcmc_posterior <- function(post, theta, x = NULL, normalize = TRUE, ..., # nolint
                                          x_obs = NULL,
                                          threads = getOption("neuralsbi.threads", 2)) {
+  # nolint end
   ensure_dots_empty(...)
   if (!missing(normalize) && ensure_flag(normalize)) {
     warn(

@@ -15,7 +15,8 @@
 #' @param ... Not used.
 #' @param covariates Named numbers, a list or a data frame: the [covariates][data-forms], unless
 #'   they are columns of `x_obs`.
-#' @return A list of class `nsbi_posterior`, with the `fit`, its `prior`, and `x_obs` as a matrix or `NULL`.
+#' @return A list of class `nsbi_posterior`, with the `fit`, its `prior`, and `x_obs` as a matrix
+#'   or `NULL`.
 #' @seealso [sample()], [log_prob()], [map_estimate()] and [posterior_predictive()] use it.
 #'   [sample_batch()] draws for many observations at once.
 #' @examples

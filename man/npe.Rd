@@ -171,8 +171,8 @@ over five million numbers.
 \item \code{likelihood}: one that \code{\link[=self_consistency]{self_consistency()}} trained alongside, or \code{NULL}.
 \item \code{x_range}: where the simulated data lie, against which observations are checked.
 \item \code{theta_range}, \code{theta_reference}: the range of the simulated parameters, and one set of them.
-\item \code{spec}, \code{form}, \code{format_version}: the method and settings, the form of the data, and the version
-of this layout.
+\item \code{spec}, \code{form}, \code{format_version}: the method and settings, the form of the data, and the
+version of this layout.
 }
 }
 \description{

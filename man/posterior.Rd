@@ -23,7 +23,8 @@ With \code{NULL}, give it to each function that uses the posterior. A
 they are columns of \code{x_obs}.}
 }
 \value{
-A list of class \code{nsbi_posterior}, with the \code{fit}, its \code{prior}, and \code{x_obs} as a matrix or \code{NULL}.
+A list of class \code{nsbi_posterior}, with the \code{fit}, its \code{prior}, and \code{x_obs} as a matrix
+or \code{NULL}.
 }
 \description{
 Nothing is drawn or trained, so one fit serves any number of observations. An observation that is

@@ -51,7 +51,8 @@ compare <- function(weights, exact, grid) {
 }
 
 models <- c(point_masses, other_kinds)
-cat("| Model | Method | 90% coverage | Median sd ratio | Median error, in sds |\n|---|---|---|---|---|\n")
+cat("| Model | Method | 90% coverage | Median sd ratio | Median error, in sds |\n")
+cat("|---|---|---|---|---|\n")
 for (name in grep(arguments[2], names(models), value = TRUE)) {
   model <- models[[name]]
   prior <- prior_uniform(model$low, model$high)
