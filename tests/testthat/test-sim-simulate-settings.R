@@ -1,5 +1,4 @@
 test_that("the progress bar runs with a handler that an environment variable names", {
-  skip_if_not_installed("progressr", "1.1.0")
   rows <- callr::r(function() {
     options(neuralsbi.progress = TRUE)
     nrow(neuralsbi::simulate_for_sbi(identity, neuralsbi::prior_normal(0), 10)$x)

@@ -11,7 +11,7 @@ pattern <- if (length(arguments) > 1) arguments[2] else ""
 options(neuralsbi.threads = 1)
 
 simulator <- linear_simulator
-fits <- lapply(setNames(nm = c("exact", linear_faults)), linear_fit)
+fits <- lapply(setNames(nm = c("exact", linear_faults)), linear_fit, seed = 1)
 observations <- simulate_for_sbi(simulator, linear_prior, 1e4, seed = 3)$x
 log_lik <- vectorized(function(theta, x) -colSums((t(theta %*% linear_design) - x)^2) / 2)
 band <- neuralsbi:::ecdf_band(1:19 / 20, 200)
