@@ -102,7 +102,7 @@ are_odd_points <- function(seen, lattice) {
   beside <- function(by) c(seen$counts, 0)[match(index + by, index, length(index) + 1)]
   is_inner <- seq_along(index) > 1 & seq_along(index) < length(index)
   index %% 1 != 0 | is_code[cluster] |
-    (is_inner & is_heap(seen$counts, pmax(beside(-1), beside(1), 1)))
+    (is_inner & is_heap(seen$counts, pmax(beside(-1), beside(1), 2)))
 }
 
 #' Whether counts are several times those of their neighbours, by more than chance

@@ -67,8 +67,8 @@ test_that("ordinary columns get no atom, limit, base or derivation", {
     x <- cbind(y, y + rnorm(n, sd = 1e-3), y^2 + rnorm(n, sd = 0.01), rcauchy(n), rt(n, 3) * y)
     expect_identical(in_words(x), rep("real", 5))
   }
-  wide <- exp(runif(5000, -5, 16))
-  expect_identical(in_words(cbind(rpois(5000, wide), rpois(5000, wide))), rep("count", 2))
+  wide <- exp(runif(20000, -5, 16))
+  expect_identical(in_words(replicate(2, rpois(20000, wide))), rep("count", 2))
   # This one ends abruptly only because the prior does.
   theta <- cbind(runif(2000, 10, 15))
   expect_identical(in_words(theta + rnorm(2000, sd = 1e-5), theta = theta), "real")
