@@ -9,7 +9,6 @@ log_prob.default <- function(post, theta, x = NULL, ...) {
 log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
                                     n_normalization = 10000L, ..., x_obs = NULL,
                                     threads = getOption("neuralsbi.threads", 2)) {
-  # nolint end
   ensure_dots_empty(...)
   ensure_flag(normalize)
   n_normalization <- ensure_count(n_normalization, max = 1e7)
@@ -34,7 +33,7 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
 
 #' @rdname log_prob
 #' @export
-log_prob.nsbi_mcmc_posterior <- function(post, theta, x = NULL, normalize = TRUE, ..., # nolint
+log_prob.nsbi_mcmc_posterior <- function(post, theta, x = NULL, normalize = TRUE, ...,
                                          x_obs = NULL,
                                          threads = getOption("neuralsbi.threads", 2)) {
   # nolint end
