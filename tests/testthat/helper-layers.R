@@ -4,9 +4,9 @@ layers <- list(
   c("post", "draws", "stan"), "seq", c("diag", "plot"), c("neuralsbi", "zzz.R")
 )
 
-layer_of <- function(file) rep(seq_along(layers), lengths(layers))[
-  match(sub("-.*", "", file), unlist(layers))
-]
+layer_of <- function(file) {
+  rep(seq_along(layers), lengths(layers))[match(sub("-.*", "", file), unlist(layers))]
+}
 
 # A data frame with a row for each `name` that the file `from` uses and the file `to` defines.
 source_links <- function(folder) {
