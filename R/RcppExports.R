@@ -41,6 +41,18 @@ cpp_draw <- function(estimator, contexts, n, options) {
     .Call(`_neuralsbi_cpp_draw`, estimator, contexts, n, options)
 }
 
+cpp_pilot_draws <- function(estimator, contexts, n, options) {
+    .Call(`_neuralsbi_cpp_pilot_draws`, estimator, contexts, n, options)
+}
+
+cpp_weight_caps <- function(log_weights, acceptance) {
+    .Call(`_neuralsbi_cpp_weight_caps`, log_weights, acceptance)
+}
+
+cpp_describe_rows <- function(x) {
+    .Call(`_neuralsbi_cpp_describe_rows`, x)
+}
+
 cpp_redraw_reals <- function(estimator, targets, options) {
     .Call(`_neuralsbi_cpp_redraw_reals`, estimator, targets, options)
 }
@@ -77,8 +89,8 @@ cpp_count_weights <- function(model, domain, context, elements) {
     .Call(`_neuralsbi_cpp_count_weights`, model, domain, context, elements)
 }
 
-cpp_fit_neural <- function(domain, real, held_out, emulated, settings, on_epoch, options) {
-    .Call(`_neuralsbi_cpp_fit_neural`, domain, real, held_out, emulated, settings, on_epoch, options)
+cpp_fit_neural <- function(jobs, on_epoch, options) {
+    .Call(`_neuralsbi_cpp_fit_neural`, jobs, on_epoch, options)
 }
 
 cpp_fit_linear <- function(domain, targets, context, options) {

@@ -10,6 +10,7 @@
 # * `lattice`: the `origin` and `step` of evenly spaced values, or `NULL`.
 # * `margin`: the set that those measures lie in.
 # * `rule`: for a derived flag, how it follows from its source. See `flag_rule()`.
+# * `is_idle`: `TRUE` if it counts as derived because it says nothing of the parameters.
 
 x_type_names <- c("real", "positive", "proportion", "count", "integer", "choice", "derived")
 
@@ -252,6 +253,9 @@ column_types <- function(columns) {
 #' @param labels Character vector: the names of all columns.
 #' @noRd
 format_column <- function(column, labels) {
+  if (isTRUE(column$is_idle)) {
+    return("left out, because it says nothing of the parameters")
+  }
   if (column$type %in% c("derived", "choice")) {
     return(if (column$type == "choice") "choice" else "a function of other columns, counted once")
   }

@@ -14,20 +14,17 @@ engine_fit_closed <- function(type, domain, cases, options) {
   )
 }
 
-#' Train networks, with a progress bar
-#' @param held_out Logical vector: the cases to validate on.
-#' @param emulated List of cases to learn from first, or `NULL`. They come from an emulator, which
-#'   is a network that imitates the simulator.
-#' @param settings List: see `settings_from_r()` in src/r_fit.cpp.
+#' Train the networks of several estimators side by side, with a progress bar
+#' @param jobs List of lists from `new_job()`.
 #' @param session List from `session_spec()`.
 #' @param label String that says what is being done.
-#' @inheritParams engine_fit_closed
 #' @noRd
-engine_fit_networks <- function(domain, cases, held_out, emulated, settings, session, label) {
-  epochs <- vapply(settings$members, function(member) as.double(member$training$max_epochs), 0)
-  # The stage on the real cases alone, after the emulated ones, is a quarter as long.
-  epochs <- ceiling(sum(epochs) * settings$n_restarts * if (is.null(emulated)) 1 else 1.25)
-  emulated <- emulated %||% take_rows(cases[c("targets", "context")], integer())
+engine_fit_networks <- function(jobs, session, label) {
+  epochs <- ceiling(sum(vapply(jobs, function(job) {
+    each <- vapply(job$members, function(member) as.double(member$training$max_epochs), 0)
+    # The stage on the real cases alone, after the emulated ones, is a quarter as long.
+    sum(each) * job$n_restarts * if (nrow(job$emulated$targets) == 0) 1 else 1.25
+  }, 0)))
   with_progress_bar(epochs, label, function(report) {
     due <- 1
     on_epoch <- function(epoch, loss) {
@@ -37,7 +34,7 @@ engine_fit_networks <- function(domain, cases, held_out, emulated, settings, ses
         inform("{label}, epoch {epoch}: validation loss {round(loss, 4)}")
       }
     }
-    cpp_fit_neural(domain, cases, held_out, emulated, settings, on_epoch, session$options)
+    cpp_fit_neural(jobs, on_epoch, session$options)
   })
 }
 
@@ -92,4 +89,12 @@ engine_summarise <- function(de, sequences, options) {
 #' @noRd
 engine_embed_rows <- function(de, rows, are_targets, options) {
   cpp_embed_rows(de, rows, are_targets, options)
+}
+
+#' `n` draws for each context, in consecutive rows, which are a function of that context alone
+#' @inheritParams engine_draw
+#' @noRd
+engine_pilot_draws <- function(de, contexts, n, options) {
+  # Each device has random numbers of its own, and the result must be the same on all.
+  cpp_pilot_draws(de, contexts, n, engine_options(options$threads, "native", "cpu"))
 }

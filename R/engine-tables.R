@@ -42,3 +42,14 @@ engine_describe <- function(sequences, lags) cpp_describe(sequences, lags)
 engine_distances <- function(x, reference, columns, k, enough) {
   cpp_neighbour_distances(t(x[, columns, drop = FALSE]), t(reference[, columns]), k, enough)
 }
+
+#' Each row's mean, sd, seven quantiles from least to greatest, and eight partial autocorrelations
+#' @param x Matrix.
+#' @noRd
+engine_describe_rows <- function(x) cpp_describe_rows(x)
+
+#' For each column of log-weights, the log of the cap at which rejection keeps enough of them
+#' @param log_weights Matrix.
+#' @param acceptance Number: the least share to keep.
+#' @noRd
+engine_weight_caps <- function(log_weights, acceptance) c(cpp_weight_caps(log_weights, acceptance))

@@ -51,8 +51,10 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
     if (!is.null(new)) new$x <- conform_data(fit$form, new$x, origin)
     runs <- drop_repeats(pool_simulations(list(kept, new)), fit$prior, NROW(kept$theta))
     attr(runs, "sim_args") <- attr(new, "sim_args") %||% fit$sim_args
-    held_out <- if (!is.null(kept)) seq_len(nrow(kept$theta)) %in% fit$de$held_out
-    trained <- suppressWarnings(learn(plan, runs, online, fit, held_out), "nsbi_constant_columns")
+    # These call R at every step, for one network.
+    parts <- parts_of(fit)[if (is.null(online) && is.null(plan$consistency)) TRUE else 1]
+    earlier <- lapply(parts, function(part) recorded_split(part$de, NROW(kept$theta)))
+    trained <- suppressWarnings(learn(plan, runs, online, fit, earlier), "nsbi_constant_columns")
     trained["param_names"] <- fit["param_names"]
     # Runs that the fit has learned from, but did not keep, still count.
     trained$n_simulations <- trained$n_simulations + fit$n_simulations - NROW(kept$theta)

@@ -15,8 +15,8 @@ likelihood_method <- function(x_types = NULL, correct_failures = TRUE) {
 prepare_plan.nsbi_method_nle <- function(method, plan) plan
 
 #' @export
-method_task.nsbi_method_nle <- function(method, plan, simulations, form, start) {
-  output_task(plan, simulations, start, given = colnames(form$covariates))
+method_task.nsbi_method_nle <- function(method, plan, simulations, form, start, views) {
+  output_task(plan, simulations, start, views[[1]], given = colnames(form$covariates))
 }
 
 #' @export
@@ -32,10 +32,11 @@ trial_factors.nsbi_method_nle <- function(method, fit, x) {
 # nolint end
 
 #' The task of learning the density of the data, given the parameters and some covariates
+#' @param view A view, which may leave outputs out.
 #' @param given Character vector or `NULL`: those covariates.
 #' @inheritParams method_task
 #' @noRd
-output_task <- function(plan, simulations, start, given) {
+output_task <- function(plan, simulations, start, view, given) {
   x <- drop_covariates(simulations$x, given)
   plan$ensure_width(ncol(x))
   # Further training and later rounds would only repeat the hint.
@@ -43,7 +44,7 @@ output_task <- function(plan, simulations, start, given) {
   if (is_first) hint_at_trials(simulations$theta, x)
   columns <- start$x_columns %||% describe_outputs(
     simulations, given_types(plan$method$x_types, x), length(attr(simulations, "covariates")),
-    is_closed_form(plan$net)
+    is_closed_form(plan$net), setdiff(seq_len(view$outputs %||% 0), view$columns)
   )
   types <- stats::setNames(column_types(columns), complete_names(colnames(x)))
   list(
@@ -57,16 +58,22 @@ output_task <- function(plan, simulations, start, given) {
 
 #' Describe the outputs of simulations, and find those that follow from others
 #' @param simulations List like that of `simulate_for_sbi()`.
+#' @param idle Integer vector: outputs that say nothing of the parameters. Those with no given type
+#'   are left out too.
 #' @param is_gaussian Flag: does the estimator model real values only?
 #' @inheritParams describe_columns
 #' @noRd
-describe_outputs <- function(simulations, types, n_covariates, is_gaussian) {
+describe_outputs <- function(simulations, types, n_covariates, is_gaussian, idle = integer()) {
   x <- simulations$x
   types[which(are_derived(x, ncol(x) - n_covariates))] <- "derived"
   derived <- which(types == "derived")
   if (length(derived) == length(types)) abort("{.arg x_types} leaves no output to model.")
+  idle <- idle[is.na(types[idle])]
+  if (length(derived) + length(idle) == length(types)) idle <- integer()
+  types[idle] <- "derived"
   columns <- describe_columns(x, simulations$theta, types, n_covariates)
   for (j in derived) columns[[j]]$rule <- flag_rule(x, j, setdiff(seq_len(ncol(x)), derived))
+  for (j in idle) columns[[j]]$is_idle <- TRUE
   if (is_gaussian) gaussian_columns(columns, types, colnames(x)) else columns
 }
 

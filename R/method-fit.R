@@ -1,19 +1,22 @@
-format_version <- 3L
+format_version <- 4L
 max_kept_values <- 5e6
 fit_classes <- c("nsbi_npe", "nsbi_nle", "nsbi_nje", "nsbi_nre")
 
 # The fields of a form that a fit also shows to users.
 form_fields <- c("dim_x", "x_names", "x_lengths", "x_lags", "covariates", "missing")
+# The fields in which a replica differs from its fit.
+replica_fields <- c("de", "emulator", "success", "marginal")
 
 #' Learn a fit from simulations
 #' @param plan List from `new_plan()`.
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @param online Environment from `online_source()`, or `NULL`.
 #' @param start A fit to train further, or `NULL`.
-#' @param propose Function of a number, which draws parameters for an emulator.
+#' @param earlier List of the splits of the first rows, for `start` and each replica of it that is
+#'   to be trained further.
 #' @inheritParams fit_simulations
 #' @noRd
-learn <- function(plan, simulations, online = NULL, start = NULL, held_out = NULL,
+learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL,
                   propose = plan$prior$sample) {
   method <- plan$method
   form <- new_form(
@@ -22,38 +25,101 @@ learn <- function(plan, simulations, online = NULL, start = NULL, held_out = NUL
     is_ordered = isTRUE(plan$net$summary$type != "deepset"), carried = plan$prior$param_names
   )
   if (!is.null(start)) form["missing"] <- start$form["missing"]
-  training <- plan$training
+  work <- plan
+  work$training$is_online <- !is.null(online)
   # Each pattern of gaps has a posterior of its own to learn.
-  if (!is.null(form$missing)) training$effort <- 3
-  task <- method_task(method, plan, simulations, form, start)
-  de <- fit_simulations(
-    task, simulations, plan$net, training, plan$session, start$de, held_out, online$draw,
-    if (should_emulate(method$emulate, simulations, plan$net, training)) propose
-  )
-  fields <- task$fields(de)
-  if (!is.na(method$correct_failures)) {
-    runs <- pool_simulations(c(list(run_inputs(simulations)), online$runs))
-    fields["success"] <- list(
-      if (method$correct_failures) fit_success(runs, plan$session, task$given)
-    )
+  if (!is.null(form$missing)) work$training$effort <- 3
+
+  if (is_closed_form(plan$net)) {
+    task <- method_task(method, plan, simulations, form, start, list(NULL))
+    de <- fit_estimator(task$domain, task$as_cases(simulations), plan$net, NULL, plan$session)
+    parts <- list(list(de = c(de, n_emulated = 0L)))
+  } else {
+    ensure_data_size(plan$net, nrow(simulations$theta), 1, 1)
+    splits <- plan_splits(work, simulations, earlier)
+    views <- choose_views(work, simulations, form, splits[[1]], start)
+    task <- method_task(method, plan, simulations, form, start, views)
+    starts <- if (!is.null(start)) lapply(parts_of(start), `[[`, "de")
+    parts <- fit_simulations(task, simulations, splits, work, starts, online$draw, propose)
   }
   if (!is.null(online$form$x_lengths)) form$x_lengths <- online$form$x_lengths
-  fit <- new_fit(plan, simulations, cover_lengths(form, task$term$sets), de, fields, task$term$sets)
+  parts <- lapply(parts, function(part) c(part, task$fields(part$de)))
+  if (!is.na(method$correct_failures)) parts <- add_success(parts, plan, simulations, online, task)
+  fit <- new_fit(plan, simulations, cover_lengths(form, task$term$sets), parts, task$term$sets)
   fit$n_simulations <- fit$n_simulations + (online$kept %||% 0L)
   fit$n_dropped <- fit$n_dropped + (online$dropped %||% 0L)
-  fit
+  calibrate(method, fit, simulations, plan$session$options)
+}
+
+#' The splits of a fit's simulations: its own, and then one for each replica
+#' @inheritParams learn
+#' @noRd
+plan_splits <- function(plan, simulations, earlier) {
+  is_alone <- !is_open_ended(plan$training) || !is.null(plan$consistency) ||
+    isTRUE(plan$is_provisional) || plan$method$learns == "posterior" && (
+      # Networks that are mixed already are well calibrated, and an ODE is not recalibrated.
+      plan$net$n_ensemble > 1 || plan$net$type %in% c("auto", ode_types)
+    )
+  split_simulations(
+    simulations, if (plan$method$learns == "posterior") cross_splits else half_splits,
+    plan$training, if (!is.null(earlier)) length(earlier) else if (is_alone) 1L, earlier
+  )
+}
+
+#' The views of the data that a fit is to try
+#' @param form A form.
+#' @param held_out A split.
+#' @inheritParams learn
+#' @noRd
+choose_views <- function(plan, simulations, form, held_out, start) {
+  # These all say how the row is to be read, or need it whole.
+  is_settled <- any(
+    !is.null(start), !is_open_ended(plan$training), !plan$training$standardize,
+    are_sequences(simulations$x), length(plan$net$embedding) > 0, !is.null(form$missing),
+    !is.null(plan$consistency)
+  )
+  if (is_settled) {
+    return(list(start$de$view))
+  }
+  # A likelihood is of outputs, also in Stan, so it can leave some out but takes no summaries.
+  offer <- c(screened_views, if (!form$has_trials) summary_views)
+  race_views(offer, plan$prior, simulations, held_out, plan$session)
+}
+
+#' Give each estimator the chance of success, as learned from its own share of the runs
+#' @param parts List of the fields of the fit and of each replica.
+#' @param task List from `method_task()`.
+#' @inheritParams learn
+#' @noRd
+add_success <- function(parts, plan, simulations, online, task) {
+  runs <- pool_simulations(c(list(run_inputs(simulations)), online$runs))
+  lapply(parts, function(part) {
+    own <- leave_out_runs(runs, part$de[["unused"]])
+    success <- if (plan$method$correct_failures) fit_success(own, plan$session, task$given)
+    c(part, list(success = success))
+  })
+}
+
+#' A fit and each replica of it, as a list of fits of one estimator each
+#' @param fit A fit.
+#' @noRd
+parts_of <- function(fit) {
+  replicas <- fit[["replicas"]]
+  fit["replicas"] <- list(NULL)
+  c(list(fit), lapply(replicas, function(replica) replace(fit, names(replica), replica)))
 }
 
 #' Assemble a fit, which docs/format.md describes
 #' @param form A form.
-#' @param de An estimator.
-#' @param fields Named list: those that only this method's fits have.
+#' @param parts List of the fields of the fit, and then of each replica: the estimator `de`, and
+#'   those that only this method's fits have.
 #' @param unlabelled Matrix of other data sets that it has learned from, or `NULL`.
 #' @inheritParams learn
 #' @noRd
-new_fit <- function(plan, simulations, form, de, fields, unlabelled) {
+new_fit <- function(plan, simulations, form, parts, unlabelled) {
   prior <- plan$prior
   x <- simulations$x
+  de <- parts[[1]]$de
   x_range <- data_range(x, unlabelled, colnames(form$covariates))
   # Sequences of one length have a constant feature, which is no fault.
   constant <- if (!are_sequences(x)) {
@@ -70,14 +136,19 @@ new_fit <- function(plan, simulations, form, de, fields, unlabelled) {
   if (!is.null(match_names(param_names, prior$param_names, "theta"))) param_names <- NULL
   values <- length(simulations$theta) + sum(as.double(lengths(sequences_in(x) %||% list(x))))
   is_kept <- !is.null(de$held_out) && values <= max_kept_values
+  parts <- lapply(parts, function(part) {
+    part$de[c("device", "companion")] <- NULL
+    part
+  })
+  replicas <- lapply(parts[-1], function(part) part[names(part) %in% replica_fields])
   structure(class = c(paste0("nsbi_", plan$method$name), "nsbi_fit"), c(
-    list(prior = prior, sim_args = attr(simulations, "sim_args") %||% list()), fields,
+    list(prior = prior, sim_args = attr(simulations, "sim_args") %||% list()), parts[[1]],
     list(
       backend = if (is.null(de[["device"]])) "native" else "torch",
       device = de[["device"]] %||% "cpu", dim_theta = prior$dim,
       param_names = param_names %||% prior$param_names,
       n_simulations = nrow(x), n_dropped = simulations$n_dropped,
-      de = de[!names(de) %in% c("device", "companion")], x_range = x_range,
+      replicas = if (length(replicas) > 0) replicas, x_range = x_range,
       theta_reference = unname(simulations$theta[1, , drop = FALSE]),
       theta_range = vapply(seq_len(prior$dim), function(j) range(simulations$theta[, j]), c(0, 0)),
       simulations = if (is_kept) unclass(plain_simulations(simulations)),

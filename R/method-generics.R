@@ -4,7 +4,7 @@
 #' Describe a method
 #' @param name String: the function that users call. Its fits have the class `nsbi_<name>`.
 #' @param learns String: `"posterior"`, `"likelihood"`, `"joint"` or `"ratio"`.
-#' @param emulate Flag, or `NULL` to emulate where that repays its time.
+#' @param emulate Flag, or `NULL` to let the held-out simulations decide.
 #' @param correct_failures Flag: learn the chance of success, and count it for each trial? `NA` if
 #'   the estimator holds that chance itself.
 #' @param ... Further fields, of any type. A `loss` and `num_atoms` replace the network's own.
@@ -28,15 +28,18 @@ prepare_plan <- function(method, plan) UseMethod("prepare_plan")
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @param form Their form.
 #' @param start A fit to train further, or `NULL`.
+#' @param views List of the views of the data that are worth trying, the best first.
 #' @inheritParams prepare_plan
 #' @return A list of the targets' `domain`, and `as_cases(simulations)`, which gives cases as
 #'   `fit_estimator()` takes them. It may also have:
 #' * `fields`: a function of the estimator, which gives the fit's further fields.
+#' * `views`: those to train on. `as_cases` gets simulations as one of them shows them.
+#' * `blends`: whether the fit has a use for an emulator after training.
 #' * `given`: the covariates on which the chance of success may depend.
 #' * `varies`: whether `as_cases` is random, and so should run for each epoch.
 #' * `term`: a list from `consistency_term()`.
 #' @noRd
-method_task <- function(method, plan, simulations, form, start) UseMethod("method_task")
+method_task <- function(method, plan, simulations, form, start, views) UseMethod("method_task")
 
 #' The numbers of columns of an estimator's `targets` and `context`, and of any `elements`
 #' @param dim Integer: the number of parameters.
@@ -61,3 +64,23 @@ embed_rows <- function(method, fit, x, options) UseMethod("embed_rows")
 
 #' @export
 embed_rows.nsbi_method <- function(method, fit, x, options) NULL
+
+#' Correct what error the held-out simulations show in a new fit, and measure what is left
+#' @param simulations List like that of `simulate_for_sbi()`: those that it was made from.
+#' @inheritParams embed_rows
+#' @return The fit.
+#' @noRd
+calibrate <- function(method, fit, simulations, options) UseMethod("calibrate")
+
+# The error of a likelihood depends on the trials, so its replicas carry that into each posterior.
+#' @export
+calibrate.nsbi_method <- function(method, fit, simulations, options) without_emulators(fit)
+
+#' A fit that keeps no emulator, having no further use for one
+#' @param fit A fit.
+#' @noRd
+without_emulators <- function(fit) {
+  for (k in seq_along(fit$replicas)) fit$replicas[[k]]$emulator <- NULL
+  fit$emulator <- NULL
+  fit
+}

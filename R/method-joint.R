@@ -19,8 +19,8 @@ prepare_plan.nsbi_method_nje <- function(method, plan) {
 }
 
 #' @export
-method_task.nsbi_method_nje <- function(method, plan, simulations, form, start) {
-  task <- output_task(plan, simulations, start, given = NULL)
+method_task.nsbi_method_nje <- function(method, plan, simulations, form, start, views) {
+  task <- output_task(plan, simulations, start, views[[1]], given = NULL)
   as_cases <- function(runs) without_context(cbind(runs$theta, task$as_cases(runs)$targets))
   list(
     domain = c(cover_parameters(plan$support, simulations$theta), task$domain), as_cases = as_cases,

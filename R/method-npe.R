@@ -168,7 +168,7 @@ prepare_plan.nsbi_method_npe <- function(method, plan) {
 }
 
 #' @export
-method_task.nsbi_method_npe <- function(method, plan, simulations, form, start) {
+method_task.nsbi_method_npe <- function(method, plan, simulations, form, start, views) {
   varies <- !is.null(form$missing)
   term <- if (!is.null(plan$consistency)) consistency_term(plan, simulations, form)
   list(
@@ -184,7 +184,7 @@ method_task.nsbi_method_npe <- function(method, plan, simulations, form, start) 
     fields = function(de) {
       list(density_estimator = de$model$type, likelihood = trained_likelihood(term, de))
     },
-    varies = varies, term = term
+    views = views, blends = !varies && has_density(plan$prior), varies = varies, term = term
   )
 }
 
@@ -196,5 +196,13 @@ method_widths.nsbi_method_npe <- function(method, dim, form, columns) {
 #' @export
 embed_rows.nsbi_method_npe <- function(method, fit, x, options) {
   engine_embed_rows(fit$de, fixed_context(fit$form, x), FALSE, options)
+}
+
+#' @export
+calibrate.nsbi_method_npe <- function(method, fit, simulations, options) {
+  fit["recalibration"] <- list(choose_recalibration(fit, simulations, options))
+  if (!isTRUE(fit$recalibration[["blend"]] > 0)) fit <- without_emulators(fit)
+  fit["coverage"] <- list(measure_coverage(fit, simulations, options))
+  fit
 }
 # nolint end

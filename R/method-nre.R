@@ -84,9 +84,9 @@ prepare_plan.nsbi_method_nre <- function(method, plan) {
 }
 
 #' @export
-method_task.nsbi_method_nre <- function(method, plan, simulations, form, start) {
+method_task.nsbi_method_nre <- function(method, plan, simulations, form, start, views) {
   list(
-    domain = rep(list(new_margin()), form$dim_x),
+    domain = rep(list(new_margin()), view_width(views[[1]], form$dim_x)), views = views[1],
     as_cases = function(runs) list(targets = runs$x, context = runs$theta),
     fields = function(de) c(list(classifier = de$model$type), de$model[c("num_atoms", "loss")])
   )
@@ -99,7 +99,7 @@ method_widths.nsbi_method_nre <- function(method, dim, form, columns) {
 
 #' @export
 trial_factors.nsbi_method_nre <- function(method, fit, x) {
-  list(learned_factor(fit$de, "ratio", x, fit$theta_reference))
+  list(learned_factor(fit$de, "ratio", apply_view(fit$de$view, x), fit$theta_reference))
 }
 
 #' @export

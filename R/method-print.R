@@ -34,10 +34,12 @@ print.nsbi_fit <- function(x, ...) {
     format_outputs(fit),
     simulations = format_kept(x$n_simulations, x$n_dropped, 1),
     rounds = if (is_sequential(x)) paste(length(x$rounds), "of", x$method, "at one observation"),
+    reads = if (!is.null(fit$de[["view"]])) format_view(fit$de$view),
     emulated = if (isTRUE(x$de$n_emulated > 0)) big(x$de$n_emulated),
     training = if (!is.na(about$epochs_trained)) {
       sprintf("%d epochs, best validation loss %.3f", about$epochs_trained, about$best_val_loss)
-    }
+    },
+    format_calibration(fit)
   ))
   invisible(x)
 }
@@ -68,5 +70,31 @@ format_outputs <- function(fit) {
     types = if (length(columns) > 0) format_items(fit$x_types),
     stats::setNames(words[shown], sprintf("  %s", labels[shown])),
     `  others` = if (length(special) > 8) "see `fit$x_columns`"
+  )
+}
+
+#' The lines on what a fit does about its own error, and on how well that worked
+#' @param fit A fit.
+#' @noRd
+format_calibration <- function(fit) {
+  powers <- fit[["recalibration"]]
+  share <- 100 * fit[["coverage"]]$share
+  c(
+    replicas = if (!is.null(fit[["replicas"]])) {
+      paste(length(fit$replicas), if (fit$form$has_trials) {
+        "more, on halves of the simulations, whose posteriors are pooled"
+      } else {
+        "more, which held out other simulations and are mixed in"
+      })
+    },
+    recalibrated = if (!is.null(powers)) {
+      sprintf("blend %.2f, widening %.2f", powers[["blend"]], powers[["widening"]])
+    },
+    coverage = if (length(share) > 0) {
+      sprintf(
+        "90%% intervals hold the truth in %.0f%% (+/- %.0f) of %s unseen simulations",
+        mean(share), 30 / sqrt(fit$coverage$n), big(fit$coverage$n)
+      )
+    }
   )
 }

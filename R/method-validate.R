@@ -57,6 +57,11 @@ ensure_fields <- function(fit) {
   form <- fit$form
   has_sequences <- inherits(form, "nsbi_sequences")
   widths <- method_widths(fit$spec$method, p, form, fit[["x_columns"]])
+  field("de", function(de) is.null(de[["view"]]) || is_whole_view(de$view, d), FALSE)
+  if (!is.null(fit$de[["view"]])) {
+    form$dim_x <- view_width(fit$de$view, d)
+    widths <- method_widths(fit$spec$method, p, form, NULL)
+  }
   field("prior", function(prior) is_whole_prior(prior, p), optional = FALSE)
   field("param_names", function(names) is.character(names) && length(names) == p)
   field("x_names", function(names) is.character(names) && length(names) == d)
@@ -81,6 +86,16 @@ ensure_fields <- function(fit) {
       identical(de$transforms$domain[[1]]$levels, c(0, 1))
   })
   field("marginal", function(de) has_widths(de, list(targets = p, context = 1)))
+  field("emulator", function(emulator) is_whole_emulator(emulator, p, form$dim_x))
+  field("recalibration", function(powers) {
+    is_numbers(powers[c("blend", "widening")], 2) && all(abs(powers) <= 1) &&
+      (powers[["blend"]] == 0 || !is.null(fit[["emulator"]]))
+  })
+  field("coverage", function(found) is_numbers(found[["n"]], 1) && is_numbers(found[["share"]], p))
+  field("replicas", function(replicas) {
+    all(unlist(lapply(replicas, names)) %in% replica_fields) &&
+      all(vapply(parts_of(fit)[-1], ensure_fields, NA))
+  })
   field("likelihood", function(other) {
     inherits(other, "nsbi_nle") && ensure_fields(upgrade_fit(other))
   })
@@ -94,6 +109,31 @@ ensure_fields <- function(fit) {
 has_widths <- function(de, widths) {
   widths <- utils::modifyList(list(elements = 0), widths)
   all(unlist(estimator_widths(de)[names(widths)]) == unlist(widths))
+}
+
+#' Whether a view is plain data that fits some columns
+#' @param view The field's value, of any type.
+#' @param width Number of columns.
+#' @noRd
+is_whole_view <- function(view, width) {
+  is_plain(view) && is_width(view$outputs) && all(
+    view$outputs <= width, view$columns %in% seq_len(view$outputs),
+    view$summaries %in% seq_len(n_row_summaries),
+    is.null(view$loadings) ||
+      (is_table(view$loadings, view$outputs) && is_numbers(view$center, view$outputs))
+  )
+}
+
+#' Whether an emulator is whole
+#' @param emulator The field's value, of any type.
+#' @param dim Number of parameters.
+#' @inheritParams is_whole_view
+#' @noRd
+is_whole_emulator <- function(emulator, dim, width) {
+  length(emulator$columns) == width && all(vapply(emulator$columns, is_whole_column, NA, width)) &&
+    is_numbers(emulator$fillers, length(encoded_domain(emulator$columns))) &&
+    has_widths(emulator$de, list(targets = length(emulator$fillers), context = dim)) &&
+    (is.null(emulator$success) || has_widths(emulator$success, list(targets = 1, context = dim)))
 }
 
 #' Whether a prior's blocks are plain data of the right sizes

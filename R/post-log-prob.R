@@ -7,7 +7,7 @@ log_prob.default <- function(post, theta, x = NULL, ...) {
 #' @rdname log_prob
 #' @export
 log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
-                                    n_normalization = 10000L, ..., x_obs = NULL,
+                                    n_normalization = 40000L, ..., x_obs = NULL,
                                     threads = getOption("neuralsbi.threads", 2)) {
   ensure_dots_empty(...)
   ensure_flag(normalize)
@@ -18,17 +18,13 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
   ensure_size(n_normalization, fit$dim_theta, "n_normalization")
   theta <- as_parameters(theta, fit$prior, fit$param_names)
   observation <- observation_of(post, x = x, x_obs = x_obs)
-  if (!needs_rejection(fit$prior)) {
-    return(log_density_of(post, observation, options)(theta))
-  }
-  context <- as_context(observation, fit, options)
   if (!normalize) {
-    return(engine_log_density(fit$de, theta, context, options))
+    return(offered_density(weighted_networks(fit, observation, options), 1)(theta))
   }
-  draws <- with_fixed_stream(engine_draw(fit$de, context, n_normalization, options))
-  accepted <- sum(is_acceptable(fit, draws))
-  if (accepted == 0) abort_rejection(accepted, n_normalization)
-  log_density_of(post, observation, options)(theta) - log(accepted / n_normalization)
+  log_mass <- remembered("log_mass", list(fit, observation, n_normalization), {
+    log_offered_mass(fit, observation, n_normalization, options)
+  })
+  log_density_of(post, observation, options)(theta) - log_mass
 }
 
 #' @rdname log_prob

@@ -59,7 +59,7 @@ apt_rounds <- function(plan) {
       log_prior <- log_prior + log_success(success, simulations$theta, options)
     }
     simulations$prior <- cbind(pmin(log_prior - stats::median(log_prior), 1e4), from_prior)
-    learn(plan, simulations, start = fit, held_out = held_out)
+    learn(plan, simulations, start = fit, earlier = list(held_out))
   }
   draw <- function(fit, n) draw_posterior(fit, own_observation(fit), n, options)
   focus <- function(fit) list(draw = function(n) draw(fit, n))

@@ -9,7 +9,8 @@
 #' @noRd
 stan_outputs <- function(out, fit) {
   columns <- fit[["x_columns"]] %||% rep(list(new_column("real", new_margin())), fit$dim_x)
-  parts <- Map(stan_output, list(out), columns, sprintf("col(x, %d)", seq_along(columns)))
+  read <- c(apply_view(fit$de$view, rbind(seq_along(columns))))
+  parts <- Map(stan_output, list(out), columns[read], sprintf("col(x, %d)", read))
   lapply(c(data = "data", terms = "terms"), function(name) unlist(lapply(parts, `[[`, name)))
 }
 

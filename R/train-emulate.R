@@ -2,71 +2,96 @@
 # direction is usually the simpler one. So an emulator learns it first, and makes many more pairs
 # for the network of a posterior or a ratio to learn from.
 
-#' Whether to use an emulator
-#' @param emulate Flag, or `NULL` to use one where it repays its time.
+# The weights of an emulator that gets the usual effort. A larger one trains for fewer steps.
+emulator_weights <- 1e5
+
+#' Whether some simulations can be emulated
 #' @param simulations List like that of `simulate_for_sbi()`.
-#' @param net List from `network_spec()`.
-#' @param training List from `training_spec()`.
 #' @noRd
-should_emulate <- function(emulate, simulations, net, training) {
-  if (is_closed_form(net) || are_sequences(simulations$x)) {
-    return(FALSE)
-  }
+can_emulate <- function(simulations) {
   x <- simulations$x
-  if (isTRUE(emulate) && ncol(x) > max_parameters) {
-    abort("{.arg emulate} takes up to {max_parameters} outputs, not {ncol(x)}. Leave it as NULL.")
-  }
-  # Where the real simulations already fill the space, an emulator adds only its own error.
-  enough <- min(1000 * 2^(ncol(simulations$theta) + ncol(x)), 1e5)
-  # A choice is cheap to emulate beside a continuous output, though not free.
-  is_narrow <- function() {
-    most <- if (net$type == "auto") max_parameters else 32
-    ncol(x) <= 32 || (ncol(x) <= most && sum(!apply(x, 2, function(v) is_closed(tally(v)))) <= 32)
-  }
-  wanted <- emulate %||% (is.null(training$max_epochs) && nrow(x) < enough && is_narrow())
   # Emulated parameters come from the prior, so the real ones must too.
-  wanted && !isTRUE(attr(simulations, "off_prior")) && !all(apply(x, 2, is_constant))
+  !are_sequences(x) && ncol(x) <= max_parameters && !isTRUE(attr(simulations, "off_prior")) &&
+    !all(apply(x, 2, is_constant))
 }
 
-#' Draw pairs of parameters and data from an emulator of the simulator
-#' @param held_out Logical vector: the rows that no network may train on.
-#' @param learner List from `network_spec()`: the estimator that the pairs are for.
-#' @param propose Function of a number, which draws that many sets of parameters.
-#' @inheritParams fit_simulations
+#' Train emulators of the simulator, side by side
+#' @param runs List with the simulations of each, for which `can_emulate()`.
+#' @param splits List with the split of each.
+#' @param learner List from `network_spec()`: the estimator that they are for.
+#' @inheritParams fit_estimator
+#' @return A list of emulators. Each has the description of its `columns`, the `fillers` that stand
+#'   for their absent values, the density `de` of the data given the parameters, and the chance of
+#'   `success` or `NULL`.
+#' @noRd
+fit_emulators <- function(runs, splits, learner, training, session) {
+  training$n_restarts <- 1L
+  emulators <- list()
+  jobs <- list()
+  for (k in seq_along(runs)) {
+    x <- runs[[k]]$x
+    if (k == 1 || !identical(x, runs[[k - 1]]$x)) {
+      types <- rep(NA_character_, ncol(x))
+      columns <- describe_columns(x, runs[[k]]$theta, types, length(attr(runs[[k]], "covariates")))
+      domain <- encoded_domain(columns)
+      targets <- smooth_targets(encode_columns(x, columns)$x, domain)
+      cases <- list(targets = targets, context = runs[[k]]$theta)
+      success <- fit_success(runs[[k]], session)
+    }
+    fillers <- apply(targets, 2, stats::median)
+    emulators[[k]] <- list(columns = columns, fillers = fillers, success = success)
+    jobs[[k]] <- emulator_job(lapply(domain, drawable_margin), cases, splits[[k]], learner, training)
+  }
+  Map(function(emulator, de) {
+    c(emulator, list(de = de[names(de) != "device"]))
+  }, emulators, fit_estimators(jobs, session, "Emulating"))
+}
+
+#' The job of training an emulator
+#' @inheritParams new_job
+#' @inheritParams fit_emulators
+#' @noRd
+emulator_job <- function(domain, cases, held_out, learner, training) {
+  thorough <- learner$type == "auto"
+  n_reals <- count_reals(domain)
+  net <- network_spec(n_transforms = 2, hidden = rep(min(max(40, 3 * n_reals), 64), 2))
+  training$effort <- (if (thorough) 0.8 else 0.6) *
+    min(1, emulator_weights / count_weights(net, domain, ncol(cases$context)))
+  if (thorough && n_reals > 0) net$type <- "auto"
+  new_job(domain, cases, net, training, held_out)
+}
+
+#' Draw pairs of parameters and data from an emulator
+#' @param emulator List from `fit_emulators()`.
+#' @param theta Matrix of parameters. Failures thin them, as they thinned the real ones.
+#' @param options List from `engine_options()`.
 #' @return A list of `theta` and `x`.
 #' @noRd
-emulate_simulations <- function(propose, simulations, held_out, learner, training, session) {
-  x <- simulations$x
-  thorough <- learner$type == "auto"
-  n <- ceiling(1500 * sqrt(nrow(x)) * if (thorough) 3 else 1)
-  columns <- describe_columns(
-    x, simulations$theta, rep(NA_character_, ncol(x)), length(attr(simulations, "covariates"))
-  )
-  domain <- encoded_domain(columns)
-  drawable <- lapply(domain, drawable_margin)
-  training$n_restarts <- 1L
-  training$effort <- if (thorough) 0.8 else 0.6
-  n_reals <- count_reals(drawable)
-  net <- network_spec(
-    if (thorough && n_reals > 0) "auto" else "maf", n_transforms = 2,
-    hidden = rep(min(max(40, 3 * n_reals), 64), 2)
-  )
-  cases <- list(
-    targets = smooth_targets(encode_columns(x, columns)$x, domain), context = simulations$theta
-  )
-  emulator <- fit_estimator(drawable, cases, net, training, session, "Emulating", held_out)
-
-  theta <- propose(n)
-  # Failures must thin these parameters as they thinned the real ones.
-  success <- fit_success(simulations, session)
-  if (!is.null(success)) {
-    theta <- theta[engine_draw(success, theta, 1L, session$options) == 1, , drop = FALSE]
+emulate_simulations <- function(emulator, theta, options) {
+  if (!is.null(emulator$success)) {
+    theta <- theta[engine_draw(emulator$success, theta, 1L, options) == 1, , drop = FALSE]
   }
-  drawn <- engine_draw(emulator, theta, 1L, session$options)
+  drawn <- engine_draw(emulator$de, theta, 1L, options)
+  domain <- encoded_domain(emulator$columns)
   for (k in which(vapply(domain, `[[`, logical(1), "whole"))) {
     drawn[, k] <- pmin(pmax(round(drawn[, k]), domain[[k]]$lower), domain[[k]]$upper)
   }
-  new_simulations(theta, name_columns(decode_columns(drawn, columns), colnames(x)))
+  new_simulations(theta, decode_columns(drawn, emulator$columns))
+}
+
+#' An emulator's log-likelihood of some data sets, with the chance of success, up to a constant
+#' @param x Matrix of data sets.
+#' @inheritParams emulate_simulations
+#' @return A function of a matrix of parameters, and of the number of the data set for each row.
+#' @noRd
+emulated_log_lik <- function(emulator, x, options) {
+  targets <- encode_columns(x, emulator$columns)$x
+  absent <- which(is.nan(targets))
+  targets[absent] <- emulator$fillers[col(targets)[absent]]
+  function(theta, sets) {
+    engine_log_density(emulator$de, targets[sets, , drop = FALSE], theta, options) +
+      if (is.null(emulator$success)) 0 else log_success(emulator$success, theta, options)
+  }
 }
 
 #' A margin that a flow can draw from: with no absent values, and with counts as real numbers

@@ -32,6 +32,7 @@ ensure_members_size <- function(members, n_restarts, domain, cases) {
 #' @inheritParams fit_estimator
 #' @noRd
 ensure_split <- function(held_out) {
+  held_out <- held_out[!is.na(held_out)]
   if (all(held_out) || !any(held_out)) {
     abort("Of {length(held_out)} simulation{?s}, {sum(held_out)} would be held out, but training
            needs some on each side. Raise {.arg n_simulations}.")

@@ -1,42 +1,143 @@
-# From simulations to an estimator, in the same way for every method.
+# From simulations to estimators, in the same way for every method. Each candidate is trained on the
+# first split, and the one with the lowest held-out loss is then trained on the others too.
+#
+# A candidate is a list of its `view` of the data, whether it `emulates`, its split as `held_out`,
+# and an estimator to `start` from or `NULL`.
 
-#' Fit an estimator to simulations
+#' Fit an estimator to each split of some simulations
 #' @param task List from `method_task()`.
 #' @param simulations List like that of `simulate_for_sbi()`.
-#' @param held_out Logical vector or `NULL`: which of the first rows `start` validated on.
+#' @param splits List of splits.
+#' @param plan List from `new_plan()`.
+#' @param starts List of an estimator to train further for each split, or `NULL`.
 #' @param online Function of a number, which gives new simulations for every epoch, or `NULL`.
-#' @param propose Function of a number, which draws parameters for an emulator, or `NULL` for none.
-#' @inheritParams fit_estimator
-#' @return The `de` of a fit.
+#' @param propose Function of a number, which draws parameters for an emulator.
+#' @return A list with, for each split, the estimator `de` and its `emulator` or `NULL`.
 #' @noRd
-fit_simulations <- function(task, simulations, net, training, session, start, held_out, online,
-                            propose) {
-  cases <- task$as_cases(simulations)
-  if (is_closed_form(net)) {
-    return(c(fit_estimator(task$domain, cases, net, training, session), list(n_emulated = 0L)))
+fit_simulations <- function(task, simulations, splits, plan, starts, online, propose) {
+  train <- function(candidates, has_emulator) {
+    fit_candidates(candidates, has_emulator, task, simulations, plan, online, propose)
   }
-  ensure_data_size(net, nrow(cases$targets), ncol(cases$targets), ncol(cases$context))
-  held_out <- hold_out_simulations(training, simulations, held_out)
-  if (!is.null(start)) ensure_known_targets(cases$targets, task$domain)
-  # A new draw may hold a discrete value too rare to have been seen.
-  known_cases <- function(simulations) {
-    cases <- task$as_cases(simulations)
-    take_rows(cases, which(are_possible(cases$targets, task$domain)))
+  on_splits <- function(candidate, which) {
+    lapply(which, function(k) c(candidate, list(held_out = splits[[k]], start = starts[[k]])))
   }
-  training$is_online <- !is.null(online)
-  fresh <- if (training$is_online) {
-    function() draw_cases(sum(!held_out), function(n) known_cases(online(n)))
-  } else if (isTRUE(task$varies)) {
-    function() task$as_cases(take_rows(simulations[c("theta", "x")], which(!held_out)))
+  candidates <- list_candidates(task$views %||% list(NULL), simulations, plan, starts[[1]])
+  if (length(candidates) == 1) {
+    return(train(on_splits(candidates[[1]], seq_along(splits)), candidates[[1]]$emulates))
   }
-  emulated <- if (!is.null(propose) && !training$is_online) {
-    known_cases(emulate_simulations(propose, simulations, held_out, net, training, session))
-  }
-  de <- fit_estimator(
-    task$domain, cases, net, training, session, "Training", held_out, start, emulated, fresh,
-    task$term
+
+  first <- train(lapply(candidates, function(candidate) on_splits(candidate, 1)[[1]]), TRUE)
+  losses <- vapply(first, function(part) part$de$best_val_loss, 0)
+  best <- which.min(losses)
+  part <- first[[best]]
+  part$de$choices <- data.frame(
+    view = vapply(candidates, function(candidate) candidate$view$name %||% "all", ""),
+    emulated = vapply(candidates, `[[`, NA, "emulates"), val_loss = losses,
+    chosen = seq_along(losses) == best
   )
-  c(de, list(n_emulated = NROW(emulated$targets), held_out = which(held_out)))
+  has_emulator <- candidates[[best]]$emulates || isTRUE(task$blends)
+  c(list(part), train(on_splits(candidates[[best]], seq_along(splits)[-1]), has_emulator))
+}
+
+#' Each view of the data, with emulation and without, as far as the plan allows
+#' @param views List of views.
+#' @param start An estimator to train further, or `NULL`.
+#' @inheritParams fit_simulations
+#' @noRd
+list_candidates <- function(views, simulations, plan, start) {
+  emulate <- plan$method$emulate
+  x <- simulations$x
+  if (isTRUE(emulate) && ncol(x) > max_parameters) {
+    abort("{.arg emulate} takes up to {max_parameters} outputs, not {ncol(x)}. Leave it as NULL.")
+  }
+  wanted <- emulate %||% c(if (is_open_ended(plan$training)) TRUE, FALSE)
+  # A network that has learned from the real simulations is not tried on them alone again.
+  if (is.null(emulate) && !is.null(start)) wanted <- wanted[1] && isTRUE(start$n_emulated > 0)
+  do.call(c, lapply(views, function(view) {
+    is_possible <- any(wanted) && !isTRUE(plan$training$is_online) &&
+      can_emulate(view_simulations(view, simulations))
+    lapply(unique(wanted & is_possible), function(emulates) list(view = view, emulates = emulates))
+  }))
+}
+
+#' Simulations as a view shows them
+#' @param view A view.
+#' @inheritParams fit_simulations
+#' @noRd
+view_simulations <- function(view, simulations) {
+  simulations$x <- apply_view(view, simulations$x)
+  simulations
+}
+
+#' Train some candidates side by side
+#' @param candidates List of candidates.
+#' @param has_emulator Flag: train an emulator for each view and split, where that is possible?
+#' @inheritParams fit_simulations
+#' @noRd
+fit_candidates <- function(candidates, has_emulator, task, simulations, plan, online, propose) {
+  session <- plan$session
+  first_like <- function(fields) {
+    keys <- lapply(candidates, `[`, fields)
+    vapply(keys, function(key) Position(function(other) identical(key, other), keys), 0L)
+  }
+  runs <- cases <- emulators <- vector("list", length(candidates))
+  for (same in split(seq_along(candidates), first_like("view"))) {
+    runs[same] <- list(view_simulations(candidates[[same[1]]]$view, simulations))
+    cases[same] <- list(task$as_cases(runs[[same[1]]]))
+  }
+  source <- first_like(c("view", "held_out"))
+  own <- Filter(function(k) {
+    has_emulator && is_emulable(plan) && can_emulate(runs[[k]])
+  }, unique(source))
+  emulators[own] <- fit_emulators(
+    runs[own], lapply(candidates[own], `[[`, "held_out"), plan$net, plan$training, session
+  )
+
+  jobs <- Map(function(candidate, runs, cases, emulator) {
+    if (!is.null(candidate$start)) ensure_known_targets(cases$targets, task$domain)
+    emulated <- if (candidate$emulates) {
+      n <- ceiling(1500 * sqrt(nrow(runs$x)) * if (plan$net$type == "auto") 3 else 1)
+      theta <- propose(min(n, max(nrow(runs$x), ceiling(3e7 / ncol(runs$x)))))
+      pairs <- emulate_simulations(emulator, theta, session$options)
+      known_cases(task, replace(pairs, "x", list(name_columns(pairs$x, colnames(runs$x)))))
+    }
+    new_job(
+      task$domain, cases, plan$net, plan$training, candidate$held_out, candidate$start, emulated,
+      fresh_cases(task, runs, candidate, online), task$term
+    )
+  }, candidates, runs, cases, emulators[source])
+  Map(function(de, job, candidate, emulator) {
+    de <- c(de, n_emulated = nrow(job$emulated$targets), split_record(job$held_out))
+    de$view <- candidate$view
+    list(de = de, emulator = emulator)
+  }, fit_estimators(jobs, session, "Training"), jobs, candidates, emulators[source])
+}
+
+#' Whether a plan allows emulators
+#' @inheritParams fit_simulations
+#' @noRd
+is_emulable <- function(plan) !isFALSE(plan$method$emulate)
+
+#' New simulations as cases, without any that hold a discrete value too rare to have been seen
+#' @inheritParams fit_simulations
+#' @noRd
+known_cases <- function(task, simulations) {
+  cases <- task$as_cases(simulations)
+  take_rows(cases, which(are_possible(cases$targets, task$domain)))
+}
+
+#' A function that gives the training cases of each epoch, or `NULL` if they stay the same
+#' @param candidate A candidate.
+#' @inheritParams fit_simulations
+#' @noRd
+fresh_cases <- function(task, simulations, candidate, online) {
+  rows <- which(!candidate$held_out)
+  if (!is.null(online)) {
+    draw <- function(n) known_cases(task, view_simulations(candidate$view, online(n)))
+    function() draw_cases(length(rows), draw)
+  } else if (isTRUE(task$varies)) {
+    function() task$as_cases(take_rows(simulations[c("theta", "x")], rows))
+  }
 }
 
 #' Exactly `n` cases

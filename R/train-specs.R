@@ -120,3 +120,10 @@ plan_training <- function(training, n, effort = 1) {
   training$patience <- training$patience %||% max(3, ceiling(steps / 8 / batches))
   training
 }
+
+#' Whether a fit may do more than train one network for a given time
+#'
+#' A user who sets `max_epochs` has bounded the work, and online each network costs simulations.
+#' @inheritParams plan_training
+#' @noRd
+is_open_ended <- function(training) is.null(training$max_epochs) && !isTRUE(training$is_online)

@@ -28,3 +28,20 @@ fit_success <- function(simulations, session, covariates = NULL) {
 log_success <- function(success, theta, options) {
   engine_log_density(success, matrix(1, nrow(theta)), theta, options)
 }
+
+#' Simulations without some of those that succeeded, and without a like share of those that failed
+#' @param rows Integer vector: the former.
+#' @inheritParams fit_success
+#' @noRd
+leave_out_runs <- function(simulations, rows) {
+  n_failed <- nrow(simulations$failed_theta)
+  if (length(rows) == 0 || n_failed == 0) {
+    return(simulations)
+  }
+  n_kept <- n_failed * (1 - length(rows) / nrow(simulations$theta))
+  failed <- sample.int(n_failed, floor(n_kept + stats::runif(1)))
+  tables <- intersect(c("failed_theta", "failed_covariates"), names(simulations))
+  simulations[tables] <- take_rows(simulations[tables], failed)
+  simulations[c("theta", "x")] <- take_rows(simulations[c("theta", "x")], -rows)
+  simulations
+}

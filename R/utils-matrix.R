@@ -111,3 +111,12 @@ is_constant <- function(values) {
 #' @param rows Integer vector.
 #' @noRd
 take_rows <- function(tables, rows) lapply(tables, function(table) table[rows, , drop = FALSE])
+
+#' The log of the sum of the exponentials in each row
+#' @param table Matrix.
+#' @noRd
+log_sum_exp <- function(table) {
+  top <- row_maxima(table)
+  top[!is.finite(top)] <- 0
+  if (ncol(table) == 1) c(table) else top + log(rowSums(exp(table - top)))
+}

@@ -1,2 +1,12 @@
 # What the package remembers for the R session, such as caches. Nothing here affects a result.
 the <- new.env(parent = emptyenv())
+
+#' A value that is costly to compute, and is often asked for again with the same inputs
+#' @param name String: where the latest value is kept.
+#' @param inputs List of all that it depends on.
+#' @param value Any object, which is evaluated only if the inputs are new.
+#' @noRd
+remembered <- function(name, inputs, value) {
+  if (!identical(the[[name]]$inputs, inputs)) the[[name]] <- list(inputs = inputs, value = value)
+  the[[name]]$value
+}

@@ -11,7 +11,7 @@
   theta,
   x = NULL,
   normalize = TRUE,
-  n_normalization = 10000L,
+  n_normalization = 40000L,
   ...,
   x_obs = NULL,
   threads = getOption("neuralsbi.threads", 2)

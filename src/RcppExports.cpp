@@ -133,6 +133,40 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_pilot_draws
+Rcpp::NumericMatrix cpp_pilot_draws(const Rcpp::List& estimator, const Rcpp::NumericMatrix& contexts, int n, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_pilot_draws(SEXP estimatorSEXP, SEXP contextsSEXP, SEXP nSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type estimator(estimatorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type contexts(contextsSEXP);
+    Rcpp::traits::input_parameter< int >::type n(nSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_pilot_draws(estimator, contexts, n, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_weight_caps
+Rcpp::NumericMatrix cpp_weight_caps(const Rcpp::NumericMatrix& log_weights, double acceptance);
+RcppExport SEXP _neuralsbi_cpp_weight_caps(SEXP log_weightsSEXP, SEXP acceptanceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type log_weights(log_weightsSEXP);
+    Rcpp::traits::input_parameter< double >::type acceptance(acceptanceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_weight_caps(log_weights, acceptance));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_describe_rows
+Rcpp::NumericMatrix cpp_describe_rows(const Rcpp::NumericMatrix& x);
+RcppExport SEXP _neuralsbi_cpp_describe_rows(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_describe_rows(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_redraw_reals
 Rcpp::NumericMatrix cpp_redraw_reals(const Rcpp::List& estimator, const Rcpp::NumericMatrix& targets, const Rcpp::List& options);
 RcppExport SEXP _neuralsbi_cpp_redraw_reals(SEXP estimatorSEXP, SEXP targetsSEXP, SEXP optionsSEXP) {
@@ -244,18 +278,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_fit_neural
-Rcpp::List cpp_fit_neural(const Rcpp::List& domain, const Rcpp::List& real, const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated, const Rcpp::List& settings, const Rcpp::Function& on_epoch, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_cpp_fit_neural(SEXP domainSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP emulatedSEXP, SEXP settingsSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
+Rcpp::List cpp_fit_neural(const Rcpp::List& jobs, const Rcpp::Function& on_epoch, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_fit_neural(SEXP jobsSEXP, SEXP on_epochSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type domain(domainSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type real(realSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::LogicalVector& >::type held_out(held_outSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type emulated(emulatedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type jobs(jobsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_epoch(on_epochSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_fit_neural(domain, real, held_out, emulated, settings, on_epoch, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_fit_neural(jobs, on_epoch, options));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -363,6 +393,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_cpp_check", (DL_FUNC) &_neuralsbi_cpp_check, 1},
     {"_neuralsbi_cpp_log_density", (DL_FUNC) &_neuralsbi_cpp_log_density, 4},
     {"_neuralsbi_cpp_draw", (DL_FUNC) &_neuralsbi_cpp_draw, 4},
+    {"_neuralsbi_cpp_pilot_draws", (DL_FUNC) &_neuralsbi_cpp_pilot_draws, 4},
+    {"_neuralsbi_cpp_weight_caps", (DL_FUNC) &_neuralsbi_cpp_weight_caps, 2},
+    {"_neuralsbi_cpp_describe_rows", (DL_FUNC) &_neuralsbi_cpp_describe_rows, 1},
     {"_neuralsbi_cpp_redraw_reals", (DL_FUNC) &_neuralsbi_cpp_redraw_reals, 3},
     {"_neuralsbi_cpp_describe", (DL_FUNC) &_neuralsbi_cpp_describe, 2},
     {"_neuralsbi_cpp_summarise", (DL_FUNC) &_neuralsbi_cpp_summarise, 3},
@@ -372,7 +405,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_cpp_within", (DL_FUNC) &_neuralsbi_cpp_within, 3},
     {"_neuralsbi_cpp_c2st", (DL_FUNC) &_neuralsbi_cpp_c2st, 6},
     {"_neuralsbi_cpp_count_weights", (DL_FUNC) &_neuralsbi_cpp_count_weights, 4},
-    {"_neuralsbi_cpp_fit_neural", (DL_FUNC) &_neuralsbi_cpp_fit_neural, 7},
+    {"_neuralsbi_cpp_fit_neural", (DL_FUNC) &_neuralsbi_cpp_fit_neural, 3},
     {"_neuralsbi_cpp_fit_linear", (DL_FUNC) &_neuralsbi_cpp_fit_linear, 4},
     {"_neuralsbi_cpp_fit_logistic", (DL_FUNC) &_neuralsbi_cpp_fit_logistic, 3},
     {"_neuralsbi_cpp_check_factor", (DL_FUNC) &_neuralsbi_cpp_check_factor, 1},

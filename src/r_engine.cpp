@@ -8,7 +8,9 @@
 #include "diagnostics/c2st.h"
 #include "estimator/query.h"
 #include "r_format.h"
+#include "sample/rejection.h"
 #include "transform/impute.h"
+#include "transform/rows.h"
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector cpp_check(const Rcpp::List& estimator) {
@@ -41,6 +43,25 @@ Rcpp::NumericMatrix cpp_draw(const Rcpp::List& estimator, const Rcpp::NumericMat
   nsbi::Call call(options);
   nsbi::draw(*parsed, nsbi::view_of(contexts), nsbi::random_from_r(), call.runtime(), draws_view);
   return draws;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_pilot_draws(const Rcpp::List& estimator,
+                                    const Rcpp::NumericMatrix& contexts, int n,
+                                    const Rcpp::List& options) {
+  nsbi::Call call(options);
+  return nsbi::matrix_to_r(nsbi::pilot_draws(*nsbi::recall_estimator(estimator),
+                                             nsbi::view_of(contexts), n, call.runtime()));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_weight_caps(const Rcpp::NumericMatrix& log_weights, double acceptance) {
+  return nsbi::matrix_to_r(nsbi::weight_caps(nsbi::view_of(log_weights), acceptance));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_describe_rows(const Rcpp::NumericMatrix& x) {
+  return nsbi::matrix_to_r(nsbi::describe_rows(nsbi::view_of(x)));
 }
 
 // [[Rcpp::export]]

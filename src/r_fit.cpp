@@ -88,6 +88,7 @@ std::shared_ptr<const nsbi::Objective> objective_from_r(const Rcpp::List& model,
 nsbi::Split split_from_r(const Rcpp::LogicalVector& held_out) {
   nsbi::Split split;
   for (int row = 0; row < held_out.size(); ++row) {
+    if (held_out[row] == NA_LOGICAL) continue;
     (held_out[row] != 0 ? split.validation : split.training).push_back(row);
   }
   return split;
@@ -117,9 +118,10 @@ nsbi::ConsistencySettings consistency_from_r(const Rcpp::List& list) {
   return settings;
 }
 
-// From the list that fit_network() makes in R.
-nsbi::FitSettings settings_from_r(const Rcpp::List& list, const Rcpp::List& real) {
-  nsbi::FitSettings settings{{}, list["n_restarts"], list["standardize"]};
+// From the list that new_job() makes in R.
+nsbi::Job job_from_r(const Rcpp::List& list) {
+  const Rcpp::List real = list["cases"];
+  nsbi::FitSettings settings{{}, list["n_restarts"], list["standardize"], list["retries"]};
   if (SEXP start = field(list, "start"); !Rf_isNull(start))
     settings.start = nsbi::estimator_from_r(start);
   if (SEXP fresh = field(list, "fresh"); !Rf_isNull(fresh)) {
@@ -132,7 +134,24 @@ nsbi::FitSettings settings_from_r(const Rcpp::List& list, const Rcpp::List& real
   if (SEXP consistency = field(list, "consistency"); !Rf_isNull(consistency)) {
     settings.consistency.emplace(consistency_from_r(consistency));
   }
-  return settings;
+  return {nsbi::domain_from_r(list["domain"]), cases_from_r(real), split_from_r(list["held_out"]),
+          cases_from_r(list["emulated"]), std::move(settings)};
+}
+
+Rcpp::List fit_to_r(const nsbi::Fit& fit) {
+  Rcpp::List histories;
+  std::vector<double> kept_losses;
+  for (const nsbi::History& history : fit.histories) {
+    Rcpp::List losses = Rcpp::List::create(Rcpp::_["train_loss"] = history.training_loss,
+                                           Rcpp::_["val_loss"] = history.validation_loss);
+    for (const auto& [name, values] : history.terms) losses[name] = values;
+    histories.push_back(losses);
+    kept_losses.push_back(history.kept_loss);
+  }
+  return Rcpp::List::create(
+      Rcpp::_["estimator"] = nsbi::estimator_to_r(fit.estimator), Rcpp::_["histories"] = histories,
+      Rcpp::_["kept_losses"] = kept_losses, Rcpp::_["used_device"] = fit.used_device,
+      Rcpp::_["companion"] = fit.companion ? nsbi::estimator_to_r(*fit.companion) : Rcpp::List());
 }
 
 }  // namespace
@@ -159,30 +178,18 @@ double cpp_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int 
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_fit_neural(const Rcpp::List& domain, const Rcpp::List& real,
-                          const Rcpp::LogicalVector& held_out, const Rcpp::List& emulated,
-                          const Rcpp::List& settings, const Rcpp::Function& on_epoch,
+Rcpp::List cpp_fit_neural(const Rcpp::List& jobs, const Rcpp::Function& on_epoch,
                           const Rcpp::List& options) {
   nsbi::Call call(options);
-  nsbi::FitSettings parsed = settings_from_r(settings, real);
-  parsed.rival = call.rival();
-  const nsbi::Fit fit =
-      nsbi::fit_neural(nsbi::domain_from_r(domain), cases_from_r(real), split_from_r(held_out),
-                       cases_from_r(emulated), parsed, nsbi::borrow_random_from_r(), call.runtime(),
-                       [&](int epoch, double loss) { on_epoch(epoch, loss); });
-  Rcpp::List histories;
-  std::vector<double> kept_losses;
-  for (const nsbi::History& history : fit.histories) {
-    Rcpp::List losses = Rcpp::List::create(Rcpp::_["train_loss"] = history.training_loss,
-                                           Rcpp::_["val_loss"] = history.validation_loss);
-    for (const auto& [name, values] : history.terms) losses[name] = values;
-    histories.push_back(losses);
-    kept_losses.push_back(history.kept_loss);
+  std::vector<nsbi::Job> parsed;
+  for (const Rcpp::List job : jobs) parsed.push_back(job_from_r(job));
+  Rcpp::List fits;
+  for (const nsbi::Fit& fit : nsbi::fit_neural(
+           parsed, nsbi::borrow_random_from_r(), call.runtime(),
+           [&](int epoch, double loss) { on_epoch(epoch, loss); }, call.rival())) {
+    fits.push_back(fit_to_r(fit));
   }
-  return Rcpp::List::create(
-      Rcpp::_["estimator"] = nsbi::estimator_to_r(fit.estimator), Rcpp::_["histories"] = histories,
-      Rcpp::_["kept_losses"] = kept_losses, Rcpp::_["used_device"] = fit.used_device,
-      Rcpp::_["companion"] = fit.companion ? nsbi::estimator_to_r(*fit.companion) : Rcpp::List());
+  return fits;
 }
 
 // [[Rcpp::export(rng = false)]]

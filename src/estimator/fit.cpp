@@ -2,70 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <mutex>
 
 #include "core/require.h"
+#include "estimator/stages.h"
 #include "networks/families.h"
 #include "train/race.h"
 
 namespace nsbi {
 namespace {
 
-enum Stream : std::uint8_t { kWeightStream, kEmulatedStream, kRealStream, kTermStream };
-
-// Emulated cases are too many to overfit, so an epoch that does not improve is more often chance,
-// and training waits longer before it stops.
-TrainSettings on_emulated(TrainSettings training) {
-  training.patience = 2 * std::min(training.patience, std::numeric_limits<int>::max() / 2);
-  return training;
-}
-
-// The real cases then correct the emulator. The schedule is short enough to reach its low rates,
-// and stops early if they are only being memorised.
-TrainSettings after_emulated(TrainSettings training) {
-  training.is_continued = false;
-  training.learning_rate /= 8;
-  training.max_epochs = std::max(training.max_epochs / 4, 1);
-  training.patience = std::max(training.patience / 2, 1);
-  return training;
-}
-
-// Trains one network through its stages.
-History train_member(Network& network, const EncodedCases& data, const Split& split,
-                     const TrainSettings& training, const Objective& objective, Random random,
-                     Runtime runtime, Hooks hooks) {
-  // Subtracted from a loss, this puts it in the user's units.
-  const auto shift = [&](const std::vector<int>& rows) {
-    return objective.has_units() ? data.mean_log_jacobian(rows) : 0;
-  };
-  const double validation_shift = shift(split.validation);
-  hooks.on_epoch = [&, report = hooks.on_epoch](int epoch, double loss) {
-    report(epoch, loss - validation_shift);
-  };
-  History history;
-  const auto stage = [&](const Split& rows, const TrainSettings& settings, Stream stream) {
-    const std::size_t before = history.training_loss.size();
-    train(network, data.table(), rows, static_cast<int>(split.training.size()), settings,
-          random.fork(stream), runtime, history, objective, hooks);
-    const double training_shift = shift(rows.training);
-    for (std::size_t k = before; k < history.training_loss.size(); ++k) {
-      history.training_loss[k] -= training_shift;
-    }
-  };
-
-  Split pooled = split;
-  const auto real_rows = static_cast<int>(split.training.size() + split.validation.size());
-  for (int row = real_rows; row < data.log_jacobian().size(); ++row) pooled.training.push_back(row);
-  if (pooled.training.size() > split.training.size()) {
-    stage(pooled, on_emulated(training), kEmulatedStream);
-    stage(split, after_emulated(training), kRealStream);
-  } else {
-    stage(split, training, kRealStream);
-  }
-  for (double& loss : history.validation_loss) loss -= validation_shift;
-  history.best_validation_loss -= validation_shift;
-  history.kept_loss -= validation_shift;
-  return history;
-}
+enum Stream : std::uint8_t { kWeightStream, kStageStream, kTermStream, kRetryStream };
 
 Encoder encoder_for(const Domain& domain, const Cases& real, const Split& split,
                     const FitSettings& settings, Team& team) {
@@ -87,86 +35,170 @@ Encoder encoder_for(const Domain& domain, const Cases& real, const Split& split,
   return encoder;
 }
 
-}  // namespace
+// A job under way. A run is one restart of one member, and any thread may do one.
+class Fitting {
+ public:
+  Fitting(const Job& job, Random random)
+      : job_(job),
+        random_(random),
+        networks_(job.settings.members.size() * job.settings.restarts),
+        histories_(networks_.size()),
+        runs_left_(runs()) {
+    require(runs() > 0 && !job.split.training.empty() &&
+                static_cast<Index>(job.split.training.size() + job.split.validation.size()) <=
+                    job.real.targets.rows() &&
+                job.real.context.rows() == job.real.targets.rows(),
+            "there is no network to train, or the cases do not match their split");
+  }
 
-Fit fit_neural(const Domain& domain, const Cases& real, const Split& split, const Cases& emulated,
-               const FitSettings& settings, Random random, Runtime runtime,
-               const EpochCallback& on_epoch) {
-  Team& team = runtime.team;
-  const std::vector<Recipe>& recipes = settings.members;
-  require(!recipes.empty() && settings.restarts > 0 && !split.training.empty() &&
-              static_cast<Index>(split.training.size() + split.validation.size()) ==
-                  real.targets.rows() &&
-              real.context.rows() == real.targets.rows(),
-          "there is no network to train, or the cases do not match their split");
-  Fit fit{{encoder_for(domain, real, split, settings, team), {}}, {}, {}};
-  const Index more = emulated.targets.rows();
-  EncodedCases data(fit.estimator.encoder, real, team, more);
-  data.fill(emulated, row_numbers(more, real.targets.rows()), team);
+  Index runs() const { return static_cast<Index>(networks_.size()); }
+  bool needs_calling_thread() const { return job_.settings.fresh || job_.settings.consistency; }
 
-  const auto runs = static_cast<Index>(recipes.size()) * settings.restarts;
-  std::vector<Network> networks(runs);
-  team.run(runs, [&](Index number, int /*worker*/) {
-    const Index member = number / settings.restarts;
-    networks[number] = settings.start ? settings.start->members[member].network
-                                      : new_network(recipes[member].model, fit.estimator.shape(),
-                                                    random.fork(number).fork(kWeightStream));
-  });
-  Team one(1, [&] { team.check_interrupt(); });
-  const Runtime rival{{runtime.kernels, settings.rival}, one};
-  const bool rival_wins = settings.rival != nullptr &&
-                          is_device_faster(networks[0], data.table(), split, recipes[0].training,
-                                           *recipes[0].objective, rival, runtime);
-  fit.used_device = rival_wins || runtime.device != nullptr;
+  // The cases are encoded for the first run and freed after the last, so that many jobs take no
+  // more memory than those under way.
+  EncodedCases& data(Team& team) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (!data_) {
+      fit_.estimator.encoder = encoder_for(job_.domain, job_.real, job_.split, job_.settings, team);
+      const Index more = job_.emulated.targets.rows();
+      auto data = std::make_unique<EncodedCases>(fit_.estimator.encoder, job_.real, team, more);
+      data->fill(job_.emulated, row_numbers(more, job_.real.targets.rows()), team);
+      data_ = std::move(data);
+    }
+    return *data_;
+  }
 
-  std::vector<History> histories(runs);
-  std::atomic<int> epochs{0};
-  const auto run = [&](Index number, int worker, Runtime own) {
-    const Index member = number / settings.restarts;
-    const Random streams = random.fork(number);
-    TrainSettings training = recipes[member].training;
-    training.is_continued = settings.start.has_value();
-    Network& network = networks[number];
+  bool is_faster_on(Runtime rival, Runtime runtime) {
+    const Table& table = data(runtime.team).table();
+    const Recipe& recipe = job_.settings.members.front();
+    return is_device_faster(first_network(0, random_), table, job_.split, recipe.training,
+                            *recipe.objective, rival, runtime);
+  }
 
-    Hooks hooks{[&](int /*epoch*/, double loss) {
-      const int done = ++epochs;
-      if (worker == 0 && on_epoch) on_epoch(done, loss);
-    }};
-    if (settings.fresh)
-      hooks.refresh = [&] { data.fill(settings.fresh->next(), split.training, team); };
+  void run(Index number, Runtime runtime, const EpochCallback& on_epoch) {
+    const Index member = number / job_.settings.restarts;
+    TrainSettings training = job_.settings.members[member].training;
+    training.is_continued = job_.settings.start.has_value();
+    const Random streams = random_.fork(number);
+    Trained trained = train_new(networks_[number], member, training, streams, runtime, on_epoch);
+    if (trained.has_faltered && job_.settings.retries) {
+      Network network;
+      Trained again = train_new(network, member, more_cautious(training),
+                                streams.fork(kRetryStream), runtime, on_epoch);
+      if (again.history.kept_loss < trained.history.kept_loss) {
+        networks_[number] = std::move(network);
+        trained = std::move(again);
+      }
+    }
+    histories_[number] = std::move(trained.history);
+    if (--runs_left_ == 0) data_.reset();
+  }
+
+  // Keeps each member's best restart.
+  Fit finish(bool used_device) {
+    const FitSettings& settings = job_.settings;
+    const auto loss = [&](const History& history) {
+      return settings.consistency ? history.best_validation_loss : history.kept_loss;
+    };
+    for (auto first = histories_.begin(); first != histories_.end(); first += settings.restarts) {
+      const auto best = std::min_element(first, first + settings.restarts,
+                                         [&](auto& a, auto& b) { return loss(a) < loss(b); });
+      fit_.estimator.members.push_back({std::move(networks_[best - histories_.begin()]),
+                                        1 / static_cast<double>(settings.members.size())});
+      fit_.histories.push_back(*best);
+    }
+    fit_.used_device = used_device;
+    return std::move(fit_);
+  }
+
+ private:
+  Network first_network(Index member, Random streams) const {
+    const FitSettings& settings = job_.settings;
+    return settings.start ? settings.start->members[member].network
+                          : new_network(settings.members[member].model, fit_.estimator.shape(),
+                                        streams.fork(kWeightStream));
+  }
+
+  Trained train_new(Network& network, Index member, const TrainSettings& training, Random streams,
+                    Runtime runtime, const EpochCallback& on_epoch) {
+    const FitSettings& settings = job_.settings;
+    const std::vector<int>& rows = job_.split.training;
+    EncodedCases& cases = data(runtime.team);
+    network = first_network(member, streams);
+
+    Hooks hooks{on_epoch};
+    if (settings.fresh) {
+      hooks.refresh = [&] { cases.fill(settings.fresh->next(), rows, runtime.team); };
+    }
     std::optional<Consistency> term;
     if (settings.consistency) {
-      const double batches =
-          std::ceil(static_cast<double>(split.training.size()) / training.batch_size);
-      hooks.term =
-          &term.emplace(Estimator{fit.estimator.encoder, {{network}}}, *settings.consistency,
-                        training, batches * training.max_epochs, streams.fork(kTermStream), own);
+      const double batches = std::ceil(static_cast<double>(rows.size()) / training.batch_size);
+      hooks.term = &term.emplace(Estimator{fit_.estimator.encoder, {{network}}},
+                                 *settings.consistency, training, batches * training.max_epochs,
+                                 streams.fork(kTermStream), runtime);
     }
-    histories[number] = train_member(network, data, split, training, *recipes[member].objective,
-                                     streams, own, hooks);
-    if (term && term->companion() && !fit.companion) fit.companion = term->companion()->estimator();
-  };
+    Trained trained = train_in_stages(network, cases, job_.real.targets.rows(), job_.split,
+                                      training, *settings.members[member].objective,
+                                      streams.fork(kStageStream), runtime, hooks);
+    if (term && term->companion() && !fit_.companion) {
+      fit_.companion = term->companion()->estimator();
+    }
+    return trained;
+  }
 
+  const Job& job_;
+  Random random_;
+  Fit fit_;
+  std::vector<Network> networks_;
+  std::vector<History> histories_;
+  std::atomic<Index> runs_left_;
+  std::mutex mutex_;
+  std::unique_ptr<EncodedCases> data_;
+};
+
+}  // namespace
+
+std::vector<Fit> fit_neural(const std::vector<Job>& jobs, Random random, Runtime runtime,
+                            const EpochCallback& on_epoch, Device* rival) {
+  require(!jobs.empty(), "there is no estimator to fit");
+  Team& team = runtime.team;
+  std::deque<Fitting> fittings;
+  std::vector<std::pair<Fitting*, Index>> runs;
+  bool is_in_turn = false;
+  for (const Job& job : jobs) {
+    Fitting& fitting = fittings.emplace_back(job, random.fork(fittings.size()));
+    for (Index number = 0; number < fitting.runs(); ++number) runs.emplace_back(&fitting, number);
+    is_in_turn = is_in_turn || fitting.needs_calling_thread();
+  }
+  fittings.front().data(team);
+
+  Team one(1, [&] { team.check_interrupt(); });
+  const Runtime on_rival{{runtime.kernels, rival}, one};
+  const bool rival_wins = rival != nullptr && fittings.front().is_faster_on(on_rival, runtime);
+  const bool uses_device = rival_wins || runtime.device != nullptr;
+
+  std::atomic<int> epochs{0};
+  const auto run = [&](Index k, int worker, Runtime own) {
+    runs[k].first->run(runs[k].second, own, [&](int /*epoch*/, double loss) {
+      const int done = ++epochs;
+      if (worker == 0 && on_epoch) on_epoch(done, loss);
+    });
+  };
   // Threads gain more from a network each than from sharing batches. So they share batches only
   // when a single network is left over.
-  const bool is_in_turn = settings.fresh || settings.consistency || fit.used_device;
-  const Index side_by_side = is_in_turn ? 0 : runs - (runs % team.size() == 1 ? 1 : 0);
-  team.run(side_by_side, [&](Index number, int worker) {
+  const auto count = static_cast<Index>(runs.size());
+  const Index side_by_side =
+      is_in_turn || uses_device ? 0 : count - (count % team.size() == 1 ? 1 : 0);
+  team.run(side_by_side, [&](Index k, int worker) {
     Team alone(1, [&] { team.check_interrupt(); });
-    run(number, worker, {runtime, alone});
+    run(k, worker, {runtime, alone});
   });
-  for (Index number = side_by_side; number < runs; ++number)
-    run(number, 0, rival_wins ? rival : runtime);
+  for (Index k = side_by_side; k < count; ++k) run(k, 0, rival_wins ? on_rival : runtime);
 
-  for (auto first = histories.begin(); first != histories.end(); first += settings.restarts) {
-    const auto best = std::min_element(first, first + settings.restarts, [](auto& a, auto& b) {
-      return a.best_validation_loss < b.best_validation_loss;
-    });
-    fit.estimator.members.push_back(
-        {std::move(networks[best - histories.begin()]), 1 / static_cast<double>(recipes.size())});
-    fit.histories.push_back(*best);
-  }
-  return fit;
+  std::vector<Fit> fits;
+  fits.reserve(jobs.size());
+  for (Fitting& fitting : fittings) fits.push_back(fitting.finish(uses_device));
+  return fits;
 }
 
 Estimator fit_linear_gaussian(const Domain& domain, const MatrixView& targets,

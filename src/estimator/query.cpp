@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
-#include <numeric>
 
 #include "backend/cases.h"
 #include "core/require.h"
@@ -77,12 +76,12 @@ class Tile {
 };
 
 void for_each_tile(const Estimator& estimator, const MatrixView& contexts, Index rows,
-                   Runtime runtime, const std::function<void(Tile&, Index, Index)>& work) {
+                   Index tile_rows, Runtime runtime,
+                   const std::function<void(Tile&, Index, Index)>& work) {
   require(contexts.cols() == estimator.encoder.context_dim() + estimator.summary_width() &&
               contexts.rows() > 0 && rows % contexts.rows() == 0,
           "the contexts do not match the estimator");
   std::vector<std::unique_ptr<Tile>> tiles(runtime.team.size());
-  const Index tile_rows = estimator.tile_rows(kTileRows, runtime);
   runtime.team.run(divide_up(rows, tile_rows), [&](Index number, int worker) {
     if (!tiles[worker]) {
       tiles[worker] = std::make_unique<Tile>(estimator, contexts, rows / contexts.rows(),
@@ -123,8 +122,8 @@ void log_density(const Estimator& estimator, const MatrixView& targets, const Ma
                  Runtime runtime, Eigen::Ref<Vector> result) {
   require(targets.cols() == estimator.encoder.domain.dim() && targets.rows() == result.size(),
           "the targets do not match the estimator");
-  for_each_tile(estimator, contexts, targets.rows(), runtime,
-                [&](Tile& tile, Index first, Index size) {
+  for_each_tile(estimator, contexts, targets.rows(), estimator.tile_rows(kTileRows, runtime),
+                runtime, [&](Tile& tile, Index first, Index size) {
                   result.segment(first, size) = tile.log_density(targets.middleRows(first, size));
                 });
 }
@@ -133,7 +132,7 @@ void draw(const Estimator& estimator, const MatrixView& contexts, Random random,
           Eigen::Ref<Matrix> draws) {
   require(draws.cols() == estimator.encoder.domain.dim() && estimator.encoder.count_warps.empty(),
           "the draws do not match the estimator");
-  for_each_tile(estimator, contexts, draws.rows(), runtime,
+  for_each_tile(estimator, contexts, draws.rows(), estimator.tile_rows(kTileRows, runtime), runtime,
                 [&](Tile& tile, Index first, Index size) {
                   const Matrix values = tile.draw(random.fork(first));
                   const Index group = draws.rows() / contexts.rows();
@@ -144,6 +143,16 @@ void draw(const Estimator& estimator, const MatrixView& contexts, Random random,
                 });
 }
 
+Matrix pilot_draws(const Estimator& estimator, const MatrixView& contexts, Index n,
+                   Runtime runtime) {
+  Matrix draws(contexts.rows() * n, estimator.encoder.domain.dim());
+  for_each_tile(estimator, contexts, draws.rows(), n, runtime,
+                [&](Tile& tile, Index first, Index size) {
+                  draws.middleRows(first, size) = tile.draw(Random(0));
+                });
+  return draws;
+}
+
 Matrix redraw_reals(const Estimator& estimator, const MatrixView& targets, Random random,
                     Runtime runtime) {
   const Encoder& encoder = estimator.encoder;
@@ -152,8 +161,6 @@ Matrix redraw_reals(const Estimator& estimator, const MatrixView& targets, Rando
   const Index tile_rows = estimator.tile_rows(kTileRows, runtime);
   const EncodedContext context =
       encoder.encode_context(Matrix::Zero(tile_rows, encoder.context_dim()));
-  std::vector<int> own_row(tile_rows);
-  std::iota(own_row.begin(), own_row.end(), 0);
   std::vector<std::unique_ptr<Ensemble>> networks(runtime.team.size());
   Matrix draws(targets.rows(), targets.cols());
   runtime.team.run(divide_up(targets.rows(), tile_rows), [&](Index number, int worker) {
@@ -167,7 +174,7 @@ Matrix redraw_reals(const Estimator& estimator, const MatrixView& targets, Rando
     const Matrix encoded = encoder.encode_targets(targets.middleRows(first, size), location).inputs;
     Matrix given(size, context.inputs.cols() + encoded.cols() - reals);
     given << context.inputs.topRows(size), encoded.leftCols(encoded.cols() - reals);
-    networks[worker]->condition(given, {own_row.begin(), own_row.begin() + size});
+    networks[worker]->condition(given, row_numbers(size));
     Random stream = random.fork(first);
     const Matrix white = networks[worker]->draw(static_cast<int>(size), stream).rightCols(reals);
     draws.middleRows(first, size) = encoder.decode_targets(white, encoded, location);

@@ -18,6 +18,11 @@ void log_density(const Estimator& estimator, const MatrixView& targets, const Ma
 void draw(const Estimator& estimator, const MatrixView& contexts, Random random, Runtime runtime,
           Eigen::Ref<Matrix> draws);
 
+// `n` draws for each context, in consecutive rows. Every context gets the same random numbers, so
+// its draws are a function of it alone.
+Matrix pilot_draws(const Estimator& estimator, const MatrixView& contexts, Index n,
+                   Runtime runtime);
+
 // For an estimator whose context is all zeros: a draw of the continuous targets for each row of
 // `targets`, given that row's discrete ones. Counts and optional targets come back as zeros.
 Matrix redraw_reals(const Estimator& estimator, const MatrixView& targets, Random random,

@@ -62,9 +62,12 @@ TEST_CASE("an ensemble posterior's gradient is right, and both samplers agree on
   const Runtime runtime{*available_kernels().back(), team};
   const FitSettings settings{
       std::vector<Recipe>(2, {{Family::kMaf, {8}, 1, 1, 4, 3.0, {}}, {15, 100, 1e-2, 15}})};
-  const Fit fit = fit_neural(Domain({{}, {{0}, {}, 0, true}, {{}, {0, 1}}}), {x, theta},
-                             hold_out(random.permutation(800), 0, 80),
-                             {x.topRows(0), theta.topRows(0)}, settings, Random(3), runtime);
+  const Job job{Domain({{}, {{0}, {}, 0, true}, {{}, {0, 1}}}),
+                {x, theta},
+                hold_out(random.permutation(800), 0, 80),
+                {x.topRows(0), theta.topRows(0)},
+                settings};
+  const Fit fit = fit_neural({job}, Random(3), runtime).front();
 
   Factors factors;
   factors.push_back(function_factor(Prior{{normal_block(0, 1), normal_block(0, 1)}}));

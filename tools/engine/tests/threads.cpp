@@ -47,9 +47,9 @@ TEST_CASE("fits, draws, densities and C2ST scores are the same on any number of 
     const auto run = [&](int threads) {
       Team team(threads);
       const Runtime runtime{*available_kernels().back(), team};
-      const Fit fit =
-          fit_neural(domain, {targets, context}, split, {context.topRows(99), targets.topRows(99)},
-                     settings, Random(7), runtime);
+      const Job job{
+          domain, {targets, context}, split, {context.topRows(99), targets.topRows(99)}, settings};
+      const Fit fit = fit_neural({job, job, job}, Random(7), runtime).back();
       Matrix results(1001, 3);
       draw(fit.estimator, context.topRows(7), Random(8), runtime, results.leftCols(2));
       log_density(fit.estimator, targets.topRows(1001), context.topRows(7), runtime,

@@ -1,0 +1,161 @@
+# Choosing the powers of method-reweight.R, and measuring the coverage that results. A network is
+# tried only on simulations that it did not train on.
+
+n_trial_draws <- 96L
+blend_powers <- c(0, 0.25, 0.5, 0.75, 1)
+widening_powers <- c(-0.2, -0.1, 0, 0.1, 0.2, 0.35, 0.5)
+
+#' The powers by which a new fit's networks are to be reweighted
+#' @param fit A fit from `npe()`.
+#' @param simulations List like that of `simulate_for_sbi()`: those that it was made from.
+#' @param options List from `engine_options()`.
+#' @return Named numbers, `blend` and `widening`, or `NULL` if the networks are best left alone.
+#' @noRd
+choose_recalibration <- function(fit, simulations, options) {
+  parts <- parts_of(fit)
+  rows <- lapply(parts, function(part) some_rows(part$de$held_out, 1000 / length(parts), fit))
+  # An ODE's density costs too much to weigh each draw by, and APT's rows are not from the prior.
+  if (length(unlist(rows)) < 20 || !identical(fit$de$model$loss, "likelihood")) {
+    return(NULL)
+  }
+  blends <- !is.null(fit[["emulator"]]) && is.null(fit$missing) && has_density(fit$prior)
+  trials <- Map(function(part, rows) {
+    runs <- held_runs(part, simulations, rows)
+    network <- condition_network(part, runs$x, options, blends)
+    trial <- truths_and_draws(network, runs$theta)
+    trial$terms <- network$terms(trial$theta, seq_along(rows))
+    trial$is_allowed <- is_acceptable(fit, trial$theta)
+    c(trial, list(pilot = network$pilot()))
+  }, parts, rows)
+  # A row for each held-out simulation.
+  over_trials <- function(blend, widening, measure) {
+    do.call(rbind, lapply(trials, function(trial) {
+      log_chance <- keeping_rule(trial$pilot, c(blend = blend, widening = widening))(trial$terms)
+      chance <- exp(log_chance[-1, , drop = FALSE]) * matrix(trial$is_allowed, nrow(log_chance))[-1, ]
+      cbind(measure(trial, log_chance, chance))
+    }))
+  }
+  blend <- if (blends) choose_blend(over_trials) else 0
+  powers <- c(blend = blend, widening = choose_widening(over_trials, blend))
+  if (any(powers != 0)) powers
+}
+
+#' The power of the likelihood under which the held-out parameters are most probable
+#' @param over_trials Function of the two powers and a measure: see `choose_recalibration()`.
+#' @noRd
+choose_blend <- function(over_trials) {
+  score <- function(trial, log_chance, chance) log_chance[1, ] - log(pmax(colMeans(chance), 1e-3))
+  totals <- vapply(blend_powers, function(blend) sum(over_trials(blend, 0.05, score)), 0)
+  # Its posterior mean is steadier than its best value.
+  blend <- stats::weighted.mean(blend_powers, exp(totals - max(totals)))
+  if (totals[1] == max(totals)) 0 else blend
+}
+
+#' The widening under which regions hold the held-out parameters as often as they should
+#'
+#' A few parameters far in the tails would sway a log-score, so this goes by ranks. It counts the
+#' joint regions as much as all margins together, at levels from 70 to 100%.
+#' @param blend Number.
+#' @inheritParams choose_blend
+#' @noRd
+choose_widening <- function(over_trials, blend) {
+  misses <- function(trial, log_chance, chance) {
+    joint <- weighted_ranks(list(is_below(-trial$terms$log_q - log_chance, trial$ties)), chance)
+    margins <- abs(2 * weighted_ranks(trial$below, chance) - 1)
+    (pmax(joint - 0.7, 0) + rowMeans(pmax(margins - 0.7, 0))) / 0.6 - 0.15
+  }
+  excess <- over_trials(blend, 0, misses)
+  score <- mean(excess) / (stats::sd(excess) / sqrt(length(excess)))
+  # Networks are far more often too sure than too unsure, so narrowing takes more evidence.
+  if (!isTRUE(score > 0.5 || score < -2)) {
+    return(0)
+  }
+  last <- c(power = 0, excess = mean(excess))
+  powers <- widening_powers[sign(widening_powers) == sign(score)]
+  for (power in powers[order(abs(powers))]) {
+    found <- mean(over_trials(blend, power, misses))
+    if (sign(found) != sign(score)) {
+      return(stats::approx(c(last[["excess"]], found), c(last[["power"]], power), 0)$y)
+    }
+    last <- c(power = power, excess = found)
+  }
+  power
+}
+
+#' How often each parameter's central 90% interval holds the truth, in rows that nothing has used
+#' @inheritParams choose_recalibration
+#' @return A list of each parameter's `share` and the number `n` of rows, or `NULL` if there are few.
+#' @noRd
+measure_coverage <- function(fit, simulations, options) {
+  rows <- some_rows(fit$de[["unused"]], if (solves_ode(fit$de)) 100 else 500, fit)
+  if (length(rows) < 20 || identical(fit$de$model$loss, "apt")) {
+    return(NULL)
+  }
+  runs <- held_runs(fit, simulations, rows)
+  ties <- stats::runif(length(rows))
+  below <- total <- 0
+  for (network in weighted_networks(fit, runs$x, options)) {
+    trial <- truths_and_draws(network, runs$theta, ties)
+    chance <- exp(network$weigh(trial$theta, seq_along(rows))$log_chance)
+    chance <- matrix(chance * is_acceptable(fit, trial$theta), ncol = length(rows))[-1, ]
+    below <- below + colSums(chance) * weighted_ranks(trial$below, chance)
+    total <- total + colSums(chance)
+  }
+  list(share = colMeans(abs(below / pmax(total, 1e-300) - 0.5) < 0.45), n = length(rows))
+}
+
+#' At most `most` of some rows, and fewer for many parameters
+#' @param rows Integer vector.
+#' @param most Number.
+#' @param fit A fit.
+#' @noRd
+some_rows <- function(rows, most, fit) {
+  c(thin_rows(cbind(as.integer(rows)), most * min(1, 40 / fit$dim_theta)))
+}
+
+#' Some simulations, with gaps if the fit is for data with gaps
+#' @inheritParams some_rows
+#' @inheritParams choose_recalibration
+#' @noRd
+held_runs <- function(fit, simulations, rows) {
+  runs <- take_rows(simulations[c("theta", "x")], rows)
+  if (!is.null(fit$missing)) runs$x <- hide_at_random(fit$form, runs$x)
+  runs
+}
+
+#' Each data set's true parameters, followed by draws from a network
+#' @param network List from `condition_network()`.
+#' @param truths Matrix.
+#' @param ties Numeric vector: a uniform number for each data set.
+#' @return A list of those rows as `theta`, of `ties`, and of `below`, which has `is_below()` for each
+#'   parameter.
+#' @noRd
+truths_and_draws <- function(network, truths, ties = stats::runif(nrow(truths))) {
+  sets <- seq_len(nrow(truths))
+  theta <- rbind(truths, network$draw(sets, n_trial_draws))
+  theta <- theta[order(c(sets, rep(sets, each = n_trial_draws))), , drop = FALSE]
+  below <- lapply(seq_len(ncol(theta)), function(j) {
+    is_below(matrix(theta[, j], ncol = length(sets)), ties)
+  })
+  list(theta = theta, ties = ties, below = below)
+}
+
+#' Whether each value lies below the first of its column. One that equals it counts in part.
+#' @param values Matrix.
+#' @inheritParams truths_and_draws
+#' @noRd
+is_below <- function(values, ties) {
+  first <- rep(values[1, ], each = nrow(values) - 1)
+  values <- values[-1, , drop = FALSE]
+  below <- (values < first) + (values == first) * rep(ties, each = nrow(values))
+  replace(below, is.na(below), 0)
+}
+
+#' The share of the kept draws that lie below the truth
+#' @param below List of matrices from `is_below()`.
+#' @param chance Matrix of the draws' chances, with a column for each data set.
+#' @return A matrix with a row for each data set, and a column for each of `below`.
+#' @noRd
+weighted_ranks <- function(below, chance) {
+  do.call(cbind, lapply(below, function(is) colSums(is * chance))) / pmax(colSums(chance), 1e-300)
+}
