@@ -15,7 +15,7 @@ engine_fit_closed <- function(type, domain, cases, options) {
 }
 
 #' Train the networks of several estimators side by side, with a progress bar
-#' @param jobs List of lists from `new_job()`.
+#' @param jobs List of lists from `training_job()`.
 #' @param session List from `session_spec()`.
 #' @param label String that says what is being done.
 #' @noRd

@@ -19,24 +19,22 @@ choose_recalibration <- function(fit, simulations, options) {
     return(NULL)
   }
   blends <- !is.null(fit[["emulator"]]) && is.null(fit$missing) && has_density(fit$prior)
-  trials <- Map(function(part, rows) {
-    runs <- held_runs(part, simulations, rows)
+  runs <- Map(held_runs, parts, list(simulations), rows)
+  trials <- Map(function(part, runs) {
     network <- condition_network(part, runs$x, options, blends)
-    trial <- truths_and_draws(network, runs$theta)
-    trial$terms <- network$terms(trial$theta, seq_along(rows))
-    trial$is_allowed <- is_acceptable(fit, trial$theta)
-    c(trial, list(pilot = network$pilot()))
-  }, parts, rows)
+    c(new_trial(network, runs$theta, fit), list(pilot = network$pilot()))
+  }, parts, runs)
   # A row for each held-out simulation.
   over_trials <- function(blend, widening, measure) {
     do.call(rbind, lapply(trials, function(trial) {
-      log_chance <- keeping_rule(trial$pilot, c(blend = blend, widening = widening))(trial$terms)
-      chance <- exp(log_chance[-1, , drop = FALSE]) * matrix(trial$is_allowed, nrow(log_chance))[-1, ]
-      cbind(measure(trial, log_chance, chance))
+      rule <- keeping_rule(trial$pilot, c(blend = blend, widening = widening))
+      cbind(measure(trial, rule(trial$terms)))
     }))
   }
   blend <- if (blends) choose_blend(over_trials) else 0
-  powers <- c(blend = blend, widening = choose_widening(over_trials, blend))
+  # A blend averages two errors, which leaves this share of their variance.
+  mended <- mended_by_mixing(parts, runs, options) * (blend^2 + (1 - blend)^2)
+  powers <- c(blend = blend, widening = choose_widening(over_trials, blend, mended))
   if (any(powers != 0)) powers
 }
 
@@ -44,27 +42,55 @@ choose_recalibration <- function(fit, simulations, options) {
 #' @param over_trials Function of the two powers and a measure: see `choose_recalibration()`.
 #' @noRd
 choose_blend <- function(over_trials) {
-  score <- function(trial, log_chance, chance) log_chance[1, ] - log(pmax(colMeans(chance), 1e-3))
+  score <- function(trial, log_chance) {
+    log_chance[1, ] - log(pmax(colMeans(draw_chances(trial, log_chance)), 1e-3))
+  }
   totals <- vapply(blend_powers, function(blend) sum(over_trials(blend, 0.05, score)), 0)
   # Its posterior mean is steadier than its best value.
   blend <- stats::weighted.mean(blend_powers, exp(totals - max(totals)))
   if (totals[1] == max(totals)) 0 else blend
 }
 
-#' The widening under which regions hold the held-out parameters as often as they should
+#' How far each truth lies out in a network's regions, less what is to be expected
 #'
 #' A few parameters far in the tails would sway a log-score, so this goes by ranks. It counts the
 #' joint regions as much as all margins together, at levels from 70 to 100%.
+#' @param trial List from `new_trial()`.
+#' @param log_chance Matrix like its terms.
+#' @noRd
+excess_misses <- function(trial, log_chance = 0 * trial$terms$log_q) {
+  chance <- draw_chances(trial, log_chance)
+  joint <- weighted_ranks(list(is_below(-trial$terms$log_q - log_chance, trial$ties)), chance)
+  margins <- abs(2 * weighted_ranks(trial$below, chance) - 1)
+  (pmax(joint - 0.7, 0) + rowMeans(pmax(margins - 0.7, 0))) / 0.6 - 0.15
+}
+
+#' The excess of misses that a single network has, and the mixture of all has not
+#'
+#' Where networks disagree, their mixture is both wider and better centred than any one. Together
+#' that is worth nearly what one network misses of another's draws.
+#' @param parts List from `parts_of()`.
+#' @param runs List of each one's held-out simulations.
+#' @inheritParams choose_recalibration
+#' @noRd
+mended_by_mixing <- function(parts, runs, options) {
+  if (length(parts) == 1) {
+    return(0)
+  }
+  misses <- Map(function(part, other, runs) {
+    truths <- engine_draw(other$de, as_context(runs$x, other, options), 1L, options)
+    excess_misses(new_trial(condition_network(part, runs$x, options, FALSE), truths, part))
+  }, parts, c(parts[-1], parts[1]), runs)
+  max(mean(unlist(misses), na.rm = TRUE), 0) * (1 - 1 / length(parts))
+}
+
+#' The widening under which regions hold the held-out parameters as often as they should
 #' @param blend Number.
+#' @param mended Number from `mended_by_mixing()`.
 #' @inheritParams choose_blend
 #' @noRd
-choose_widening <- function(over_trials, blend) {
-  misses <- function(trial, log_chance, chance) {
-    joint <- weighted_ranks(list(is_below(-trial$terms$log_q - log_chance, trial$ties)), chance)
-    margins <- abs(2 * weighted_ranks(trial$below, chance) - 1)
-    (pmax(joint - 0.7, 0) + rowMeans(pmax(margins - 0.7, 0))) / 0.6 - 0.15
-  }
-  excess <- over_trials(blend, 0, misses)
+choose_widening <- function(over_trials, blend, mended) {
+  excess <- over_trials(blend, 0, excess_misses) - mended
   score <- mean(excess) / (stats::sd(excess) / sqrt(length(excess)))
   # Networks are far more often too sure than too unsure, so narrowing takes more evidence.
   if (!isTRUE(score > 0.5 || score < -2)) {
@@ -73,7 +99,7 @@ choose_widening <- function(over_trials, blend) {
   last <- c(power = 0, excess = mean(excess))
   powers <- widening_powers[sign(widening_powers) == sign(score)]
   for (power in powers[order(abs(powers))]) {
-    found <- mean(over_trials(blend, power, misses))
+    found <- mean(over_trials(blend, power, excess_misses)) - mended
     if (sign(found) != sign(score)) {
       return(stats::approx(c(last[["excess"]], found), c(last[["power"]], power), 0)$y)
     }
@@ -95,9 +121,9 @@ measure_coverage <- function(fit, simulations, options) {
   ties <- stats::runif(length(rows))
   below <- total <- 0
   for (network in weighted_networks(fit, runs$x, options)) {
-    trial <- truths_and_draws(network, runs$theta, ties)
-    chance <- exp(network$weigh(trial$theta, seq_along(rows))$log_chance)
-    chance <- matrix(chance * is_acceptable(fit, trial$theta), ncol = length(rows))[-1, ]
+    trial <- truths_and_draws(network, runs$theta, fit, ties)
+    log_chance <- network$weigh(trial$theta, seq_along(rows))$log_chance
+    chance <- draw_chances(trial, matrix(log_chance, ncol = length(rows)))
     below <- below + colSums(chance) * weighted_ranks(trial$below, chance)
     total <- total + colSums(chance)
   }
@@ -127,17 +153,33 @@ held_runs <- function(fit, simulations, rows) {
 #' @param network List from `condition_network()`.
 #' @param truths Matrix.
 #' @param ties Numeric vector: a uniform number for each data set.
-#' @return A list of those rows as `theta`, of `ties`, and of `below`, which has `is_below()` for each
-#'   parameter.
+#' @inheritParams some_rows
+#' @return A list of those rows as `theta`, whether each `is_allowed` by the prior, the `ties`, and
+#'   `below`, which has `is_below()` for each parameter.
 #' @noRd
-truths_and_draws <- function(network, truths, ties = stats::runif(nrow(truths))) {
+truths_and_draws <- function(network, truths, fit, ties = stats::runif(nrow(truths))) {
   sets <- seq_len(nrow(truths))
   theta <- rbind(truths, network$draw(sets, n_trial_draws))
   theta <- theta[order(c(sets, rep(sets, each = n_trial_draws))), , drop = FALSE]
   below <- lapply(seq_len(ncol(theta)), function(j) {
     is_below(matrix(theta[, j], ncol = length(sets)), ties)
   })
-  list(theta = theta, ties = ties, below = below)
+  list(theta = theta, is_allowed = is_acceptable(fit, theta), ties = ties, below = below)
+}
+
+#' The same, with the network's `terms` for those rows
+#' @inheritParams truths_and_draws
+#' @noRd
+new_trial <- function(network, truths, fit) {
+  trial <- truths_and_draws(network, truths, fit)
+  c(trial, list(terms = network$terms(trial$theta, seq_len(nrow(truths)))))
+}
+
+#' The chance that each of a trial's draws is kept, with a column for each data set
+#' @inheritParams excess_misses
+#' @noRd
+draw_chances <- function(trial, log_chance) {
+  (exp(log_chance) * trial$is_allowed)[-1, , drop = FALSE]
 }
 
 #' Whether each value lies below the first of its column. One that equals it counts in part.

@@ -25,3 +25,15 @@ likelihood_factors <- function(fit, x) {
 learned_log_lik <- function(fit, theta, x, sum_iid, options) {
   log_product(likelihood_factors(fit, x), nrow(x), theta, options, by_row = !sum_iid)
 }
+
+#' A fit's own likelihood, or that of one of its replicas
+#' @param fit A fit.
+#' @param member The argument's value, of any type.
+#' @noRd
+member_of <- function(fit, member) {
+  if (is.null(member)) {
+    return(fit)
+  }
+  parts <- parts_of(fit)
+  parts[[ensure_count(member, max = length(parts))]]
+}

@@ -6,21 +6,20 @@ draw_sets.nsbi_mcmc_posterior <- function(post, x, n, options, n_sets = NULL, re
   if (is.null(n_sets)) {
     return(draw_mcmc(post, x, n, options))
   }
-  control <- utils::modifyList(post$control, as.list(post$batch_control))
-  control[c("sampler", "n_draws")] <- list(post$sampler, ceiling(n / control$n_chains))
-  pool <- sample_prior(post$prior, control$n_pool)
-  runs <- engine_mcmc_batch(
-    sampler_target(post, x, pool), nrow(x) / n_sets, pool, control, report, options
-  )
-  sampled <- which(vapply(runs, function(run) nrow(run$theta) > 0, logical(1)))
-  # The chains take turns, so that neighbouring draws are independent.
-  by_turn <- order(rep(seq_len(control$n_draws), control$n_chains))[seq_len(n)]
-  draws <- array(0, c(length(sampled), n, ncol(pool)))
-  for (k in seq_along(sampled)) draws[k, , ] <- runs[[sampled[k]]]$theta[by_turn, ]
-  structure(
-    matrix(draws, ncol = ncol(pool)), sampled = sampled,
-    unmixed = vapply(runs[sampled], `[[`, numeric(1), "autocorrelation") > 0.7
-  )
+  pool <- pooled_posteriors(post)
+  runs <- lapply(seq_along(pool), function(k) {
+    run_chains_for_sets(pool[[k]], x, ceiling(n / length(pool)), options, n_sets, function(done) {
+      report(((k - 1) * n_sets + done) %/% length(pool))
+    })
+  })
+  by_set <- do.call(Map, c(list, runs))
+  sampled <- which(vapply(by_set, function(own) all(lengths(lapply(own, `[[`, "theta")) > 0), NA))
+  draws <- array(0, c(length(sampled), n, post$fit$dim_theta))
+  for (k in seq_along(sampled)) {
+    draws[k, , ] <- in_turns(lapply(by_set[[sampled[k]]], `[[`, "theta"), pool[[1]], n)
+  }
+  lag_one <- vapply(by_set[sampled], function(own) mean(vapply(own, `[[`, 0, "autocorrelation")), 0)
+  structure(matrix(draws, ncol = post$fit$dim_theta), sampled = sampled, unmixed = lag_one > 0.7)
 }
 
 #' @export
@@ -28,12 +27,62 @@ log_density_of.nsbi_mcmc_posterior <- function(post, x, options, n_sets = 1) {
   by_set <- function(table) {
     split.data.frame(table, rep(seq_len(n_sets), each = nrow(table) / n_sets))
   }
-  factors <- lapply(by_set(x), posterior_factors, post = post)
+  pool <- pooled_posteriors(post)
+  factors <- lapply(pool, function(own) lapply(by_set(x), posterior_factors, post = own))
+  offsets <- remembered("offsets", list(post, x, n_sets), pooling_offsets(pool, x, options, n_sets))
   function(theta) {
-    unlist(Map(log_product, factors, nrow(x) / n_sets, by_set(theta), list(options)), FALSE, FALSE)
+    each <- lapply(factors, function(own) {
+      unlist(Map(log_product, own, nrow(x) / n_sets, by_set(theta), list(options)), FALSE, FALSE)
+    })
+    sets <- rep(seq_len(n_sets), each = nrow(theta) / n_sets)
+    log_sum_exp(do.call(cbind, each) + offsets[sets, , drop = FALSE])
   }
 }
 # nolint end
+
+#' What to add to each pooled posterior's log-density, so that all have the same mass
+#' @param pool List from `pooled_posteriors()`.
+#' @inheritParams draw_sets
+#' @return A matrix with a row for each data set, and a column for each posterior.
+#' @noRd
+pooling_offsets <- function(pool, x, options, n_sets) {
+  if (length(pool) == 1) {
+    return(matrix(0, n_sets))
+  }
+  log_evidence <- with_fixed_stream(do.call(cbind, lapply(pool, function(post) {
+    post[c("sampler", "batch_control")] <- list("slice", list(n_chains = 2L, warmup = 0L, thin = 1L))
+    vapply(run_chains_for_sets(post, x, 1, options, n_sets), `[[`, 0, "log_evidence")
+  })))
+  rowMeans(log_evidence) - log_evidence - log(length(pool))
+}
+
+#' Run the engine's chains for each of several data sets
+#' @inheritParams draw_sets
+#' @return A list like that of `run_chains()` for each.
+#' @noRd
+run_chains_for_sets <- function(post, x, n, options, n_sets, report = identity) {
+  control <- utils::modifyList(post$control, as.list(post$batch_control))
+  control[c("sampler", "n_draws")] <- list(post$sampler, ceiling(n / control$n_chains))
+  pool <- sample_prior(post$prior, control$n_pool)
+  # SMC brings in a data set's trials a few at a time, so they must be in random order.
+  sets <- rep(seq_len(n_sets), each = nrow(x) / n_sets)
+  if (nrow(x) > n_sets) x <- x[order(sets, stats::runif(nrow(x))), , drop = FALSE]
+  engine_mcmc_batch(sampler_target(post, x, pool), nrow(x) / n_sets, pool, control, report, options)
+}
+
+#' The first `n` draws of some runs, in which their chains take turns
+#'
+#' So neighbouring draws are independent, and every run has an equal share.
+#' @param runs List of matrices, each chain after chain.
+#' @inheritParams draw_sets
+#' @noRd
+in_turns <- function(runs, post, n) {
+  size <- nrow(runs[[1]])
+  n_chains <- post$control$n_chains
+  turn <- rep(matrix(seq_len(size), ncol = n_chains, byrow = TRUE), length(runs))
+  if (length(runs) > 1) turn <- turn + stats::runif(length(turn))
+  do.call(rbind, runs)[utils::head(order(turn), n), , drop = FALSE]
+}
 
 #' The factors of an unnormalised posterior: the prior, and the likelihood of some trials
 #' @inheritParams draw_sets
@@ -62,20 +111,24 @@ sampler_target <- function(post, x, pool) {
 #'   `n_chains`.
 #' @noRd
 draw_mcmc <- function(post, observation, n, options) {
-  control <- post$control
+  pool <- pooled_posteriors(post)
+  control <- pool[[1]]$control
   # Chains any shorter could not be diagnosed.
-  control$n_draws <- max(ceiling(n / control$n_chains), 50)
+  control$n_draws <- max(ceiling(n / control$n_chains / length(pool)), 50)
   run <- if (post$sampler == "stan") run_stan else run_chains
-  result <- run(post, observation, control, options)
+  results <- lapply(pool, run, observation, control, options)
+  runs <- lapply(results, `[[`, "theta")
+  total <- function(name) Reduce(`+`, lapply(results, `[[`, name))
 
-  chains <- array(
-    result$theta, c(nrow(result$theta) / control$n_chains, control$n_chains, post$fit$dim_theta)
-  )
-  diagnostics <- diagnose_chains(chains, post$fit$param_names, result$n_divergent)
-  draws <- matrix(aperm(chains, c(2, 1, 3)), ncol = post$fit$dim_theta)
+  chains <- lapply(runs, function(theta) {
+    array(theta, c(nrow(theta) / control$n_chains, control$n_chains, ncol(theta)))
+  })
+  diagnostics <- diagnose_chains(chains, post$fit$param_names, total("n_divergent"))
+  if (length(pool) > 1) diagnostics$widening <- report_widening(runs, post$fit, nrow(observation))
   structure(
-    draws[seq_len(min(n, nrow(draws))), , drop = FALSE],
-    diagnostics = structure(diagnostics, n_evals = result$n_evals), n_chains = control$n_chains
+    in_turns(runs, pool[[1]], n),
+    diagnostics = structure(diagnostics, n_evals = if (post$sampler != "stan") total("n_evals")),
+    n_chains = post$control$n_chains
   )
 }
 
@@ -92,19 +145,24 @@ run_chains <- function(post, observation, control, options) {
 }
 
 #' R-hat and effective sample sizes, with a warning if they are poor
-#' @param chains Array of iteration by chain by parameter.
+#' @param chains List of arrays of iteration by chain by parameter: one for each pooled posterior.
+#'   Those are meant to differ, so chains are compared only within each.
 #' @param names Character vector or `NULL`.
 #' @param n_divergent Integer.
 #' @noRd
 diagnose_chains <- function(chains, names, n_divergent) {
   # posterior warns when it caps the size of an antithetic sample, which is no fault.
-  diagnostics <- suppressWarnings(data.frame(
-    rhat = apply(chains, 3, posterior::rhat), ess_bulk = apply(chains, 3, posterior::ess_bulk),
-    row.names = parameter_labels(names, dim(chains)[3])
-  ))
-  n <- prod(dim(chains)[1:2])
+  mean_of <- function(measure) {
+    each <- suppressWarnings(do.call(cbind, lapply(chains, apply, 3, measure)))
+    replace(rowMeans(each, na.rm = TRUE), rowSums(!is.na(each)) == 0, NA)
+  }
+  diagnostics <- data.frame(
+    rhat = mean_of(posterior::rhat), ess_bulk = length(chains) * mean_of(posterior::ess_bulk),
+    row.names = parameter_labels(names, dim(chains[[1]])[3])
+  )
+  n <- length(chains) * prod(dim(chains[[1]])[1:2])
   # Chains that never move have no R-hat. That is right only for a discrete parameter.
-  stuck <- all(is.na(diagnostics$rhat)) && any(chains != round(chains))
+  stuck <- all(is.na(diagnostics$rhat)) && any(chains[[1]] != round(chains[[1]]))
   poor <- which(stuck | diagnostics$rhat > 1.05 | diagnostics$ess_bulk < min(100, n / 10))
   if (length(poor) > 0) {
     warn(c(

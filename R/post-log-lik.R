@@ -10,6 +10,8 @@
 #' @param x,x_obs Numeric vector of one trial, or a matrix or data frame with one trial a row.
 #' @param sum_iid Flag: add up the trials? That takes no more memory for more pairs of rows.
 #' @param max_batch Whole number. It has no effect, because the engine always works in small tiles.
+#' @param member Whole number: one of the likelihoods whose posteriors are [pooled][nle]. `NULL` and 1
+#'   mean the one that learned from all the simulations, and 2 to 7 are its replicas.
 #' @param ... For `likelihood_fn()`, arguments for `log_lik()`.
 #' @inheritParams npe
 #' @return `log_lik()` and `log_ratio()` give a sum for each row of `theta`, with its row names.
@@ -42,9 +44,9 @@ log_lik.default <- function(fit, theta, x, ...) {
 #' @export
 #' @rawNamespace S3method(rstantools::log_lik, nsbi_nle, rstantools_log_lik)
 log_lik.nsbi_nle <- function(fit, theta, x, sum_iid = TRUE, max_batch = 1e5, ..., x_obs = NULL,
-                             threads = getOption("neuralsbi.threads", 2)) {
+                             threads = getOption("neuralsbi.threads", 2), member = NULL) {
   ensure_dots_empty(...)
-  fit <- ensure_fit(fit)
+  fit <- member_of(ensure_fit(fit), member)
   ensure_flag(sum_iid)
   ensure_positive(max_batch, below = NULL)
   options <- engine_options(threads)

@@ -16,12 +16,16 @@
 #' within the prior that the fit was trained on. For an [nre()] fit the functions give the
 #' log-ratio, which serves wherever the data are fixed.
 #'
+#' The code is of one likelihood. To carry its own error into your model as [posterior()] does, run
+#' the model with each `member`, and pool the draws.
+#'
 #' @param fit A fit from [nle()] or [nre()].
 #' @param name String: the name of the functions, and the prefix of their helpers.
 #' @param model Flag. `TRUE` gives a whole program, with the fit's prior on `vector[d] theta`.
 #'   `FALSE` gives the `functions` block alone, and is needed for a custom or categorical prior.
 #' @param file String: the file to write.
 #' @param x_obs The observed trials as a numeric matrix or [data frame][data-input], or `NULL`.
+#' @inheritParams log_lik
 #' @return `stan_code()` gives one string, and `write_stan_model()` gives `file` invisibly.
 #'
 #'   `stan_data()` gives a list:
@@ -35,8 +39,8 @@
 #' str(stan_data(fit, x_obs = c(0.2, 1.4, 0.9)))
 #' write_stan_model(fit, tempfile(fileext = ".stan"))
 #' @export
-stan_code <- function(fit, name = "nsbi_log_lik", model = TRUE) {
-  fit <- ensure_exported(fit)
+stan_code <- function(fit, name = "nsbi_log_lik", model = TRUE, member = NULL) {
+  fit <- member_of(ensure_exported(fit), member)
   is_identifier <- rlang::is_string(name) && grepl("^[A-Za-z][A-Za-z0-9_]*$", name, perl = TRUE) &&
     !grepl("\n|_(lpdf|lpmf|lp|rng)?$", name)
   if (!is_identifier) {
@@ -47,8 +51,8 @@ stan_code <- function(fit, name = "nsbi_log_lik", model = TRUE) {
 
 #' @rdname stan_code
 #' @export
-write_stan_model <- function(fit, file, name = "nsbi_log_lik", model = TRUE) {
-  code <- stan_code(fit, name, model)
+write_stan_model <- function(fit, file, name = "nsbi_log_lik", model = TRUE, member = NULL) {
+  code <- stan_code(fit, name, model, member)
   ensure_path(file, "file")
   with_file_errors("write", file, writeLines(code, file, sep = ""), "file")
   invisible(file)
@@ -56,8 +60,8 @@ write_stan_model <- function(fit, file, name = "nsbi_log_lik", model = TRUE) {
 
 #' @rdname stan_code
 #' @export
-stan_data <- function(fit, x_obs = NULL) {
-  fit <- ensure_exported(fit)
+stan_data <- function(fit, x_obs = NULL, member = NULL) {
+  fit <- member_of(ensure_exported(fit), member)
   stan_values(stan_likelihood(fit)$weights, fit$prior, stored_observation(x_obs, fit))
 }
 

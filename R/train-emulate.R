@@ -48,7 +48,7 @@ fit_emulators <- function(runs, splits, learner, training, session) {
 }
 
 #' The job of training an emulator
-#' @inheritParams new_job
+#' @inheritParams training_job
 #' @inheritParams fit_emulators
 #' @noRd
 emulator_job <- function(domain, cases, held_out, learner, training) {
@@ -58,7 +58,7 @@ emulator_job <- function(domain, cases, held_out, learner, training) {
   training$effort <- (if (thorough) 0.8 else 0.6) *
     min(1, emulator_weights / count_weights(net, domain, ncol(cases$context)))
   if (thorough && n_reals > 0) net$type <- "auto"
-  new_job(domain, cases, net, training, held_out)
+  training_job(domain, cases, net, training, held_out)
 }
 
 #' Draw pairs of parameters and data from an emulator

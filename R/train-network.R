@@ -14,7 +14,7 @@
 #' @param fresh Function that gives the training cases of an epoch, or `NULL` to keep the same.
 #' @param term List from `consistency_term()`, or `NULL`.
 #' @noRd
-new_job <- function(domain, cases, net, training,
+training_job <- function(domain, cases, net, training,
                     held_out = hold_out(training, nrow(cases$targets)), start = NULL,
                     emulated = NULL, fresh = NULL, term = NULL) {
   ensure_data_size(net, nrow(cases$targets), ncol(cases$targets), ncol(cases$context))
@@ -35,20 +35,20 @@ new_job <- function(domain, cases, net, training,
 #' Fit one estimator to cases
 #' @param session List from `session_spec()`.
 #' @param label String that says what is being done.
-#' @param ... Further arguments of `new_job()`.
-#' @inheritParams new_job
+#' @param ... Further arguments of `training_job()`.
+#' @inheritParams training_job
 #' @return The `de` of a fit: see docs/format.md.
 #' @noRd
 fit_estimator <- function(domain, cases, net, training, session, label, ...) {
   if (!is_closed_form(net)) {
-    return(fit_estimators(list(new_job(domain, cases, net, training, ...)), session, label)[[1]])
+    return(fit_estimators(list(training_job(domain, cases, net, training, ...)), session, label)[[1]])
   }
   ensure_data_size(net, nrow(cases$targets), ncol(cases$targets), ncol(cases$context))
   c(list(model = net), engine_fit_closed(net$type, domain, cases, session$options))
 }
 
 #' Fit several estimators side by side
-#' @param jobs List of lists from `new_job()`.
+#' @param jobs List of lists from `training_job()`.
 #' @inheritParams fit_estimator
 #' @noRd
 fit_estimators <- function(jobs, session, label) {
@@ -59,7 +59,7 @@ fit_estimators <- function(jobs, session, label) {
 }
 
 #' The estimator that the engine made of a job
-#' @param job List from `new_job()`.
+#' @param job List from `training_job()`.
 #' @param result List: an element of what `engine_fit_networks()` gives.
 #' @param options List from `engine_options()`.
 #' @noRd

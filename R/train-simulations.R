@@ -101,7 +101,7 @@ fit_candidates <- function(candidates, has_emulator, task, simulations, plan, on
       pairs <- emulate_simulations(emulator, theta, session$options)
       known_cases(task, replace(pairs, "x", list(name_columns(pairs$x, colnames(runs$x)))))
     }
-    new_job(
+    training_job(
       task$domain, cases, plan$net, plan$training, candidate$held_out, candidate$start, emulated,
       fresh_cases(task, runs, candidate, online), task$term
     )

@@ -25,7 +25,7 @@ race_views <- function(offer, prior, simulations, held_out, session) {
   training <- c(training_spec(), effort = 0.25)
   jobs <- lapply(views, function(view) {
     cases <- list(targets = theta, context = apply_view(view, x))
-    replace(new_job(domain, cases, net, training, held_out), "retries", FALSE)
+    replace(training_job(domain, cases, net, training, held_out), "retries", FALSE)
   })
   scores <- mapply(
     function(de, job) case_log_density(de, take_rows(job$cases, which(held_out)), session$options),

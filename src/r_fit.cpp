@@ -118,7 +118,7 @@ nsbi::ConsistencySettings consistency_from_r(const Rcpp::List& list) {
   return settings;
 }
 
-// From the list that new_job() makes in R.
+// From the list that training_job() makes in R.
 nsbi::Job job_from_r(const Rcpp::List& list) {
   const Rcpp::List real = list["cases"];
   nsbi::FitSettings settings{{}, list["n_restarts"], list["standardize"], list["retries"]};
