@@ -50,7 +50,7 @@ summary_views <- function(theta, x, outputs) {
     return(list())
   }
   x <- x[, seq_len(outputs), drop = FALSE]
-  axes <- principal_axes(x, n_row_summaries - 1)
+  axes <- principal_axes(theta, x, n_row_summaries - 1)
   summaries <- which(responds_to(theta, engine_describe_rows(x)))
   components <- which(responds_to(theta, apply_view(c(axes, outputs = outputs), x)))
   axes$loadings <- axes$loadings[, components, drop = FALSE]
@@ -62,25 +62,28 @@ summary_views <- function(theta, x, outputs) {
   unname(Map(function(name, part) c(list(name = name, outputs = outputs), part), names(parts), parts))
 }
 
-#' The leading principal axes of standardised columns
+#' The leading principal axes of some columns, each in units of what the parameters leave unexplained
 #'
-#' By subspace iteration (Halko et al., 2011), whose cost follows the size of the table.
-#' @param x Matrix.
+#' In units of its whole spread, a column that is nearly all noise would count as much as any. The
+#' axes are found by subspace iteration (Halko et al., 2011), whose cost follows the table's size.
 #' @param count Integer.
+#' @inheritParams screened_views
 #' @return A list of the `center`, and of `loadings` in the columns' own units.
 #' @noRd
-principal_axes <- function(x, count) {
+principal_axes <- function(theta, x, count) {
   center <- colMeans(x)
   x <- x - rep(center, each = nrow(x))
   unit <- apply(x, 2, function(values) max(abs(values)))
   unit[!(unit > 1e-12 * abs(center))] <- Inf
   x <- x / rep(unit, each = nrow(x))
-  spread <- pmax(sqrt(colMeans(x^2)), 1e-9)
-  x <- x / rep(spread, each = nrow(x))
+  total <- colSums(x^2)
+  noise <- total - colSums(crossprod(smooth_terms(theta), x)^2)
+  noise <- sqrt(pmax(noise, 1e-4 * total, 1e-18) / nrow(x))
+  x <- x / rep(noise, each = nrow(x))
   basis <- matrix(stats::rnorm(ncol(x) * min(count + 4, dim(x))), ncol(x))
   for (step in 1:3) basis <- svd(crossprod(x, x %*% basis), nv = 0)$u
-  axes <- basis %*% svd(x %*% basis, nu = 0)$v
-  list(center = unname(center), loadings = axes[, seq_len(min(count, ncol(axes)))] / unit / spread)
+  axes <- basis %*% svd(x %*% basis, nu = 0, nv = min(count, ncol(basis)))$v
+  list(center = unname(center), loadings = axes / unit / noise)
 }
 
 #' Which columns change with the parameters, in level or in spread
@@ -91,22 +94,35 @@ principal_axes <- function(x, count) {
 #' @noRd
 responds_to <- function(theta, x) {
   n <- nrow(x)
-  degree <- min(4, n %/% (4 * ncol(theta)))
-  if (degree < 1) {
+  terms <- smooth_terms(theta)
+  if (ncol(terms) == 0) {
     return(rep(TRUE, ncol(x)))
   }
-  places <- function(table) (apply(table, 2, rank) - 0.5) / n
-  angles <- acos(2 * places(theta) - 1)
-  terms <- qr(cbind(1, do.call(cbind, lapply(seq_len(degree), function(k) cos(k * angles)))))
-  basis <- qr.Q(terms)[, seq_len(terms$rank)[-1], drop = FALSE]
-  scores <- stats::qnorm(places(x))
+  scores <- stats::qnorm(column_places(x))
   scores <- cbind(scores, abs(scores))
   total <- colSums(scores^2) - n * colMeans(scores)^2
-  explained <- colSums(crossprod(basis, scores)^2) / total
-  p <- stats::pbeta(explained, ncol(basis) / 2, (n - terms$rank) / 2, lower.tail = FALSE)
+  explained <- colSums(crossprod(terms, scores)^2) / total
+  p <- stats::pbeta(explained, ncol(terms) / 2, (n - 1 - ncol(terms)) / 2, lower.tail = FALSE)
   p[is.na(p) | total < 1e-6] <- 1
   rowSums(matrix(stats::p.adjust(p, "BH") <= 0.02, ncol = 2)) > 0
 }
+
+#' Orthonormal, centred polynomials of each parameter's ranks, as far as the rows allow
+#' @inheritParams screened_views
+#' @noRd
+smooth_terms <- function(theta) {
+  degree <- min(max(4, 12 %/% ncol(theta)), nrow(theta) %/% (4 * ncol(theta)))
+  angles <- acos(2 * column_places(theta) - 1)
+  terms <- qr(do.call(cbind, c(list(rep(1, nrow(theta))), lapply(seq_len(degree), function(k) {
+    cos(k * angles)
+  }))))
+  qr.Q(terms)[, seq_len(terms$rank)[-1], drop = FALSE]
+}
+
+#' The ranks within each column, scaled to lie between 0 and 1
+#' @param table Matrix.
+#' @noRd
+column_places <- function(table) (apply(table, 2, rank) - 0.5) / nrow(table)
 
 #' A view in a few words
 #' @param view A view.

@@ -21,6 +21,7 @@ ensure_draws_each <- function(n_posterior_samples, fit, least = 1) {
 #' @return The data sets that could be sampled, with those matrices as further fields.
 #' @noRd
 reduce_data_sets <- function(post, data_sets, n_draws, options, reduce) {
+  post <- unseen_by(post, data_sets)
   n <- nrow(data_sets$theta)
   rows <- max(n_draws, post$control$n_chains)
   size <- max(1, min(1000, floor(2^20 / (rows * ncol(data_sets$theta)))))

@@ -4,6 +4,7 @@
 # * `n_obs`: the trials in each for a fit that takes independent trials, and otherwise 1.
 # * `n_dropped`: how many others were lost to failed runs.
 # * `is_reused`: TRUE if the fit was trained on them.
+# * `is_held_out`: TRUE if they are those that the fit's own estimator held out.
 
 #' Validate the arguments that say where a check's data sets come from, before any is simulated
 #' @param fit A fit.

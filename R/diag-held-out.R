@@ -3,7 +3,7 @@
 #' @noRd
 held_out_data_sets <- function(fit, prior, n_obs, least) {
   kept <- kept_simulations(fit)
-  rows <- if (!is.null(kept)) fit$de$held_out
+  rows <- if (!is.null(kept)) c(fit$de$held_out, fit$de[["unused"]])
   # Replicates at one value of a continuous parameter would not be independent data sets.
   if (length(rows) > 0 && never_repeats(fit$prior)) {
     rows <- rows[!duplicated(row_ids(kept$theta[rows, , drop = FALSE]))]
@@ -25,12 +25,26 @@ held_out_data_sets <- function(fit, prior, n_obs, least) {
   # A likelihood may be learned from any parameters, but is calibrated only over its prior.
   if (fit$form$has_trials) ensure_from_prior(prior, kept)
   inform(
-    "Using the {big(length(rows))} simulations that the fit held out. They also chose when its
-     training stopped, so new ones from {.arg simulator} are a stricter test.",
+    "Using the {big(length(rows))} simulations that the fit held out. Most of them also guided its
+     training, so new ones from {.arg simulator} are a stricter test.",
     class = "nsbi_held_out_simulations"
   )
   list(
     theta = name_columns(kept$theta[rows, , drop = FALSE], fit$param_names),
-    x = kept$x[rows, , drop = FALSE], n_obs = 1L, n_dropped = 0L
+    x = kept$x[rows, , drop = FALSE], n_obs = 1L, n_dropped = 0L, is_held_out = TRUE
   )
+}
+
+#' A posterior without any replica that was trained on some data sets
+#' @param post A posterior.
+#' @param data_sets List of data sets.
+#' @noRd
+unseen_by <- function(post, data_sets) {
+  fit <- post$fit
+  if (isTRUE(data_sets$is_held_out)) {
+    is_unseen <- function(replica) all(fit$de$held_out %in% replica$de$held_out)
+    replicas <- Filter(is_unseen, fit[["replicas"]])
+    post$fit["replicas"] <- list(if (length(replicas) > 0) replicas)
+  }
+  post
 }

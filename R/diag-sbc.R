@@ -143,7 +143,7 @@ sbc_figures <- function(post, batch, quantities, joint, options) {
 density_ranks <- function(post, batch, options) {
   columns <- seq_len(min(ncol(batch$values[[1]]), 1 + max_joint_draws))
   points <- by_parameter(batch, function(values) c(t(values[, columns, drop = FALSE])))
-  densities <- log_density_of(post, batch$x, options, nrow(batch$theta))(points)
+  densities <- log_density_of(unseen_by(post, batch), batch$x, options, nrow(batch$theta))(points)
   # Equal points must tie, whatever the rounding.
   engine_rank_first(matrix(round(densities, 6), ncol = length(columns), byrow = TRUE))
 }

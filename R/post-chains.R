@@ -50,7 +50,8 @@ pooling_offsets <- function(pool, x, options, n_sets) {
     return(matrix(0, n_sets))
   }
   log_evidence <- with_fixed_stream(do.call(cbind, lapply(pool, function(post) {
-    post[c("sampler", "batch_control")] <- list("slice", list(n_chains = 2L, warmup = 0L, thin = 1L))
+    post$sampler <- "slice"
+    post$batch_control[c("n_chains", "warmup", "thin")] <- list(2L, 0L, 1L)
     vapply(run_chains_for_sets(post, x, 1, options, n_sets), `[[`, 0, "log_evidence")
   })))
   rowMeans(log_evidence) - log_evidence - log(length(pool))

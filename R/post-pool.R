@@ -7,10 +7,10 @@
 #' @noRd
 pooled_posteriors <- function(post) {
   parts <- parts_of(post$fit)
-  # Each needs enough to find the modes by itself, but chance evens out among them.
+  # Chance evens out among them, so each needs fewer chains, and for a check fewer particles too.
   share <- function(count, least) as.integer(max(least, ceiling(count / sqrt(length(parts)))))
   post$control$n_chains <- share(post$control$n_chains, 2)
-  post$control$n_pool <- share(post$control$n_pool, 10 * post$fit$dim_theta)
+  post$batch_control$n_pool <- share(post$control$n_pool, 10 * post$fit$dim_theta)
   lapply(parts, function(part) replace(post, "fit", list(part)))
 }
 
