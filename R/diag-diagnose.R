@@ -105,7 +105,8 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
         post, data_sets, observation, simulator, sim_args, compare, resolution, options
       ))
     }
-    new_diagnosis(results, if (!sequential) test_calibration(data_sets, results, options), alpha)
+    calibration <- if (!sequential) test_calibration(data_sets, results, options)
+    new_diagnosis(results, calibration, alpha, fit)
   })
 }
 

@@ -8,8 +8,9 @@ local_share <- 0.2
 #' @param results List of the results behind the checks.
 #' @param calibration List from `test_calibration()`, or `NULL`.
 #' @param alpha Number.
+#' @param fit The fit that was checked.
 #' @noRd
-new_diagnosis <- function(results, calibration, alpha) {
+new_diagnosis <- function(results, calibration, alpha, fit) {
   local <- c(
     `local fit` = results$lc2st$p_value, `prior predictive` = results$misspecification$p_value,
     `posterior predictive` = results$predictive$p_value
@@ -37,7 +38,7 @@ new_diagnosis <- function(results, calibration, alpha) {
     c(
       list(
         passed = all(checks$passed) && !faults$is_useless, parameters = parameters, checks = checks,
-        advice = advise(faults, calibration, results)
+        advice = advise(faults, calibration, results, fit)
       ),
       lapply(rlang::set_names(c("sbc", "tarp", "lc2st", "misspecification", "predictive")),
              function(name) results[[name]])
@@ -85,7 +86,7 @@ parameter_verdicts <- function(calibration, fails, names) {
 #' @param faults List of the `verdicts`, the `checks` that failed and whether the fit `is_useless`.
 #' @inheritParams new_diagnosis
 #' @noRd
-advise <- function(faults, calibration, results) {
+advise <- function(faults, calibration, results, fit) {
   said <- function(pattern) any(grepl(paste0("(^|, )(", pattern, ")"), faults$verdicts))
   failed <- function(...) any(c(...) %in% faults$checks)
   is_inexact <- failed("bias", "width", "shape", "use of the data")
@@ -105,7 +106,7 @@ advise <- function(faults, calibration, results) {
     },
     if (said("ignores the data")) {
       "The data hold information that the fit ignores. Check that the rows of `theta` and `x` were
-       paired, and train for longer or on more simulations."
+       paired."
     } else if (said("learns nothing")) {
       "A parameter that learns nothing keeps its prior. The simulator's outputs may say nothing
        about it: add summaries that do, or fix it."
@@ -113,22 +114,21 @@ advise <- function(faults, calibration, results) {
     if (failed("joint coverage")) describe_joint_coverage(results$sbc),
     if (failed("TARP")) describe_tarp_gap(results$tarp),
     if (said("too narrow|biased|misreads")) {
-      "Intervals will miss the truth too often. Check that the simulator and the prior are those of
-       the training, and train on more simulations."
+      "Intervals will miss the truth too often."
     },
-    if (said("too wide")) {
-      "Wide intervals are safe, but waste information. Train for longer or on more simulations."
-    },
+    if (said("too wide")) "Wide intervals are safe, but waste information.",
+    if (is_inexact || identical(faults$checks, "local fit")) explain_error(fit, results$sbc),
     if (said("wrong shape") || (!is_inexact && failed("dependence", "joint coverage", "TARP"))) {
       "The shape of the posterior, or the dependence between parameters, is wrong. Try
        `density_estimator = \"nsf\"`, a larger network or more simulations."
     },
     if (identical(faults$checks, "local fit")) {
-      "The fit is right on average, but not at this observation. Train on more simulations, or on a
-       prior that is narrowed to where the posterior lies."
+      "The fit is right on average, but not at this observation. Rounds, or a prior that is narrowed
+       to where the posterior lies, spend the simulations there."
     },
-    if (isTRUE(results$sbc$n_obs > 1) && is_inexact) {
-      "A likelihood's errors add up over rows, so many rows need many more simulations."
+    if (isTRUE(results$sbc$n_obs == 1) && fit$form$has_trials && is.null(results$lc2st)) {
+      "These data sets had one trial each, and a likelihood's errors add up over trials. Give `x_obs`
+       or `n_obs` to test as many as you have."
     },
     if (is.null(calibration)) {
       "A sequential fit holds at one observation, so its calibration was not checked. To see whether

@@ -18,7 +18,7 @@ choose_recalibration <- function(fit, simulations, options) {
   if (length(unlist(rows)) < 20 || !identical(fit$de$model$loss, "likelihood")) {
     return(NULL)
   }
-  blends <- !is.null(fit[["emulator"]]) && is.null(fit$missing) && has_density(fit$prior)
+  blends <- !is.null(fit[["emulator"]]) && has_density(fit$prior)
   runs <- Map(held_runs, parts, list(simulations), rows)
   trials <- Map(function(part, runs) {
     network <- condition_network(part, runs$x, options, blends)

@@ -43,7 +43,10 @@ learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL
     parts <- fit_simulations(task, simulations, splits, work, starts, online$draw, propose)
   }
   if (!is.null(online$form$x_lengths)) form$x_lengths <- online$form$x_lengths
-  parts <- lapply(parts, function(part) c(part, task$fields(part$de)))
+  parts <- lapply(parts, function(part) {
+    fields <- task$fields(part$de)
+    replace(part, names(fields), fields)
+  })
   if (!is.na(method$correct_failures)) parts <- add_success(parts, plan, simulations, online, task)
   fit <- new_fit(plan, simulations, cover_lengths(form, task$term$sets), parts, task$term$sets)
   fit$n_simulations <- fit$n_simulations + (online$kept %||% 0L)

@@ -142,6 +142,18 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
   ))
 }
 
+#' The emulator that a posterior for data with gaps may blend with, or `NULL`
+#' @param de The posterior's estimator.
+#' @inheritParams method_task
+#' @noRd
+emulator_of_gaps <- function(plan, simulations, form, de) {
+  is_wanted <- plan$method$emulate %||% is_open_ended(plan$training)
+  if (is_wanted && can_emulate(simulations) && has_density(plan$prior)) {
+    held_out <- recorded_split(de, nrow(simulations$x))
+    fit_gap_emulator(simulations, function(x) hide_at_random(form, x), held_out, plan$session)
+  }
+}
+
 #' The method of `npe()`: the targets are the parameters, and the context is the data
 #' @inheritParams npe
 #' @noRd
@@ -182,7 +194,10 @@ method_task.nsbi_method_npe <- function(method, plan, simulations, form, start, 
       )
     },
     fields = function(de) {
-      list(density_estimator = de$model$type, likelihood = trained_likelihood(term, de))
+      c(
+        list(density_estimator = de$model$type, likelihood = trained_likelihood(term, de)),
+        if (varies) list(emulator = emulator_of_gaps(plan, simulations, form, de))
+      )
     },
     views = views, blends = !varies && has_density(plan$prior), varies = varies, term = term
   )

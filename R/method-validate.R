@@ -130,9 +130,12 @@ is_whole_view <- function(view, width) {
 #' @inheritParams is_whole_view
 #' @noRd
 is_whole_emulator <- function(emulator, dim, width) {
-  length(emulator$columns) == width && all(vapply(emulator$columns, is_whole_column, NA, width)) &&
-    is_numbers(emulator$fillers, length(encoded_domain(emulator$columns))) &&
-    has_widths(emulator$de, list(targets = length(emulator$fillers), context = dim)) &&
+  columns <- emulator$columns
+  is_described <- length(columns) == width && all(vapply(columns, is_whole_column, NA, width)) &&
+    is_numbers(emulator$fillers, length(encoded_domain(columns)))
+  widths <- if (is_described) c(length(emulator$fillers), dim) else c(width, dim + width)
+  (is_described || is.null(columns)) &&
+    has_widths(emulator$de, list(targets = widths[1], context = widths[2])) &&
     (is.null(emulator$success) || has_widths(emulator$success, list(targets = 1, context = dim)))
 }
 

@@ -54,7 +54,7 @@ draw_posterior <- function(fit, x, n, options, max_batches = 100L) {
       return(structure(draws, acceptance_rate = 1))
     }
   }
-  most <- max_candidate_values / (fit$dim_theta + length(fit[["emulator"]]$fillers))
+  most <- max_candidate_values / (fit$dim_theta + length(fit[["emulator"]]$de$transforms$domain))
   sets <- seq_len(nrow(x))
   draws <- matrix(0, nrow(x) * n, fit$dim_theta)
   counts <- c(allowed = 0, drawn = 0)

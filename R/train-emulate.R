@@ -55,10 +55,17 @@ emulator_job <- function(domain, cases, held_out, learner, training) {
   thorough <- learner$type == "auto"
   n_reals <- count_reals(domain)
   net <- network_spec(n_transforms = 2, hidden = rep(min(max(40, 3 * n_reals), 64), 2))
-  training$effort <- (if (thorough) 0.8 else 0.6) *
-    min(1, emulator_weights / count_weights(net, domain, ncol(cases$context)))
+  training$effort <- emulator_effort(net, domain, if (thorough) 0.8 else 0.6)
   if (thorough && n_reals > 0) net$type <- "auto"
   training_job(domain, cases, net, training, held_out)
+}
+
+#' The length of an emulator's training, within a fixed amount of arithmetic
+#' @param most Number: that of a small one.
+#' @inheritParams training_job
+#' @noRd
+emulator_effort <- function(net, domain, most) {
+  most * min(1, emulator_weights / count_weights(size_network(net, 0), domain))
 }
 
 #' Draw pairs of parameters and data from an emulator
@@ -85,11 +92,15 @@ emulate_simulations <- function(emulator, theta, options) {
 #' @return A function of a matrix of parameters, and of the number of the data set for each row.
 #' @noRd
 emulated_log_lik <- function(emulator, x, options) {
-  targets <- encode_columns(x, emulator$columns)$x
-  absent <- which(is.nan(targets))
-  targets[absent] <- emulator$fillers[col(targets)[absent]]
+  as_cases <- gap_cases
+  if (!is.null(emulator$columns)) {
+    x <- encode_columns(x, emulator$columns)$x
+    x[is.nan(x)] <- emulator$fillers[col(x)[is.nan(x)]]
+    as_cases <- function(theta, x) list(targets = x, context = theta)
+  }
   function(theta, sets) {
-    engine_log_density(emulator$de, targets[sets, , drop = FALSE], theta, options) +
+    cases <- as_cases(theta, x[sets, , drop = FALSE])
+    engine_log_density(emulator$de, cases$targets, cases$context, options) +
       if (is.null(emulator$success)) 0 else log_success(emulator$success, theta, options)
   }
 }
