@@ -4,27 +4,31 @@
 #' @param levels Sorted numeric vector: the values of a discrete margin.
 #' @param whole Flag: does it take whole numbers only?
 #' @param optional Flag: may a value be absent, as `NaN`?
+#' @param ordered Flag: are its levels or whole numbers modelled as alike when they are near?
 #' @noRd
 new_margin <- function(lower = -Inf, upper = Inf, simplex = 0L, levels = numeric(), whole = FALSE,
-                       optional = FALSE) {
+                       optional = FALSE, ordered = FALSE) {
   list(
     lower = lower, upper = upper, on_log_scale = FALSE, edge = .Machine$double.xmin,
-    levels = levels, simplex = simplex, whole = whole, optional = optional
+    levels = levels, simplex = simplex, whole = whole, optional = optional, ordered = ordered
   )
 }
 
-#' The number of levels of each margin, which is 0 unless it is a choice
+#' The number of levels of each margin, which is 0 unless it is a choice or is ordered
 #' @param domain List of margins.
 #' @noRd
 level_counts <- function(domain) {
-  lengths(lapply(domain, `[[`, "levels"))
+  vapply(domain, function(margin) {
+    is_unlisted <- margin$whole && isTRUE(margin$ordered)
+    if (is_unlisted) margin$upper - margin$lower + 1 else length(margin$levels)
+  }, numeric(1))
 }
 
 #' How the engine encodes a margin: as a `"choice"`, a `"bin"` or a `"real"`
 #' @param margin List from `new_margin()`.
 #' @noRd
 margin_kind <- function(margin) {
-  is_binned <- margin$whole || isTRUE(margin$optional)
+  is_binned <- margin$whole || isTRUE(margin$optional) || isTRUE(margin$ordered)
   if (is_binned) "bin" else if (length(margin$levels) > 0) "choice" else "real"
 }
 

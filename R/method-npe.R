@@ -172,7 +172,10 @@ method_task.nsbi_method_npe <- function(method, plan, simulations, form, start) 
   varies <- !is.null(form$missing)
   term <- if (!is.null(plan$consistency)) consistency_term(plan, simulations, form)
   list(
-    domain = start$de$transforms$domain %||% cover_parameters(plan$support, simulations$theta),
+    domain = start$de$transforms$domain %||% confirm_order(
+      cover_parameters(plan$support, simulations$theta), simulations$theta,
+      data_features(simulations$x)
+    ),
     as_cases = function(runs) {
       x <- if (varies) hide_at_random(form, runs$x) else runs$x
       # Only APT's rounds have a `prior`, which its loss needs.

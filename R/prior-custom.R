@@ -10,7 +10,11 @@
 #' you state no bound, a fit takes any that up to 40,000 draws show: a hard edge; 0, 1, -1 or 100,
 #' if draws come close but never cross it; and adjacent shares that sum to one. Stated bounds are
 #' exact, so give those that you know. Any other constraint, such as an order, needs `log_prob_fn`.
-#' A parameter whose draws take at most 256 values is treated as discrete.
+#'
+#' A parameter is discrete if its draws are whole numbers, or take at most 256 values: see
+#' [prior_categorical()]. Consecutive whole numbers are possible as far as `log_prob_fn` allows.
+#' Without it they end at the stated bounds, or else at the extremes of 44,000 draws. If the draws
+#' skip values, those are taken to be impossible.
 #'
 #' @param sample_fn Function of `n` that returns a matrix of `n` draws by `dim` parameters.
 #' @param log_prob_fn Function of such a matrix that returns the log-density of each row, or `NULL`.

@@ -21,9 +21,12 @@ prior_domain <- function(prior) {
       if (firsts[k] > 0) {
         return(new_margin(0, Inf, simplex = columns[firsts[k]]))
       }
+      discrete <- discrete_margin(block, k, draws, more_draws, labels[columns[k]])
+      if (!is.null(discrete)) {
+        return(discrete)
+      }
       margin <- new_margin(block$lower[k], block$upper[k])
-      margin$levels <- as.double(block_levels(block, draws[, k], labels[columns[k]]))
-      if (is_custom && length(margin$levels) == 0) {
+      if (is_custom) {
         bounds <- shown_bounds(margin$lower, margin$upper, draws[, k], more_draws[, k])
         margin[c("lower", "upper")] <- as.list(bounds)
       }
@@ -37,50 +40,6 @@ prior_domain <- function(prior) {
   do.call(c, margins)
 }
 
-#' The values of a discrete parameter, or `NULL` for a continuous one
-#' @param block Its block.
-#' @param draws Numeric vector of its prior draws.
-#' @param label String that names it.
-#' @noRd
-block_levels <- function(block, draws, label) {
-  if (block$family == "categorical") {
-    return(ensure_levels(block$args$values, label))
-  }
-  if (block$family != "custom") {
-    return(NULL)
-  }
-  values <- sort(unique(draws))
-  counts <- tabulate(match(draws, values))
-  # The share of draws seen only once estimates the mass of values not yet seen (Good and Turing).
-  all_seen <- sum(counts == 1) < 0.01 * length(draws) && length(values) <= max_levels
-  if (all_seen || (all(values == round(values)) && max(abs(values)) < 2^40)) {
-    return(ensure_levels(values, label))
-  }
-  if (max(counts) > 0.02 * length(draws)) {
-    abort(c(
-      "{.arg prior} gives parameter {label} both a density and a point mass, at
-       {values[which.max(counts)]}.",
-      i = "Use two parameters, a {.fn prior_categorical} switch and a continuous value, and combine
-           them in the simulator."
-    ))
-  }
-  NULL
-}
-
-#' Refuse a discrete parameter with too many values to learn one by one
-#' @param levels Numeric vector.
-#' @param label String that names the parameter.
-#' @noRd
-ensure_levels <- function(levels, label) {
-  if (length(levels) > max_levels) {
-    abort(c(
-      "{.arg prior} makes parameter {label} discrete, with over {max_levels} values.",
-      i = "Give it a continuous prior, and round it in the simulator."
-    ))
-  }
-  levels
-}
-
 #' Widen a domain so that it holds all the training parameters
 #' @param domain List from `prior_domain()`.
 #' @param theta Matrix.
@@ -89,7 +48,9 @@ cover_parameters <- function(domain, theta) {
   Map(function(margin, j) {
     values <- theta[, j]
     is_fixed <- margin$simplex == 0 && is_constant(values)
-    if (length(margin$levels) > 0) {
+    if (is_fixed && isTRUE(margin$ordered) || margin$whole && any(values != round(values))) {
+      margin <- listed_margin(sort(unique(values)))
+    } else if (length(margin$levels) > 0) {
       margin$levels <- sort(union(margin$levels, values))
     } else if (is_fixed) {
       abort("{.arg theta} is constant in column {column_labels(colnames(theta), j)}, but its prior

@@ -3,8 +3,13 @@
 #' * `prior_mvnormal()` is a multivariate normal.
 #' * `prior_dirichlet()` is for shares that sum to one. Its density, and that of a posterior, is of
 #'   all shares but the last.
-#' * `prior_categorical()` is for one parameter that takes a few values, such as a model's number.
-#'   Posterior draws take those values only. Name it with [prior_independent()].
+#' * `prior_categorical()` is for one parameter that takes listed values, such as a model's number
+#'   or a population's size. Posterior draws take those values only. Name it with
+#'   [prior_independent()].
+#'
+#' [npe()] learns up to 16 values one by one. It models more as ordered, so that neighbours share
+#' what is learned, if the simulations show that neighbours give similar data. Over 256 values are
+#' always modelled as ordered, so number them in an order that means something.
 #'
 #' @param mean Numeric vector, whose names become the parameters'.
 #' @param cov Numeric matrix: a symmetric, positive definite covariance.

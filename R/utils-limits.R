@@ -14,7 +14,8 @@
 #' | Outputs for [npe()] and [nre()] | 20,000, or 4,000 for `"linear_gaussian"` |
 #' | Outputs for [nle()] and [nje()] | 200 |
 #' | Rows of a set or a series | 100,000 |
-#' | Values of a discrete parameter or a choice | 256 |
+#' | Values of a choice among the outputs | 256 |
+#' | Values of a custom prior's parameter that are evenly spaced, more than 1 apart | a million |
 #' | Weights of an estimator, or of a test's classifier | 50 million, and 4,096 units in a layer |
 #' | Chains of MCMC | 10,000 |
 #' | `warmup`, `thin` and `n_pool` of MCMC | a million each |
@@ -55,4 +56,5 @@ max_linear_outputs <- 4000
 max_weights <- 5e7
 max_restarts <- 1000
 max_levels <- 256
+max_spaced_levels <- 1e6
 max_length <- 1e5

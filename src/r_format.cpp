@@ -121,11 +121,11 @@ Network network_from_r(SEXP graph, SEXP weights_by_name) {
 List domain_to_r(const Domain& domain) {
   List margins(domain.dim());
   for (Index j = 0; j < domain.dim(); ++j) {
-    const auto& [interval, levels, simplex, whole, optional] = domain.margins()[j];
+    const auto& [interval, levels, simplex, whole, optional, ordered] = domain.margins()[j];
     margins[j] = List::create(_["lower"] = interval.lower, _["upper"] = interval.upper,
                               _["on_log_scale"] = interval.on_log_scale, _["edge"] = interval.edge,
                               _["levels"] = levels, _["simplex"] = simplex, _["whole"] = whole,
-                              _["optional"] = optional);
+                              _["optional"] = optional, _["ordered"] = ordered);
   }
   return margins;
 }
@@ -146,17 +146,23 @@ Rcpp::NumericMatrix warps_to_r(const std::vector<Warp>& warps) {
 Domain domain_from_r(const List& margins) {
   std::vector<Margin> parsed;
   for (const List margin : margins) {
+    const auto flag = [&](const char* name) {
+      return margin.containsElementNamed(name) && as<bool>(margin[name]);
+    };
     parsed.push_back({{margin["lower"], margin["upper"], margin["on_log_scale"], margin["edge"]},
                       as<std::vector<double>>(margin["levels"]),
                       margin["simplex"],
                       margin["whole"],
-                      margin.containsElementNamed("optional") && as<bool>(margin["optional"])});
+                      flag("optional"),
+                      flag("ordered")});
     const Margin& added = parsed.back();
     require(added.interval.lower <= added.interval.upper &&
                 std::is_sorted(added.levels.begin(), added.levels.end()) &&
                 std::all_of(added.levels.begin(), added.levels.end(),
                             [](double level) { return std::isfinite(level); }),
             "a margin's bounds or levels are out of order");
+    require(!added.ordered || added.whole == added.levels.empty(),
+            "an ordered margin has neither levels nor whole numbers, or both");
   }
   return Domain(std::move(parsed));
 }

@@ -64,7 +64,9 @@ Proposal::Columns proposal_columns(const Encoder& encoder, const Cases& cases,
   const Index count = cases.targets.rows();
   require(prior.rows() == count && prior.cols() == 2, "the prior does not match the cases");
   Proposal::Columns columns;
-  columns.locations.resize(count, encoder.linear.intercept.size());
+  const Index ordered = encoder.domain.ordered_dim();
+  const Index reals = encoder.linear.intercept.size() - ordered;
+  columns.locations.setZero(count, kBinColumns * ordered + reals);
   columns.offsets.resize(count);
   columns.from_prior = prior.col(1).cast<float>();
   for (Index first = 0; first < count; first += kBlockRows) {
@@ -72,7 +74,13 @@ Proposal::Columns proposal_columns(const Encoder& encoder, const Cases& cases,
     const Matrix location = encoder.encode_context(cases.context.middleRows(first, size)).location;
     const Vector log_jacobian =
         encoder.encode_targets(cases.targets.middleRows(first, size), location).log_jacobian;
-    columns.locations.middleRows(first, size) = encoder.linear.whiten(location).cast<float>();
+    const Eigen::MatrixXf white = encoder.linear.whiten(location).cast<float>();
+    auto locations = columns.locations.middleRows(first, size);
+    // A bin's centre and top move with the prediction, and its width does not.
+    for (Index k = 0; k < ordered; ++k) {
+      locations.middleCols(kBinColumns * k, 2) = white.col(k).replicate(1, 2);
+    }
+    locations.rightCols(reals) = white.rightCols(reals);
     columns.offsets.segment(first, size) =
         (log_jacobian - prior.col(0).segment(first, size)).cast<float>();
   }

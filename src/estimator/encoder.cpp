@@ -6,6 +6,7 @@
 
 #include "core/buffer.h"
 #include "core/require.h"
+#include "transform/ordered.h"
 
 namespace nsbi {
 namespace {
@@ -32,6 +33,22 @@ Eigen::RowVector3d bin_of(double value, const Warp& warp, const Margin& margin) 
   const double top = value >= margin.interval.upper ? kFar : warp(value + 0.5);
   const double bottom = value <= margin.interval.lower ? -kFar : warp(value - 0.5);
   return {centre, top, top - bottom};
+}
+
+// The bin of ordered target k at `position`, whose whitened image is `centre`. As for a count, the
+// first and last take all the mass beyond them.
+Eigen::RowVector3d ordered_bin(const Encoder& encoder, Index k, double position, double centre) {
+  constexpr double kFar = 1000;  // float32 must still find the bottom from the top and the width
+  const Positions positions(encoder.domain.ordered_margin(k));
+  const Warp& warp = encoder.target_warps[k];
+  const auto edge = [&](double step) {
+    const double distance =
+        (warp(position + step) - warp(position)) / encoder.linear.cholesky(k, k);
+    return std::clamp(centre + distance, -kFar, kFar);
+  };
+  const double top = position >= positions.last() ? kFar : edge(0.5);
+  const double bottom = position <= positions.first() ? -kFar : edge(-0.5);
+  return {std::clamp(centre, -kMaxInput, kMaxInput), top, top - bottom};
 }
 
 // The warp of a binned column, from the values that are present.
@@ -72,12 +89,14 @@ Moments moments_of(const Encoder& encoder, const Matrix& real, const MatrixView&
 }  // namespace
 
 void Encoder::check() const {
-  const Index d = linear.intercept.size() > 0 ? domain.real_dim() : 0;
-  require(static_cast<int>(target_warps.size()) == domain.real_dim() &&
+  const Index d = linear.intercept.size() > 0 ? domain.free_dim() : 0;
+  require(static_cast<int>(target_warps.size()) == domain.free_dim() &&
               count_warps.size() == domain.count_columns().size() && linear.intercept.size() == d &&
               linear.cholesky.rows() == d && linear.cholesky.cols() == d &&
               linear.coefficients.rows() == context_dim() && linear.coefficients.cols() == d,
           "the transforms differ in size");
+  require(domain.ordered_dim() == 0 || (d > 0 && count_warps.empty()),
+          "ordered targets lack a prediction, or stand beside counts");
 }
 
 EncodedContext Encoder::encode_context(Matrix context) const {
@@ -92,7 +111,9 @@ EncodedContext Encoder::encode_context(Matrix context) const {
 
 EncodedTargets Encoder::encode_targets(const MatrixView& targets, const Matrix& location) const {
   Unconstrained free = domain.unconstrain(targets);
-  for (Index j = 0; j < free.real.cols(); ++j) {
+  const Index ordered = domain.ordered_dim();
+  const Matrix positions = free.real.leftCols(ordered);
+  for (Index j = ordered; j < free.real.cols(); ++j) {
     const Warp& warp = target_warps[j];
     if (!warp.curved) {
       if (std::isfinite(warp.scale)) free.log_jacobian.array() += warp.log_slope(0);
@@ -115,7 +136,16 @@ EncodedTargets Encoder::encode_targets(const MatrixView& targets, const Matrix& 
     }
   }
   if (location.cols() > 0) free.real = linear.whiten(free.real - location);
-  encoded.inputs.rightCols(free.real.cols()) = free.real.cwiseMin(1e30).cwiseMax(-1e30);
+  for (Index k = 0; k < ordered; ++k) {
+    // A mass has no Jacobian, so this takes back its part of the determinant.
+    encoded.log_jacobian.array() += std::log(linear.cholesky(k, k));
+    for (Index i = 0; i < targets.rows(); ++i) {
+      encoded.inputs.block<1, kBinColumns>(i, free.one_hot.cols() + k * kBinColumns) =
+          ordered_bin(*this, k, positions(i, k), free.real(i, k));
+    }
+  }
+  encoded.inputs.rightCols(domain.real_dim()) =
+      free.real.rightCols(domain.real_dim()).cwiseMin(1e30).cwiseMax(-1e30);
   return encoded;
 }
 
@@ -126,6 +156,17 @@ Matrix Encoder::decode_targets(const Matrix& white, const Matrix& one_hot,
     for (Index i = 0; i < real.rows(); ++i) real(i, j) = target_warps[j].inverse(real(i, j));
   }
   return domain.constrain(real, one_hot);
+}
+
+Eigen::RowVector3d Encoder::round_ordered(Matrix& white, const Matrix& location, Index row,
+                                          Index k) const {
+  const double mean = location(row, k) + linear.cholesky.row(k).head(k).dot(white.row(row).head(k));
+  const double sd = linear.cholesky(k, k);
+  const Warp& warp = target_warps[k];
+  const double position =
+      Positions(domain.ordered_margin(k)).nearest(warp.inverse(mean + sd * white(row, k)));
+  white(row, k) = (warp(position) - mean) / sd;
+  return ordered_bin(*this, k, position, white(row, k));
 }
 
 std::vector<Warp> choose_warps(const MatrixView& columns, Scaling scaling, Team& team) {
@@ -154,14 +195,14 @@ Encoder fit_encoder(Domain domain, const MatrixView& targets, const MatrixView& 
   encoder.domain = std::move(domain);
   encoder.domain.set_edges(targets);
   encoder.context_warps = choose_warps(context, scaling, team);
-  encoder.linear.coefficients = Matrix::Zero(context.cols(), encoder.domain.real_dim());
+  encoder.linear.coefficients = Matrix::Zero(context.cols(), encoder.domain.free_dim());
   for (const Index j : encoder.domain.count_columns()) {
     encoder.count_warps.push_back(
         choose_bin_warp(encoder.domain.margins()[j], targets.col(j), scaling, team));
   }
-  if (encoder.domain.real_dim() == 0) return encoder;
+  if (encoder.domain.free_dim() == 0) return encoder;
 
-  Matrix real(targets.rows(), encoder.domain.real_dim());
+  Matrix real(targets.rows(), encoder.domain.free_dim());
   team.run(divide_up(targets.rows(), kBlockRows), [&](Index block, int /*worker*/) {
     const Index first = block * kBlockRows;
     const Index size = std::min(kBlockRows, targets.rows() - first);

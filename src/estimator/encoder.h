@@ -17,16 +17,19 @@ struct EncodedContext {
 };
 
 struct EncodedTargets {
-  Matrix inputs;        // for the network: one-hot choices, bins of counts, then whitened reals
+  Matrix inputs;        // for the network: one-hot choices, bins, then whitened reals
   Vector log_jacobian;  // of the whole map; -Inf outside the domain
 };
 
 // The change of variables between the user's units and the network's, all in double. A target is
 // freed of its constraints and warped, and its residual from a linear prediction is whitened. So a
 // network that gives a standard normal gives the best linear-Gaussian answer.
+//
+// An ordered target is warped and whitened too, ahead of the continuous ones. It is then the bin
+// between the images of the points half-way to its neighbours.
 struct Encoder {
   Domain domain;
-  std::vector<Warp> target_warps;
+  std::vector<Warp> target_warps;  // for the ordered targets, then the continuous ones
   std::vector<Warp> count_warps;
   std::vector<Warp> context_warps;
   LinearGaussian linear;  // empty where there is no linear prediction
@@ -36,12 +39,10 @@ struct Encoder {
   int input_width() const { return static_cast<int>(context_dim() + linear.intercept.size()); }
   // If not, as for a ratio, the targets' encoding is the same in every context.
   bool context_shifts_targets() const { return linear.intercept.size() > 0; }
-  int discrete_inputs() const {
-    return static_cast<int>(domain.level_counts().size() + count_warps.size());
-  }
+  int bins() const { return static_cast<int>(count_warps.size()) + domain.ordered_dim(); }
+  int discrete_inputs() const { return static_cast<int>(domain.level_counts().size()) + bins(); }
   int target_width() const {
-    return domain.one_hot_width() + kBinColumns * static_cast<int>(count_warps.size()) +
-           domain.real_dim();
+    return domain.one_hot_width() + kBinColumns * bins() + domain.real_dim();
   }
   // Throws std::invalid_argument unless the parts fit together.
   void check() const;
@@ -49,7 +50,11 @@ struct Encoder {
   EncodedContext encode_context(Matrix context) const;
   // `location` has one row for each row of the targets.
   EncodedTargets encode_targets(const MatrixView& targets, const Matrix& location) const;
+  // `white` has the ordered targets, then the continuous ones.
   Matrix decode_targets(const Matrix& white, const Matrix& one_hot, const Matrix& location) const;
+  // Moves white(row, k) to the centre of the bin that it falls in, and gives that bin. Ordered
+  // target k's bins depend on the targets before it, which must be at their centres already.
+  Eigen::RowVector3d round_ordered(Matrix& white, const Matrix& location, Index row, Index k) const;
 };
 
 enum class Scaling : std::uint8_t { kNone, kLinear, kCurved };

@@ -6,6 +6,18 @@
 #include "native/view.h"
 
 namespace nsbi {
+namespace {
+
+// The first `given` inputs are its context.
+std::unique_ptr<Conditional> conditional(const Network& network, int capacity, Backend backend,
+                                         int given) {
+  if (const auto field = field_of(network.graph)) {
+    return std::make_unique<Ode>(network, *field, capacity, backend, given);
+  }
+  return std::make_unique<Conditioned>(network, capacity, backend, given);
+}
+
+}  // namespace
 
 Ensemble::Ensemble(const Estimator& estimator, int capacity, Backend backend, Pooling pooling,
                    bool given_discretes)
@@ -13,21 +25,18 @@ Ensemble::Ensemble(const Estimator& estimator, int capacity, Backend backend, Po
       capacity_(capacity),
       backend_(backend),
       pooling_(pooling),
-      shares_(estimator.members.size()) {
+      shares_(estimator.members.size()),
+      stepwise_(estimator.members.size()) {
   const int given = 1 + (given_discretes ? estimator.encoder.discrete_inputs() : 0);
   for (const auto& [network, share] : estimator.members) {
     shares_[static_cast<Index>(members_.size())] = share;
-    if (const auto field = field_of(network.graph)) {
-      members_.push_back(std::make_unique<Ode>(network, *field, capacity, backend, given));
-    } else {
-      members_.push_back(std::make_unique<Conditioned>(network, capacity, backend, given));
-    }
+    members_.push_back(conditional(network, capacity, backend, given));
   }
   shares_ /= shares_.sum();
 }
 
 void Ensemble::condition(const Matrix& contexts, const std::vector<int>& context_of) {
-  is_conditioned_ = members_.size() == 1;
+  is_conditioned_ = members_.size() == 1 && estimator_.encoder.domain.ordered_dim() == 0;
   if (is_conditioned_) {
     members_.front()->condition(contexts, context_of);
   } else if (!members_.empty()) {
@@ -45,6 +54,19 @@ Matrix Ensemble::contexts_of(std::size_t member) const {
   contexts.leftCols(shared) = contexts_.leftCols(shared);
   contexts.rightCols(width(member)) = contexts_.middleCols(end - width(member), width(member));
   return contexts;
+}
+
+Stepwise& Ensemble::stepwise(std::size_t member) {
+  if (!stepwise_[member]) {
+    const Network& network = estimator_.members[member].network;
+    const int discretes = estimator_.encoder.discrete_inputs();
+    auto reals = estimator_.encoder.domain.real_dim() > 0
+                     ? conditional(network, capacity_, backend_, 1 + discretes)
+                     : nullptr;
+    stepwise_[member] =
+        std::make_unique<Stepwise>(network, discretes, std::move(reals), capacity_, backend_);
+  }
+  return *stepwise_[member];
 }
 
 Vector Ensemble::pool(const Matrix& outputs) const {
@@ -65,8 +87,9 @@ Vector Ensemble::log_density(const Matrix& targets) {
   return pool(outputs);
 }
 
-Matrix Ensemble::draw(int rows, Random& random) {
-  if (members_.size() == 1) return members_.front()->draw(rows, random);
+Matrix Ensemble::draw(int rows, Random& random, const BinOf& bin_of) {
+  const bool has_ordered = estimator_.encoder.domain.ordered_dim() > 0;
+  if (members_.size() == 1 && !has_ordered) return members_.front()->draw(rows, random);
   Matrix draws = Matrix::Ones(rows, estimator_.encoder.target_width());
   if (members_.empty()) {
     const Index reals = estimator_.encoder.domain.real_dim();
@@ -86,8 +109,15 @@ Matrix Ensemble::draw(int rows, Random& random) {
     if (rows_of[k].empty()) continue;
     std::vector<int> context_of = rows_of[k];
     for (int& row : context_of) row = context_of_[row];
-    members_[k]->condition(contexts_of(k), context_of);
-    const Matrix drawn = members_[k]->draw(static_cast<int>(context_of.size()), random);
+    const auto count = static_cast<int>(context_of.size());
+    Matrix drawn;
+    if (has_ordered) {
+      drawn = stepwise(k).draw(take_rows(contexts_of(k), context_of.data(), count), rows_of[k],
+                               bin_of, random);
+    } else {
+      members_[k]->condition(contexts_of(k), context_of);
+      drawn = members_[k]->draw(count, random);
+    }
     for (Index i = 0; i < drawn.rows(); ++i) {
       draws.row(rows_of[k][i]).tail(drawn.cols()) = drawn.row(i);
     }

@@ -4,6 +4,7 @@
 
 #include "backend/conditional.h"
 #include "backend/evaluator.h"
+#include "backend/stepwise.h"
 #include "estimator/estimator.h"
 
 namespace nsbi {
@@ -20,7 +21,9 @@ class Ensemble : public Conditional {
 
   void condition(const Matrix& contexts, const std::vector<int>& context_of) override;
   Vector log_density(const Matrix& targets) override;
-  Matrix draw(int rows, Random& random) override;
+  Matrix draw(int rows, Random& random) override { return draw(rows, random, {}); }
+  // Ordered targets need `bin_of`.
+  Matrix draw(int rows, Random& random, const BinOf& bin_of);
 
   // The output for rows of all the inputs, and its `slopes` by the context and the reals.
   Vector differentiate(const Matrix& inputs, Matrix& slopes);
@@ -28,6 +31,7 @@ class Ensemble : public Conditional {
  private:
   // Contexts end with the summaries of all members, and each takes its own.
   Matrix contexts_of(std::size_t member) const;
+  Stepwise& stepwise(std::size_t member);
   // Of the members' outputs, in a column each.
   Vector pool(const Matrix& outputs) const;
 
@@ -37,6 +41,7 @@ class Ensemble : public Conditional {
   Pooling pooling_;
   Vector shares_;
   std::vector<std::unique_ptr<Conditional>> members_;
+  std::vector<std::unique_ptr<Stepwise>> stepwise_;  // made when first used
   std::vector<std::unique_ptr<Evaluator>> differentiators_;
   // A draw conditions each member on its own rows, so the contexts are kept until they are used.
   Matrix contexts_;

@@ -10,8 +10,9 @@
 namespace nsbi {
 
 DensityShape Estimator::shape() const {
-  return {encoder.input_width(), encoder.domain.real_dim(), encoder.domain.level_counts(),
-          static_cast<int>(encoder.count_warps.size()), encoder.elements.width()};
+  return {encoder.input_width(),         encoder.domain.real_dim(),
+          encoder.domain.level_counts(), static_cast<int>(encoder.count_warps.size()),
+          encoder.elements.width(),      encoder.domain.ordered_dim()};
 }
 
 int Estimator::summary_width() const {
@@ -31,14 +32,14 @@ int Estimator::tile_rows(int cached, Backend backend) const {
 
 void Estimator::check() const {
   encoder.check();
-  const auto [context, continuous, levels, counts, elements] = shape();
-  const bool is_continuous =
-      counts == 0 && std::all_of(levels.begin(), levels.end(), [](int n) { return n == 1; });
+  const auto [context, continuous, levels, counts, elements, ordered] = shape();
+  const bool is_continuous = counts + ordered == 0 && std::all_of(levels.begin(), levels.end(),
+                                                                  [](int n) { return n == 1; });
   require(is_continuous || !members.empty(), "a discrete target has no network");
 
   std::vector<int> expected{context};
   expected.insert(expected.end(), levels.begin(), levels.end());
-  expected.insert(expected.end(), counts, kBinColumns);
+  expected.insert(expected.end(), counts + ordered, kBinColumns);
   if (continuous > 0) expected.push_back(continuous);
   for (const auto& [network, share] : members) {
     const Graph& graph = network.graph;

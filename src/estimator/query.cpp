@@ -54,15 +54,20 @@ class Tile {
   Matrix draw(Random random) {
     const Index levels = encoder_.domain.one_hot_width();
     const Index reals = encoder_.domain.real_dim();
-    Matrix draws = networks_.draw(static_cast<int>(rows_), random);
-    for (Index j = levels; j < levels + reals; ++j) {
+    Matrix white(rows_, encoder_.domain.free_dim());
+    const auto bin_of = [&](int row, Index target, double value) {
+      white(row, target) = value;
+      return encoder_.round_ordered(white, location_, row, target);
+    };
+    const Matrix draws = networks_.draw(static_cast<int>(rows_), random, bin_of);
+    white.rightCols(reals) = draws.rightCols(reals);
+    for (Index j = white.cols() - reals; j < white.cols(); ++j) {
       for (Index i = 0; i < rows_; ++i) {
         // A float32 draw is spread over its rounding interval, or large samples would have ties.
-        draws(i, j) *= 1 + (random.uniform() - 0.5) * 0x1p-23;
+        white(i, j) *= 1 + (random.uniform() - 0.5) * 0x1p-23;
       }
     }
-    return encoder_.decode_targets(draws.rightCols(reals), draws.leftCols(levels),
-                                   location_.topRows(rows_));
+    return encoder_.decode_targets(white, draws.leftCols(levels), location_.topRows(rows_));
   }
 
  private:

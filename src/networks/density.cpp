@@ -9,6 +9,7 @@ namespace nsbi {
 namespace {
 
 constexpr int kCountComponents = 5;
+constexpr int kOrderedComponents = 10;  // a posterior has more modes than a likelihood
 
 // Features of both the earlier features and the first `columns` of a discrete target's input.
 ValueId condition_on(Builder& net, const std::string& name, ValueId features, ValueId input,
@@ -21,15 +22,15 @@ ValueId condition_on(Builder& net, const std::string& name, ValueId features, Va
 }
 
 // A discretised mixture of logistics (Salimans et al., 2017), which starts spread over the data.
-ValueId count_mass(Builder& net, const std::string& name, ValueId bin, ValueId features) {
-  const ValueId parameters =
-      head(net, name + ".mixture", features, kCountComponents * kBinnedParameters);
+ValueId count_mass(Builder& net, const std::string& name, ValueId bin, ValueId features,
+                   int components) {
+  const ValueId parameters = head(net, name + ".mixture", features, components * kBinnedParameters);
   float* component = net.last_biases();
-  for (int k = 0; k < kCountComponents; ++k, component += kBinnedParameters) {
-    component[1] = 0.5F * static_cast<float>(k) - 1;
+  for (int k = 0; k < components; ++k, component += kBinnedParameters) {
+    component[1] = 2 * static_cast<float>(k) / static_cast<float>(components - 1) - 1;
     component[2] = 1;
   }
-  return net.binned(bin, parameters, kCountComponents);
+  return net.binned(bin, parameters, components);
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ Network conditional_density(const DensitySpec& spec, const DensityShape& shape,
   features = gated_blocks(net, "trunk", features, spec.hidden);
 
   ValueId log_mass = kNoValue;
-  const std::size_t discrete = shape.levels.size() + shape.counts;
+  const std::size_t discrete = shape.levels.size() + shape.counts + shape.ordered;
   for (std::size_t k = 0; k < discrete; ++k) {
     const std::string name = "discrete" + std::to_string(k + 1);
     const bool is_count = k >= shape.levels.size();
@@ -58,8 +59,9 @@ Network conditional_density(const DensitySpec& spec, const DensityShape& shape,
     if (k + 1 < discrete || shape.continuous > 0) {
       features = condition_on(net, name, earlier, input, is_count ? 1 : net.width(input));
     }
+    const int components = k + shape.ordered < discrete ? kCountComponents : kOrderedComponents;
     const ValueId mass =
-        is_count ? count_mass(net, name, input, earlier)
+        is_count ? count_mass(net, name, input, earlier, components)
                  : net.categorical(input, head(net, name + ".logits", earlier, net.width(input)));
     log_mass = net.add(log_mass, mass);
   }

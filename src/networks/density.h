@@ -37,6 +37,7 @@ struct DensityShape {
   std::vector<int> levels;  // of each discrete target
   int counts = 0;
   int elements = 0;  // columns of a sequence to condition on too
+  int ordered = 0;   // binned targets that come after the counts
 };
 
 // A network whose output is log q(targets | context). A trunk turns the context c, and the summary
@@ -46,12 +47,12 @@ struct DensityShape {
 //   h = gated_blocks(A embed(c) + B s),
 //   log q = sum_j log q(k_j | h, k_1, ..., k_(j-1)) + log q(y | h, k).
 //
-// A choice gets a softmax, and a count a discretised mixture of logistics. The family gives the
-// last term, which starts out standard normal. A kField differs: see field.h.
+// A choice gets a softmax, and a count or an ordered target a discretised mixture of logistics. The
+// family gives the last term, which starts out standard normal. A kField differs: see field.h.
 //
 // Shapes, for n cases: the inputs are c (n x context), a one-hot matrix for each choice (n x
-// levels), a bin for each count (n x kBinColumns) and y (n x continuous). The output is n x 1.
-// Without `random` the network has a graph, but no weights.
+// levels), a bin for each count and ordered target (n x kBinColumns) and y (n x continuous). The
+// output is n x 1. Without `random` the network has a graph, but no weights.
 Network conditional_density(const DensitySpec& spec, const DensityShape& shape,
                             std::optional<Random> random);
 

@@ -1,6 +1,7 @@
 #include "sample/prior.h"
 
 #include <Eigen/Cholesky>
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -112,8 +113,11 @@ Density dirichlet_density(const Vector& alpha) {
 
 Density categorical_density(const Vector& values, const Vector& prob) {
   return [values, prob](const MatrixView& x) -> Vector {
-    return x.col(0).unaryExpr(
-        [&](double value) { return std::log((values.array() == value).select(prob, 0).sum()); });
+    return x.col(0).unaryExpr([&](double value) {
+      const double* first = values.data();
+      const Index k = std::lower_bound(first, first + values.size(), value) - first;
+      return k < values.size() && values[k] == value ? std::log(prob[k]) : -kInfinity;
+    });
   };
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/require.h"
+#include "transform/ordered.h"
 
 namespace nsbi {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 Domain with_cells(std::vector<Margin> margins) {
   for (Margin& margin : margins) {
     if (!margin.levels.empty()) margin = {{0, static_cast<double>(margin.levels.size())}, {}};
+    if (margin.whole) margin = {{margin.interval.lower - 0.5, margin.interval.upper + 0.5}, {}};
   }
   return Domain(std::move(margins));
 }
@@ -35,6 +37,9 @@ Matrix Target::to_points(Matrix theta, Random& random) const {
           std::lower_bound(levels.begin(), levels.end(), theta(i, j)) - levels.begin();
       theta(i, j) = static_cast<double>(cell) + random.uniform();
     }
+    for (Index i = 0; i < theta.rows() && margins_[j].whole; ++i) {
+      theta(i, j) += random.uniform() - 0.5;
+    }
   }
   return continuum_.unconstrain(theta).real;
 }
@@ -46,6 +51,9 @@ Matrix Target::to_parameters(const Matrix& points) const {
     for (Index i = 0; i < theta.rows() && !levels.empty(); ++i) {
       const double cell = std::isnan(theta(i, j)) ? 0 : theta(i, j);
       theta(i, j) = levels[std::min(static_cast<std::size_t>(cell), levels.size() - 1)];
+    }
+    for (Index i = 0; i < theta.rows() && margins_[j].whole; ++i) {
+      theta(i, j) = Positions(margins_[j]).nearest(std::isnan(theta(i, j)) ? 0 : theta(i, j));
     }
   }
   return theta;

@@ -9,10 +9,15 @@ void Proposal::load(const Graph& graph, const Slice& slice, const Random& /*nois
   const auto& [own, other] = slice.pairs;
   const Eigen::MatrixXf& locations = columns_.locations;
   tile.load(own.data(), other.data(), static_cast<int>(own.size()));
-  FloatView targets = tile.edit(graph.inputs().back());
-  for (Eigen::Index j = 0; j < locations.cols(); ++j) {
-    for (Eigen::Index i = 0; i < targets.rows(); ++i) {
-      targets(i, j) += locations(other[i], j) - locations(own[i], j);
+  // The locations have a column for each column of the last inputs.
+  auto input = graph.inputs().rbegin();
+  for (Eigen::Index first = locations.cols(); first > 0; ++input) {
+    FloatView targets = tile.edit(*input);
+    first -= targets.cols();
+    for (Eigen::Index j = 0; j < targets.cols(); ++j) {
+      for (Eigen::Index i = 0; i < targets.rows(); ++i) {
+        targets(i, j) += locations(other[i], first + j) - locations(own[i], first + j);
+      }
     }
   }
 }

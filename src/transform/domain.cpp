@@ -4,14 +4,20 @@
 #include <cmath>
 #include <utility>
 
+#include "transform/ordered.h"
+
 namespace nsbi {
 
 Domain::Domain(std::vector<Margin> margins) : margins_(std::move(margins)) {
   for (Index j = 0; j < dim(); ++j) {
+    if (margins_[j].ordered) ordered_.push_back(j);
+  }
+  for (Index j = 0; j < dim(); ++j) {
     const Margin& margin = margins_[j];
+    if (margin.ordered) continue;
     if (margin.simplex > 0) {
       if (j == 0 || margins_[j - 1].simplex != margin.simplex) {
-        simplices_.push_back({j, 1, real_dim_});
+        simplices_.push_back({j, 1, free_dim()});
       } else {
         ++simplices_.back().size;
         ++real_dim_;
@@ -19,7 +25,8 @@ Domain::Domain(std::vector<Margin> margins) : margins_(std::move(margins)) {
     } else if (margin.whole || margin.optional) {
       counts_.push_back(j);
     } else if (margin.levels.empty()) {
-      intervals_.push_back({j, 1, real_dim_++});
+      intervals_.push_back({j, 1, free_dim()});
+      ++real_dim_;
     } else {
       level_counts_.push_back(static_cast<int>(margin.levels.size()));
       discrete_.push_back({j, level_counts_.back(), one_hot_width_});
@@ -43,10 +50,19 @@ void Domain::set_edges(const MatrixView& targets) {
 Unconstrained Domain::unconstrain(const MatrixView& targets) const {
   const Index rows = targets.rows();
   Unconstrained free;
-  free.real.resize(rows, real_dim_);
+  free.real.resize(rows, free_dim());
   free.one_hot.setZero(rows, one_hot_width_);
   free.counts.resize(rows, static_cast<Index>(counts_.size()));
   free.log_jacobian.setZero(rows);
+  for (Index k = 0; k < ordered_dim(); ++k) {
+    const Positions positions(ordered_margin(k));
+    for (Index i = 0; i < rows; ++i) {
+      free.real(i, k) = positions.of(targets(i, ordered_[k]));
+      if (!std::isnan(free.real(i, k))) continue;
+      free.real(i, k) = positions.nearest(0);
+      free.log_jacobian[i] = -kInfinity;
+    }
+  }
   for (const auto& [column, size, start] : intervals_) {
     for (Index i = 0; i < rows; ++i) {
       const Interval::Image image = margins_[column].interval.to_real(targets(i, column));
@@ -117,6 +133,10 @@ Vector Domain::log_jacobian_of_constrain(const Matrix& real) const {
 Matrix Domain::constrain(const Matrix& real, const Matrix& one_hot) const {
   const Index rows = real.rows();
   Matrix targets = Matrix::Zero(rows, dim());
+  for (Index k = 0; k < ordered_dim(); ++k) {
+    const Positions positions(ordered_margin(k));
+    for (Index i = 0; i < rows; ++i) targets(i, ordered_[k]) = positions.value_near(real(i, k));
+  }
   for (const auto& [column, size, start] : intervals_) {
     for (Index i = 0; i < rows; ++i) {
       targets(i, column) = margins_[column].interval.from_real(real(i, start));

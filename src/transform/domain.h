@@ -14,12 +14,15 @@ struct Margin {
   int simplex = 0;             // adjacent columns that share a positive number here sum to one
   bool whole = false;          // the whole numbers of the interval: a count
   bool optional = false;       // NaN is allowed too, and has probability one: the value is absent
+  bool ordered = false;        // of levels or whole numbers: neighbours have similar probabilities
 };
 
 // A target in coordinates without constraints.
 struct Unconstrained {
-  Matrix real;     // the continuous columns, less the last of each simplex
-  Matrix one_hot;  // the discrete columns, side by side
+  // The positions of the ordered columns (see ordered.h), and then the continuous columns, less the
+  // last of each simplex.
+  Matrix real;
+  Matrix one_hot;  // the other columns with levels, side by side
   Matrix counts;   // the binned columns: counts as they are, and optional values freed of bounds
   Vector log_jacobian;  // of the map to `real`; -Inf outside the domain
 };
@@ -33,9 +36,12 @@ class Domain {
 
   const std::vector<Margin>& margins() const { return margins_; }
   Index dim() const { return static_cast<Index>(margins_.size()); }
-  int real_dim() const { return real_dim_; }
+  int real_dim() const { return real_dim_; }  // of the continuous columns
+  int ordered_dim() const { return static_cast<int>(ordered_.size()); }
+  int free_dim() const { return ordered_dim() + real_dim_; }  // of Unconstrained::real
+  const Margin& ordered_margin(Index k) const { return margins_[ordered_[k]]; }
   const std::vector<int>& level_counts() const { return level_counts_; }
-  // The columns that are whole or optional. A network models each by the mass of a bin.
+  // The columns that are whole or optional, and not ordered. Each is modelled by the mass of a bin.
   const std::vector<Index>& count_columns() const { return counts_; }
   int one_hot_width() const { return one_hot_width_; }
 
@@ -44,7 +50,7 @@ class Domain {
   void set_edges(const MatrixView& targets);
 
   Unconstrained unconstrain(const MatrixView& targets) const;
-  // Leaves the binned columns unset: they are evaluated, and never drawn.
+  // Rounds the positions. Leaves the count columns unset: they are evaluated, and never drawn.
   Matrix constrain(const Matrix& real, const Matrix& one_hot) const;
   Vector log_jacobian_of_constrain(const Matrix& real) const;  // up to a constant
 
@@ -61,6 +67,7 @@ class Domain {
   std::vector<Block> intervals_;
   std::vector<Block> simplices_;
   std::vector<Index> counts_;
+  std::vector<Index> ordered_;
   std::vector<int> level_counts_;
   int real_dim_ = 0;
   int one_hot_width_ = 0;
