@@ -1,4 +1,4 @@
-#' The self-consistency term, as the engine takes it
+#' The self-consistency term, as the engine takes it, or `NULL` if no data set can be used
 #' @inheritParams method_task
 #' @noRd
 consistency_term <- function(plan, simulations, form) {
@@ -7,14 +7,24 @@ consistency_term <- function(plan, simulations, form) {
   sets <- read_data_sets(form, consistency$x, "x")
   rownames(sets) <- NULL
   log_lik <- consistency$log_lik
-  term <- list(
-    sets = sets, context = fixed_context(form, sets), sequences = sequences_in(sets),
-    n_draws = consistency$n_draws, weight = consistency$weight
-  )
   if (!is.function(log_lik) && anyNA(unlist(sets))) {
     abort("{.arg x} has missing values, which a learned likelihood cannot take. Give {.arg log_lik}
            as a function.")
   }
+  log_prior <- prior_evaluator(plan$prior, session)
+  reach <- NULL
+  if (!is.function(log_lik) && !isTRUE(consistency$extrapolate)) {
+    reach <- likelihood_reach(log_lik, sets, simulations, log_prior, session$options)
+    warn_of_reach(reach$is_reached)
+    if (!any(reach$is_reached)) {
+      return(NULL)
+    }
+    sets <- sets[reach$is_reached, , drop = FALSE]
+  }
+  term <- list(
+    sets = sets, context = fixed_context(form, sets), sequences = sequences_in(sets),
+    n_draws = consistency$n_draws, weight = consistency$weight
+  )
 
   if (is.function(log_lik)) {
     of_set <- function(theta, k) user_log_lik(log_lik, theta, consistency$x[[k]])
@@ -35,10 +45,10 @@ consistency_term <- function(plan, simulations, form) {
     }
   }
 
-  log_prior <- prior_evaluator(plan$prior, session)
   term$log_joint <- function(theta, chosen) {
     colnames(theta) <- plan$prior$param_names
     total <- log_prior(theta)
+    if (!is.null(reach)) total[!are_within(theta, reach$limits)] <- NA
     for (k in seq_along(chosen)) {
       rows <- (k - 1) * term$n_draws + seq_len(term$n_draws)
       # The likelihood need not be defined where the prior has no density.
@@ -62,8 +72,9 @@ prior_evaluator <- function(prior, session) {
     return(function(theta) prior_density(prior, theta))
   }
   draws <- sample_prior(prior, 30000)
+  cases <- list(targets = draws, context = matrix(0, 30000))
   de <- fit_estimator(
-    cover_parameters(prior_domain(prior), draws), list(targets = draws, context = matrix(0, 30000)),
+    confirm_order(cover_parameters(prior_domain(prior), draws), draws, cases$context), cases,
     network_spec(), training_spec(), session, "Learning the prior"
   )
   function(theta) engine_log_density(de, theta, matrix(0), session$options)

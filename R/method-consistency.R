@@ -7,13 +7,17 @@
 #'
 #' Give the result to [npe()] as `consistency` to use it from the start, or to
 #' [continue_training()] for a second phase. Each step takes eight of the data sets. The draws are
-#' held fixed, and pass no gradient. If the prior has no density, one is learned from its draws.
+#' a little wider than the posterior, so that they reach its tails, and pass no gradient. If the
+#' prior has no density, one is learned from its draws.
 #'
 #' The fit's `de$history` gains the column `consistency_loss`, and `likelihood_loss` if a likelihood
 #' trains alongside. That one is returned as the [nle()] fit `fit$likelihood`.
 #'
-#' A learned likelihood is itself accurate only for parameters and trials like its simulations. Far
-#' from those, the posterior is made consistent with a wrong likelihood.
+#' With a learned likelihood, the term counts only what that likelihood's simulations cover. A data
+#' set is left out if fewer than 20 of them lie as far out as it does, or as the parameters that it
+#' points to. A warning of class `nsbi_beyond_likelihood` says how many are, and its field `sets`
+#' says which. Draws beyond the simulated parameters are left out too. So for data that the prior
+#' does not expect, fit [nle()] to a wider prior.
 #'
 #' @param x List of data sets, each like an [observation][data-input]. Data sets that are vectors
 #'   may be the rows of a matrix or data frame.
@@ -26,6 +30,9 @@
 #' @param weight Positive number: the term's weight beside the usual loss.
 #' @param train_likelihood Flag: does a likelihood from [nle()], or one learned alongside, get this
 #'   term's gradient too? By default only the posterior does.
+#' @param extrapolate Flag: use a learned likelihood beyond its simulations too? That suits one
+#'   whose form is known to hold there, as `"linear_gaussian"` does for a linear model. Otherwise it
+#'   can make the posterior far worse.
 #' @return A list of class `nsbi_consistency`, with these arguments.
 #' @references Schmitt, M., Ivanova, D. R., Habermann, D., Koethe, U., Buerkner, P.-C. and Radev,
 #'   S. T. (2024). Leveraging self-consistency for data-efficient amortized Bayesian inference.
@@ -41,7 +48,7 @@
 #' summary(posterior(fit, x_obs = 8))
 #' @export
 self_consistency <- function(x, log_lik = NULL, n_draws = 16L, weight = 1,
-                             train_likelihood = FALSE) {
+                             train_likelihood = FALSE, extrapolate = FALSE) {
   if (missing(x)) abort("{.arg x} is missing. Give a list of data sets.")
   if (!rlang::is_bare_list(x) || length(x) == 0) {
     x <- apply(as_table(x, "x", finite = FALSE), 1, identity, simplify = FALSE)
@@ -60,7 +67,8 @@ self_consistency <- function(x, log_lik = NULL, n_draws = 16L, weight = 1,
   structure(
     list(
       x = x, log_lik = log_lik, n_draws = ensure_count(n_draws, 2, 1e4),
-      weight = ensure_positive(weight), train_likelihood = train_likelihood
+      weight = ensure_positive(weight), train_likelihood = train_likelihood,
+      extrapolate = ensure_flag(extrapolate)
     ),
     class = "nsbi_consistency"
   )

@@ -14,7 +14,16 @@ class Random {
   explicit Random(std::uint64_t seed) : state_(mix(seed)) {}
 
   // An independent stream. Key it by purpose or task, never by thread.
-  Random fork(std::uint64_t key) const { return Random(state_ ^ mix(key + kIncrement)); }
+  Random fork(std::uint64_t key) const {
+    return Random(state_ ^ mix(key + kIncrement)).with_spread(spread_);
+  }
+
+  // The same stream, but its normal draws and those of its forks have this standard deviation.
+  Random with_spread(double spread) const {
+    Random wider = *this;
+    wider.spread_ = spread;
+    return wider;
+  }
 
   // In [0, 1).
   double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
@@ -27,7 +36,7 @@ class Random {
       const double v = 2 * uniform() - 1;
       const double radius = u * u + v * v;
       if (radius >= 1 || radius == 0) continue;
-      const double scale = std::sqrt(-2 * std::log(radius) / radius);
+      const double scale = spread_ * std::sqrt(-2 * std::log(radius) / radius);
       spare_ = v * scale;
       has_spare_ = true;
       return u * scale;
@@ -62,6 +71,7 @@ class Random {
   std::uint64_t next() { return mix(state_ += kIncrement); }
 
   std::uint64_t state_;
+  double spread_ = 1;
   double spare_ = 0;
   bool has_spare_ = false;
 };

@@ -10,6 +10,9 @@ enum Stream : std::uint8_t { kOrderStream, kCompanionStream, kValidationStream, 
 constexpr std::size_t kSetsInStep = 8;
 constexpr std::size_t kSetsInValidation = 64;
 constexpr double kRamp = 0.2;  // the share of the steps over which the term's weight rises from 0
+// Of the noise that makes the draws. A flow can hide a thin, long tail just beyond its ordinary
+// draws, where nothing would correct it. The variance is zero at the exact posterior for any draws.
+constexpr double kSpread = 1.3;
 
 Sequences take(const Sequences& all, const std::vector<int>& chosen) {
   Sequences taken;
@@ -48,7 +51,7 @@ double Consistency::variance(const WeightVector& weights, const std::vector<int>
         summarise(posterior_, take(settings_.sequences, sets), runtime_);
   }
   Matrix interleaved(count * draws, posterior_.encoder.domain.dim());
-  draw(posterior_, contexts, random, runtime_, interleaved);
+  draw(posterior_, contexts, random.with_spread(kSpread), runtime_, interleaved);
 
   Matrix theta(interleaved.rows(), interleaved.cols());
   std::vector<int> set_of(theta.rows());

@@ -5,7 +5,7 @@
 library(neuralsbi)
 source("tools/bench/normal_gamma.R")
 seed <- as.integer(c(commandArgs(TRUE), 1)[1])
-options(neuralsbi.threads = 1)
+options(neuralsbi.threads = 1, warn = 1)
 
 set.seed(seed)
 wide_sets <- function(n) replicate(n, rnorm(10, 0, 10), simplify = FALSE)
@@ -53,7 +53,11 @@ second_phase <- function(label, ...) {
 second_phase("Then with the analytic likelihood", log_lik)
 likelihood <- nle(normal_gamma_prior, normal_rows, 50000, list(n = 1), seed = seed)
 second_phase("Then with a likelihood learned before", likelihood)
+second_phase("The same, with `extrapolate = TRUE`", likelihood, extrapolate = TRUE)
 second_phase("Then with one learned alongside")
+wide_prior <- prior_independent(mu = prior_normal(0, 10), tau = prior_lognormal(-3, 2))
+wide_likelihood <- nle(wide_prior, normal_rows, 50000, list(n = 1), seed = seed)
+second_phase("Then with one learned on a wider prior", wide_likelihood)
 run(
   "The analytic likelihood from the start", npe, normal_gamma_prior,
   embedding_net = embedding_deepset(), consistency = self_consistency(unlabelled, log_lik)
