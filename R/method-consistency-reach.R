@@ -1,8 +1,9 @@
 # A learned likelihood is accurate only where it has simulations. Elsewhere self-consistency would
 # teach the posterior its errors. So the term leaves out the data sets and the draws beyond them.
-
-# A value is within reach if this many simulations lie as far out.
-min_beyond <- 20
+#
+# Where n simulations lie as far out as a trial, the likelihood's error moves a posterior by about
+# sqrt(1 / n) of its sd. The squares add up over a data set's trials, and must stay below this:
+max_likelihood_error <- 0.1^2
 
 #' Which data sets a learned likelihood can be trusted with, and at which parameters
 #' @param likelihood A fit from `nle()` or `nre()`, or `NULL` for one that will learn from
@@ -11,15 +12,17 @@ min_beyond <- 20
 #' @param simulations List like that of `simulate_for_sbi()`: those of the posterior.
 #' @param log_prior Function of a matrix of parameters.
 #' @param options List from `engine_options()`.
-#' @return A list of `is_reached`, with a flag for each data set, and the `limits` of draws.
+#' @return A list of `is_reached`, with a flag for each data set, and the `lower` and `upper` limits
+#'   of draws.
 #' @noRd
 likelihood_reach <- function(likelihood, sets, simulations, log_prior, options) {
   if (is.null(likelihood)) {
+    # It will learn from whole data sets, so each counts as one trial.
     simulated <- data_features(simulations$x)
     simulated <- keep_rows(simulated, finite_rows(simulated))
     tables <- lapply(asplit(data_features(sets), 1), rbind)
     is_reached <- are_simulated(tables, simulated, table_range(simulated))
-    return(list(is_reached = is_reached, limits = tail_limits(simulations$theta)$outer))
+    return(c(list(is_reached = is_reached), column_tails(simulations$theta)[c("lower", "upper")]))
   }
   trials <- as_trials(sets, likelihood)
   kept <- kept_simulations(likelihood)
@@ -28,17 +31,19 @@ likelihood_reach <- function(likelihood, sets, simulations, log_prior, options) 
   # Ordinary trials may still point to parameters that the likelihood has seldom seen.
   theta <- kept$theta %||%
     with_fixed_stream(sample_prior(likelihood$prior, min(likelihood$n_simulations, 1e5)))
-  limits <- tail_limits(theta)
+  tails <- column_tails(theta)
+  outermost <- order(-row_maxima(tail_errors(theta, tails)))
   candidates <- rbind(
     thin_rows(theta, 1000), thin_rows(simulations$theta, 500),
-    thin_rows(keep_rows(theta, !are_within(theta, limits$inner)), 500)
+    theta[outermost[unique(round(nrow(theta)^seq(0, 1, length.out = 500)))], , drop = FALSE]
   )
   prior <- log_prior(name_columns(candidates, colnames(simulations$theta)))
+  errors <- row_maxima(tail_errors(candidates, tails))
   is_reached[is_reached] <- vapply(trials[is_reached], function(x) {
     best <- which.max(prior + learned_log_lik(likelihood, candidates, x, TRUE, options))
-    isTRUE(are_within(candidates[best, , drop = FALSE], limits$inner))
+    isTRUE(nrow(x) * errors[best] <= max_likelihood_error)
   }, logical(1))
-  list(is_reached = is_reached, limits = limits$outer)
+  c(list(is_reached = is_reached), tails[c("lower", "upper")])
 }
 
 #' Which tables have only rows like many simulated ones
@@ -47,49 +52,69 @@ likelihood_reach <- function(likelihood, sets, simulations, log_prior, options) 
 #' @param range List from `table_range()`, of the simulated rows.
 #' @noRd
 are_simulated <- function(tables, simulated, range) {
-  limits <- if (!is.null(simulated)) tail_limits(simulated)$inner
-  vapply(tables, function(x) {
-    (is.null(limits) || all(are_within(x, limits))) && is.null(find_unusual(x, range, nrow(x)))
-  }, logical(1), USE.NAMES = FALSE)
-}
-
-#' How far each column's values reach
-#' @param table Matrix.
-#' @return A list of matrices, each with a row of lower and a row of upper limits. The `outer` ones
-#'   lie just past the extremes. The `inner` ones have `min_beyond` values beyond them, except at an
-#'   edge, where values are plentiful up to the outer limit.
-#' @noRd
-tail_limits <- function(table) {
-  ranks <- ceiling(c(1, min(min_beyond, nrow(table) / 20) * c(1, 10)))
-  lower_limits <- function(values) {
-    values <- sort(values)
-    outer <- values[1] - (values[ranks[2]] - values[1]) / 4
-    c(if (is_edge(values, 5, ranks)) outer else values[ranks[2]], outer)
+  is_usual <- vapply(unname(tables), function(x) is.null(find_unusual(x, range, nrow(x))), TRUE)
+  if (is.null(simulated)) {
+    return(is_usual)
   }
-  lower <- apply(table, 2, lower_limits)
-  upper <- -apply(-table, 2, lower_limits)
-  list(inner = rbind(lower[1, ], upper[1, ]), outer = rbind(lower[2, ], upper[2, ]))
+  errors <- tail_errors(do.call(rbind, tables), column_tails(simulated))
+  owner <- rep(seq_along(tables), vapply(tables, nrow, 1L))
+  is_usual & row_maxima(rowsum(errors, owner)) <= max_likelihood_error
 }
 
-#' Which rows lie within limits
+#' How each column's values end
 #' @param table Matrix.
-#' @param limits One of the matrices from `tail_limits()`.
+#' @return A list of the `sorted` columns, of `lower` and `upper` limits just past their extremes,
+#'   and of flags `has_floor` and `has_ceiling` for the ends that are edges and do not thin out.
 #' @noRd
-are_within <- function(table, limits) {
-  engine_within(table, limits[1, ], limits[2, ])
+column_tails <- function(table) {
+  sorted <- matrix(apply(table, 2, sort), nrow(table))
+  ranks <- ceiling(c(1, min(20, nrow(table) / 20) * c(1, 10)))
+  low <- sorted[ranks, , drop = FALSE]
+  high <- sorted[nrow(table) + 1 - ranks, , drop = FALSE]
+  list(
+    sorted = sorted, lower = low[1, ] - (low[2, ] - low[1, ]) / 4,
+    upper = high[1, ] + (high[1, ] - high[2, ]) / 4,
+    has_floor = apply(low, 2, is_edge, 5, 1:3), has_ceiling = apply(-high, 2, is_edge, 5, 1:3)
+  )
 }
 
-#' Say how many data sets the term leaves out
+#' For each value, 1 over the number of simulations that lie as far out in its column
+#'
+#' Simulations are plentiful right up to an edge, so on that side all of them count.
+#' @param x Matrix.
+#' @param tails List from `column_tails()`.
+#' @noRd
+tail_errors <- function(x, tails) {
+  n <- nrow(tails$sorted)
+  counts <- vapply(seq_len(ncol(x)), function(j) {
+    values <- x[, j]
+    below <- if (tails$has_floor[j]) n else findInterval(values, tails$sorted[, j])
+    above <- if (tails$has_ceiling[j]) n else findInterval(-values, -rev(tails$sorted[, j]))
+    pmin(below, above) * (values >= tails$lower[j] & values <= tails$upper[j])
+  }, numeric(nrow(x)))
+  matrix(1 / pmax(counts, 1, na.rm = TRUE), nrow(x))
+}
+
+#' Which data sets the term uses, with a warning if not all
+#'
+#' Training on a few of them would bend the posterior for the rest, which lie just beyond. So the
+#' term uses none unless it can use half.
 #' @param is_reached Logical vector.
 #' @noRd
-warn_of_reach <- function(is_reached) {
-  if (all(is_reached)) {
-    return(invisible())
+usable_sets <- function(is_reached) {
+  is_used <- is_reached & mean(is_reached) >= 0.5
+  if (!all(is_used)) {
+    warn(c(
+      "The learned likelihood has too few simulations like {sum(!is_reached)} of the
+       {length(is_reached)} data set{?s} in {.arg x}.",
+      i = if (any(is_used)) {
+        "Self-consistency uses only the rest."
+      } else {
+        "That is more than half, so training goes on without self-consistency."
+      },
+      i = "Give {.arg log_lik} as a function, or as an {.fn nle} fit with a wider prior or more
+           simulations."
+    ), "nsbi_beyond_likelihood", sets = which(!is_reached))
   }
-  warn(c(
-    "Self-consistency leaves out {sum(!is_reached)} of the {length(is_reached)} data set{?s} in
-     {.arg x}, because the learned likelihood has too few simulations like them.",
-    i = if (!any(is_reached)) "So training goes on without the term.",
-    i = "Give {.arg log_lik} as a function, or as an {.fn nle} fit to a wider prior."
-  ), "nsbi_beyond_likelihood", sets = which(!is_reached))
+  is_used
 }

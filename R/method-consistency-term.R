@@ -15,11 +15,11 @@ consistency_term <- function(plan, simulations, form) {
   reach <- NULL
   if (!is.function(log_lik) && !isTRUE(consistency$extrapolate)) {
     reach <- likelihood_reach(log_lik, sets, simulations, log_prior, session$options)
-    warn_of_reach(reach$is_reached)
-    if (!any(reach$is_reached)) {
+    is_used <- usable_sets(reach$is_reached)
+    if (!any(is_used)) {
       return(NULL)
     }
-    sets <- sets[reach$is_reached, , drop = FALSE]
+    sets <- sets[is_used, , drop = FALSE]
   }
   term <- list(
     sets = sets, context = fixed_context(form, sets), sequences = sequences_in(sets),
@@ -48,7 +48,7 @@ consistency_term <- function(plan, simulations, form) {
   term$log_joint <- function(theta, chosen) {
     colnames(theta) <- plan$prior$param_names
     total <- log_prior(theta)
-    if (!is.null(reach)) total[!are_within(theta, reach$limits)] <- NA
+    if (!is.null(reach)) total[!engine_within(theta, reach$lower, reach$upper)] <- NA
     for (k in seq_along(chosen)) {
       rows <- (k - 1) * term$n_draws + seq_len(term$n_draws)
       # The likelihood need not be defined where the prior has no density.

@@ -14,10 +14,11 @@
 #' trains alongside. That one is returned as the [nle()] fit `fit$likelihood`.
 #'
 #' With a learned likelihood, the term counts only what that likelihood's simulations cover. A data
-#' set is left out if fewer than 20 of them lie as far out as it does, or as the parameters that it
-#' points to. A warning of class `nsbi_beyond_likelihood` says how many are, and its field `sets`
-#' says which. Draws beyond the simulated parameters are left out too. So for data that the prior
-#' does not expect, fit [nle()] to a wider prior.
+#' set needs about 100 of them for each of its trials, as far out as it lies and as the parameters
+#' that it points to. The others are left out, as are draws beyond the simulated parameters, and if
+#' over half of the data sets are left out then so is the term. A warning of class
+#' `nsbi_beyond_likelihood` says how many, and its field `sets` says which. So for data that the
+#' prior does not expect, fit [nle()] to a wider prior.
 #'
 #' @param x List of data sets, each like an [observation][data-input]. Data sets that are vectors
 #'   may be the rows of a matrix or data frame.

@@ -8,7 +8,7 @@
 #'   only if needed.
 #' @noRd
 confirm_order <- function(domain, theta, features) {
-  delayedAssign("scores", rank_scores(features))
+  delayedAssign("scores", feature_scores(features))
   Map(function(margin, j) {
     if (!isTRUE(margin$ordered)) {
       return(margin)
@@ -32,13 +32,18 @@ confirm_order <- function(domain, theta, features) {
   }, domain, seq_along(domain))
 }
 
-#' Each column's ranks and their squares, standardised, which show changes of location and of spread
+#' Up to 200 columns and their squares, which show changes of location and of spread
+#'
+#' Outliers are pulled in, gaps are filled, and the result is standardised.
 #' @inheritParams confirm_order
 #' @noRd
-rank_scores <- function(features) {
+feature_scores <- function(features) {
   spaced <- unique(round(seq(1, ncol(features), length.out = 200)))
-  ranks <- apply(features[, spaced, drop = FALSE], 2, rank) - (nrow(features) + 1) / 2
-  scores <- scale(cbind(ranks, ranks^2))
+  tamed <- scale(apply(features[, spaced, drop = FALSE], 2, function(values) {
+    marks <- stats::quantile(values, c(0.01, 0.5, 0.99), na.rm = TRUE)
+    replace(pmin(pmax(values, marks[1]), marks[3]), is.na(values), marks[2])
+  }))
+  scores <- scale(cbind(tamed, tamed^2))
   scores[, !is.na(scores[1, ]), drop = FALSE]
 }
 
@@ -48,7 +53,7 @@ rank_scores <- function(features) {
 #' than its first differences, and if it is arbitrary their squares are three times as large. Both
 #' sums of squares are taken less the part that is due to noise.
 #' @param positions Numeric vector of whole numbers: each simulation's place in the order.
-#' @param scores Matrix from `rank_scores()`.
+#' @param scores Matrix from `feature_scores()`.
 #' @noRd
 is_rough <- function(positions, scores) {
   values <- sort(unique(positions))

@@ -24,6 +24,17 @@ test_that("self-consistency gives the exact posterior far from the simulations",
   expect_true(all(is.na(second_phase$de$history$consistency_loss[seq_len(nrow(plain$de$history))])))
 })
 
+test_that("the term's draws are wide enough to reach a posterior's tails", {
+  widest <- NULL
+  spy <- function(theta, x) {
+    widest <<- c(utils::tail(widest, 4000), theta[, 1] - x / 2)
+    normal_log_lik(theta, x)
+  }
+  fit <- train(prior_normal(0), consistency = self_consistency(as.list(-2:2), spy))
+  expect_moments(draws_at(fit, 1), 0.5, sqrt(0.5))
+  expect_gt(sd(widest), 1.2 * sqrt(0.5))
+})
+
 test_that("the density's Jacobian enters the term", {
   log_lik <- function(theta, x) dnorm(x, log(theta[, 1]), log = TRUE)
   fit <- npe(prior_lognormal(), function(theta) rnorm(1, log(theta)), 1000, hidden = 12,
@@ -55,7 +66,7 @@ test_that("the likelihood and the prior may be learned", {
 
 test_that("only on request does the likelihood get the term's gradient", {
   likelihood <- function(...) {
-    term <- self_consistency(as.list(3:5), ...)
+    term <- self_consistency(as.list(3:5), ..., extrapolate = TRUE)
     npe(prior_normal(0), add_noise, 300, hidden = 4, max_epochs = 4, consistency = term,
         seed = test_seed())$likelihood$de$weights
   }
@@ -69,7 +80,10 @@ test_that("sets serve as unlabelled data, with a likelihood of their rows", {
   likelihood <- nle(
     prior_normal(0), add_noise, 3000, hidden = 8, max_epochs = 10, seed = test_seed()
   )
-  terms <- list(self_consistency(sets), self_consistency(sets, likelihood, train_likelihood = TRUE))
+  terms <- list(
+    self_consistency(sets, extrapolate = TRUE),
+    self_consistency(sets, likelihood, train_likelihood = TRUE, extrapolate = TRUE)
+  )
   for (term in terms) {
     fit <- npe(prior_normal(0), rows, 2000, embedding_net = embedding_deepset(4, 8), hidden = 8,
                max_epochs = 25, consistency = term, seed = test_seed())
@@ -89,5 +103,6 @@ test_that("a term that cannot work is refused before any simulation", {
   refuses(self_consistency(list("a")), "x\\[\\[1")
   refuses(self_consistency(far_data, normal_log_lik, train_likelihood = TRUE), "`train_likelihood`")
   refuses(self_consistency(far_data, named_fit), "`log_lik` must be")
+  refuses(self_consistency(far_data, extrapolate = "yes"), "`extrapolate`")
   refuses(far_data, "self_consistency")
 })

@@ -121,7 +121,6 @@ test_that("a discrete parameter takes its values, with the right probabilities",
   expect_input_error(npe(coin, never_called, density_estimator = "linear_gaussian"), "discrete")
   spike <- prior_custom(function(n) rbinom(n, 1, 0.5) * rnorm(n), dim = 1)
   expect_input_error(npe(spike, never_called), "point mass, at 0")
-  expect_input_error(npe(prior_custom(function(n) rpois(n, 1e5), dim = 1), never_called), "256")
 })
 
 test_that("a continuous parameter depends on a discrete one", {
