@@ -49,7 +49,11 @@ Posterior draws stay within \code{lower} and \code{upper}, and where \code{log_p
 you state no bound, a fit takes any that up to 40,000 draws show: a hard edge; 0, 1, -1 or 100,
 if draws come close but never cross it; and adjacent shares that sum to one. Stated bounds are
 exact, so give those that you know. Any other constraint, such as an order, needs \code{log_prob_fn}.
-A parameter whose draws take at most 256 values is treated as discrete.
+
+A parameter is discrete if its draws are whole numbers, or take at most 256 values: see
+\code{\link[=prior_categorical]{prior_categorical()}}. Consecutive whole numbers are possible as far as \code{log_prob_fn} allows.
+Without it they end at the stated bounds, or else at the extremes of 44,000 draws. If the draws
+skip values, those are taken to be impossible.
 }
 \examples{
 # Two ordered times

@@ -42,9 +42,15 @@ A list of class \code{nsbi_prior}:
 \item \code{prior_mvnormal()} is a multivariate normal.
 \item \code{prior_dirichlet()} is for shares that sum to one. Its density, and that of a posterior, is of
 all shares but the last.
-\item \code{prior_categorical()} is for one parameter that takes a few values, such as a model's number.
-Posterior draws take those values only. Name it with \code{\link[=prior_independent]{prior_independent()}}.
+\item \code{prior_categorical()} is for one parameter that takes listed values, such as a model's number
+or a population's size. Posterior draws take those values only. Name it with
+\code{\link[=prior_independent]{prior_independent()}}.
 }
+}
+\details{
+\code{\link[=npe]{npe()}} learns up to 16 values one by one. It models more as ordered, so that neighbours share
+what is learned, if the simulations show that neighbours give similar data. Over 256 values are
+always modelled as ordered, so number them in an order that means something.
 }
 \examples{
 prior_mvnormal(c(a = 0, b = 0), matrix(c(1, 0.8, 0.8, 1), 2))

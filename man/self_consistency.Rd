@@ -9,7 +9,8 @@ self_consistency(
   log_lik = NULL,
   n_draws = 16L,
   weight = 1,
-  train_likelihood = FALSE
+  train_likelihood = FALSE,
+  extrapolate = FALSE
 )
 }
 \arguments{
@@ -30,6 +31,10 @@ gives a log-likelihood for each row, up to any term in the data alone.
 
 \item{train_likelihood}{Flag: does a likelihood from \code{\link[=nle]{nle()}}, or one learned alongside, get this
 term's gradient too? By default only the posterior does.}
+
+\item{extrapolate}{Flag: use a learned likelihood beyond its simulations too? That suits one
+whose form is known to hold there, as \code{"linear_gaussian"} does for a linear model. Otherwise it
+can make the posterior far worse.}
 }
 \value{
 A list of class \code{nsbi_consistency}, with these arguments.
@@ -43,13 +48,18 @@ every parameter value. So its variance over draws from the network is added to t
 \details{
 Give the result to \code{\link[=npe]{npe()}} as \code{consistency} to use it from the start, or to
 \code{\link[=continue_training]{continue_training()}} for a second phase. Each step takes eight of the data sets. The draws are
-held fixed, and pass no gradient. If the prior has no density, one is learned from its draws.
+a little wider than the posterior, so that they reach its tails, and pass no gradient. If the
+prior has no density, one is learned from its draws.
 
 The fit's \code{de$history} gains the column \code{consistency_loss}, and \code{likelihood_loss} if a likelihood
 trains alongside. That one is returned as the \code{\link[=nle]{nle()}} fit \code{fit$likelihood}.
 
-A learned likelihood is itself accurate only for parameters and trials like its simulations. Far
-from those, the posterior is made consistent with a wrong likelihood.
+With a learned likelihood, the term counts only what that likelihood's simulations cover. A data
+set needs about 100 of them for each of its trials, as far out as it lies and as the parameters
+that it points to. The others are left out, as are draws beyond the simulated parameters, and if
+over half of the data sets are left out then so is the term. A warning of class
+\code{nsbi_beyond_likelihood} says how many, and its field \code{sets} says which. So for data that the
+prior does not expect, fit \code{\link[=nle]{nle()}} to a wider prior.
 }
 \examples{
 # The prior seldom simulates data as large as these.

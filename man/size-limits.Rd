@@ -18,7 +18,8 @@ and any checkpoint then hold those runs.
    Outputs for \code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}} \tab 20,000, or 4,000 for \code{"linear_gaussian"} \cr
    Outputs for \code{\link[=nle]{nle()}} and \code{\link[=nje]{nje()}} \tab 200 \cr
    Rows of a set or a series \tab 100,000 \cr
-   Values of a discrete parameter or a choice \tab 256 \cr
+   Values of a choice among the outputs \tab 256 \cr
+   Values of a custom prior's parameter that are evenly spaced, more than 1 apart \tab a million \cr
    Weights of an estimator, or of a test's classifier \tab 50 million, and 4,096 units in a layer \cr
    Chains of MCMC \tab 10,000 \cr
    \code{warmup}, \code{thin} and \code{n_pool} of MCMC \tab a million each \cr

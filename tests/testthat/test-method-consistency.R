@@ -13,9 +13,7 @@ test_that("self-consistency gives the exact posterior far from the simulations",
   term <- self_consistency(far_data, normal_log_lik)
   plain <- train(laplace(), n = 8000)
   expect_gt(max(vapply(c(7, 9, 11), function(x) abs(mean(quiet_draws(plain, x)) - x + 2), 0)), 0.3)
-  second_phase <- continue_training(
-    plain, consistency = term, max_epochs = 100, patience = Inf, seed = test_seed()
-  )
+  second_phase <- continue_training(plain, consistency = term, max_epochs = 40, seed = test_seed())
   for (fit in list(train(laplace(), consistency = term), second_phase)) {
     expect_moments(draws_at(fit, 9.1), 7.1, 1)
     expect_near(colMeans(draws_at(fit, 0)), 0, 0.06)

@@ -29,7 +29,9 @@ test_that("a parameter with no largest value gets its exact posterior, as a mass
   post <- posterior(fit, 20)
   expect_identical(is.finite(log_prob(post, c(-1, 19.5, 1000))), c(FALSE, FALSE, TRUE))
   expect_among(map_estimate(post), 19:21)
-  expect_input_error(npe(geometric, never_called, density_estimator = "linear_gaussian"), "discrete")
+  expect_input_error(
+    npe(geometric, never_called, density_estimator = "linear_gaussian"), "discrete"
+  )
 })
 
 test_that("a thousand values need fewer simulations than that", {
