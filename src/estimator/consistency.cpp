@@ -10,7 +10,7 @@ enum Stream : std::uint8_t { kOrderStream, kCompanionStream, kValidationStream, 
 constexpr std::size_t kSetsInStep = 8;
 constexpr std::size_t kSetsInValidation = 64;
 constexpr double kRamp = 0.2;  // the share of the steps over which the term's weight rises from 0
-// Of the noise that makes the draws. A flow can hide a thin, long tail just beyond its ordinary
+// Of the noise behind a step's draws. A flow can hide a thin, long tail just beyond its ordinary
 // draws, where nothing would correct it. The variance is zero at the exact posterior for any draws.
 constexpr double kSpread = 1.3;
 
@@ -51,7 +51,7 @@ double Consistency::variance(const WeightVector& weights, const std::vector<int>
         summarise(posterior_, take(settings_.sequences, sets), runtime_);
   }
   Matrix interleaved(count * draws, posterior_.encoder.domain.dim());
-  draw(posterior_, contexts, random.with_spread(kSpread), runtime_, interleaved);
+  draw(posterior_, contexts, random, runtime_, interleaved);
 
   Matrix theta(interleaved.rows(), interleaved.cols());
   std::vector<int> set_of(theta.rows());
@@ -81,7 +81,8 @@ void Consistency::add_gradient(const WeightVector& weights, double progress,
                                WeightVector& gradient) {
   const auto count = static_cast<int>(std::min(kSetsInStep, sets_.size()));
   const int* sets = cycle_.next(count);
-  variance(weights, {sets, sets + count}, random_.fork(kStepStream).fork(++steps_));
+  variance(weights, {sets, sets + count},
+           random_.fork(kStepStream).fork(++steps_).with_spread(kSpread));
   const double ramp = training_.is_continued ? 1 : std::min(1.0, progress / kRamp);
   seeds_ *= settings_.weight * ramp;
   // Clipped by itself, or one wild data set would drown the labelled ones.
