@@ -10,6 +10,9 @@ enum Stream : std::uint8_t { kOrderStream, kCompanionStream, kValidationStream, 
 constexpr std::size_t kSetsInStep = 8;
 constexpr std::size_t kSetsInValidation = 64;
 constexpr double kRamp = 0.2;  // the share of the steps over which the term's weight rises from 0
+// Of the noise behind a step's draws. A flow can hide a thin, long tail just beyond its ordinary
+// draws, where nothing would correct it. The variance is zero at the exact posterior for any draws.
+constexpr double kSpread = 1.3;
 
 Sequences take(const Sequences& all, const std::vector<int>& chosen) {
   Sequences taken;
@@ -78,7 +81,8 @@ void Consistency::add_gradient(const WeightVector& weights, double progress,
                                WeightVector& gradient) {
   const auto count = static_cast<int>(std::min(kSetsInStep, sets_.size()));
   const int* sets = cycle_.next(count);
-  variance(weights, {sets, sets + count}, random_.fork(kStepStream).fork(++steps_));
+  variance(weights, {sets, sets + count},
+           random_.fork(kStepStream).fork(++steps_).with_spread(kSpread));
   const double ramp = training_.is_continued ? 1 : std::min(1.0, progress / kRamp);
   seeds_ *= settings_.weight * ramp;
   // Clipped by itself, or one wild data set would drown the labelled ones.
