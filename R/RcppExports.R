@@ -105,6 +105,14 @@ cpp_mcmc_batch <- function(target, rows, prior_draws, control, on_progress, opti
     .Call(`_neuralsbi_cpp_mcmc_batch`, target, rows, prior_draws, control, on_progress, options)
 }
 
+cpp_smc <- function(target, start, theta, count, options) {
+    .Call(`_neuralsbi_cpp_smc`, target, start, theta, count, options)
+}
+
+cpp_spread <- function(target, particles, count, options) {
+    .Call(`_neuralsbi_cpp_spread`, target, particles, count, options)
+}
+
 cpp_neighbour_distances <- function(points, reference, k, enough) {
     .Call(`_neuralsbi_cpp_neighbour_distances`, points, reference, k, enough)
 }

@@ -85,3 +85,21 @@ engine_mcmc <- function(target, pool, control, options) {
 engine_mcmc_batch <- function(target, rows, pool, control, report, options) {
   cpp_mcmc_batch(target, rows, pool, control, report, options)
 }
+
+#' Carry draws from one density to a product of factors, by sequential Monte Carlo
+#' @param target List of the `factors`, which have no data, and the parameters' `domain`.
+#' @param start List: a factor that is a normalised density, and positive wherever the product is.
+#' @param theta Matrix of draws from `start`.
+#' @param n Integer: the number of particles. It helps to have many more draws.
+#' @inheritParams log_product
+#' @return A list of `theta`, particles of equal weight of which some may be copies, and
+#'   `log_evidence`, the log of the product's integral.
+#' @noRd
+engine_smc <- function(target, start, theta, n, options) cpp_smc(target, start, theta, n, options)
+
+#' `n` distinct draws from a product of factors
+#' @param particles Matrix from `engine_smc()`.
+#' @param n Integer.
+#' @inheritParams engine_smc
+#' @noRd
+engine_spread <- function(target, particles, n, options) cpp_spread(target, particles, n, options)

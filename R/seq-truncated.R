@@ -9,88 +9,104 @@ proposal_batch <- 20000L
 #' @noRd
 truncated_prior <- function(fit, truncation, session) {
   prior <- fit$prior
-  x_obs <- own_observation(fit)
-  context <- as_context(x_obs, fit, session$options)
-  log_posterior <- function(theta) engine_log_density(fit$de, theta, context, session$options)
-  draws <- draw_posterior(fit, x_obs, truncation$n_draws, session$options)
-  threshold <- stats::quantile(log_posterior(draws), truncation$epsilon, names = FALSE, type = 1)
-  contains <- function(theta) log_posterior(theta) >= threshold
-
-  # Candidates, and how likely each is to be kept.
-  candidates <- function() {
-    theta <- sample_prior(prior, proposal_batch)
-    list(theta = theta, chance = contains(theta))
+  region <- posterior_region(fit, truncation, session$options)
+  acceptance <- mean(region$contains(sample_prior(prior, proposal_batch)))
+  sampler <- if (acceptance < 0.05 && has_density(prior)) {
+    tempered_sampler(prior, region, session$options)
+  } else {
+    # With a density, the rate of acceptance is known to be high enough.
+    max_batches <- if (has_density(prior)) Inf else truncation$max_batches
+    list(draw = rejection_sampler(prior, region, max_batches), acceptance = acceptance)
   }
-  acceptance <- mean(candidates()$chance)
-  if (acceptance < 0.05 && has_density(prior)) {
-    log_target <- function(theta) ifelse(contains(theta), prior_density(prior, theta), -Inf)
-    envelope <- fit_envelope(log_target, fit$de, context, session)
-    candidates <- envelope$candidates
-    acceptance <- envelope$mass
-  }
-
-  draw <- function(n) {
-    batches <- 0
-    draw_until(n, function(needed) {
-      batches <<- batches + 1
-      if (batches > truncation$max_batches * max(1, n / 1000)) {
-        abort_proposal(n - needed, batches - 1)
-      }
-      batch <- candidates()
-      batch$theta[stats::runif(proposal_batch) < batch$chance, , drop = FALSE]
-    })
-  }
-  list(draw = draw, contains = contains, acceptance = acceptance, threshold = threshold)
+  c(sampler, region[c("contains", "threshold")])
 }
 
-#' An envelope for rejection sampling, grown from a posterior until it covers the target
-#'
-#' The posterior itself would not serve: in several dimensions most of the region lies in its far
-#' tails, and the few draws there would leave the proposal, and then the next posterior, too narrow.
-#' @param log_target Function of a matrix of parameters.
-#' @param de The posterior's estimator.
-#' @param context Matrix of one row: its observation.
-#' @param session List from `session_spec()`.
-#' @return A list of `candidates()` and the target's `mass`.
+#' The region where the density of a fit's network is above its `epsilon` quantile
+#' @param options List from `engine_options()`.
+#' @inheritParams truncated_prior
+#' @return A list of `contains(theta)`, the network's `log_density(theta)` and its `threshold`, the
+#'   network's `domain`, some of its `draws` within the region, and the `share` that fall there.
 #' @noRd
-fit_envelope <- function(log_target, de, context, session) {
-  weighted_draws <- function() {
-    theta <- engine_draw(de, context, proposal_batch, session$options)
-    theta[!finite_rows(theta), ] <- 0
-    log_weight <- log_target(theta) - engine_log_density(de, theta, context, session$options)
-    list(theta = theta, log_weight = replace(log_weight, !is.finite(log_weight), -Inf))
-  }
-  effective_share <- function(weight) mean(weight)^2 / mean(weight^2)
+posterior_region <- function(fit, truncation, options) {
+  context <- as_context(own_observation(fit), fit, options)
+  log_density <- remember_last(function(theta) engine_log_density(fit$de, theta, context, options))
+  n_particles <- count_particles(fit$prior)
+  n <- max(truncation$n_draws, n_particles)
+  draws <- engine_draw(fit$de, context, n, options)
+  draws <- keep_rows(draws, is_acceptable(fit, draws))
 
-  domain <- de$transforms$domain
-  net <- network_spec("mdn", hidden = 8)
-  training <- training_spec(max_epochs = 40, lr = 0.02)
-  session$verbose <- FALSE
-  for (step in 0:12) {
-    batch <- weighted_draws()
-    top <- max(batch$log_weight)
-    if (top == -Inf) abort_proposal(0, 1)
-    weight <- exp(batch$log_weight - top)
-    if (step == 12 || (step > 0 && effective_share(weight) > 0.2)) break
-    # Tempered weights move the envelope as far as this batch can support.
-    while (effective_share(weight) < 0.25 * mean(weight > 0)) weight <- weight^0.85
-    rows <- sample.int(proposal_batch, 4000, replace = TRUE, prob = weight)
-    cases <- list(targets = batch$theta[rows, , drop = FALSE], context = matrix(0, length(rows)))
-    de <- fit_estimator(domain, cases, net, training, session, "Fitting the proposal")
-    context <- matrix(0)
+  # A network that has next to no mass where the prior has any cannot say what to leave out.
+  is_lost <- nrow(draws) < 10 * fit$dim_theta
+  threshold <- if (is_lost) {
+    -Inf
+  } else {
+    densities <- utils::head(log_density(draws), truncation$n_draws)
+    stats::quantile(densities, truncation$epsilon, names = FALSE, type = 1)
   }
-
-  # A cap below the largest weight loses 2% of the target, at its edges, and saves many candidates.
-  sorted <- sort(weight, decreasing = TRUE)
-  lost <- cumsum(sorted) - seq_along(sorted) * sorted
-  log_cap <- top + log(min(sorted[lost <= 0.02 * sum(sorted)]))
+  contains <- function(theta) log_density(theta) >= threshold
+  inside <- if (!is_lost) which(contains(draws))
   list(
-    candidates = function() {
-      batch <- weighted_draws()
-      list(theta = batch$theta, chance = exp(batch$log_weight - log_cap))
-    },
-    mass = exp(top) * mean(weight)
+    contains = contains, log_density = log_density, threshold = threshold,
+    domain = fit$de$transforms$domain, share = length(inside) / n,
+    draws = if (!is_lost) draws[utils::head(inside, 10 * n_particles), , drop = FALSE]
   )
+}
+
+#' The number of particles that can weigh modes to about 1%, and estimate their covariances
+#'
+#' In few dimensions they are cheap, and most of them lie in thin arms of the region between modes.
+#' @param prior A prior.
+#' @noRd
+count_particles <- function(prior) max(4000, 24000 %/% prior$dim, 100 * prior$dim)
+
+#' A function that does not repeat its work when it gets the same argument twice running
+#' @param f Function of one argument.
+#' @noRd
+remember_last <- function(f) {
+  last <- NULL
+  function(argument) {
+    if (!identical(argument, last$argument)) last <<- list(argument = argument, value = f(argument))
+    last$value
+  }
+}
+
+#' Sample the prior within a region of any size, by sequential Monte Carlo from the network's draws
+#'
+#' Resampling those draws would not serve: in several dimensions most of the region lies in the
+#' network's far tails, and the few draws there would leave the proposal too narrow.
+#' @param prior A prior with a density.
+#' @param region List from `posterior_region()`.
+#' @inheritParams posterior_region
+#' @return A list of `draw(n)` and the region's prior mass, as `acceptance`.
+#' @noRd
+tempered_sampler <- function(prior, region, options) {
+  target <- list(
+    factors = list(as_factor(prior), function_factor(function(theta) log(region$contains(theta)))),
+    domain = region$domain
+  )
+  start <- function_factor(function(theta) region$log_density(theta) - log(region$share))
+  particles <- engine_smc(target, start, region$draws, count_particles(prior), options)
+  list(
+    draw = function(n) engine_spread(target, particles$theta, n, options),
+    acceptance = exp(particles$log_evidence)
+  )
+}
+
+#' A function of `n` that keeps that many of a prior's draws within a region
+#' @param prior A prior.
+#' @param max_batches Number: the most batches of candidates for each 1,000 draws.
+#' @inheritParams tempered_sampler
+#' @noRd
+rejection_sampler <- function(prior, region, max_batches) {
+  function(n) {
+    batches <- 0
+    draw_until(n, function(needed) {
+      if (batches + 1 > max_batches * max(1, n / 1000)) abort_proposal(n - needed, batches)
+      batches <<- batches + 1
+      theta <- sample_prior(prior, proposal_batch)
+      theta[region$contains(theta), , drop = FALSE]
+    })
+  }
 }
 
 #' Stop because too few candidates fall in the region

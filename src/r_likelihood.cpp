@@ -1,11 +1,13 @@
-// The entry points for products of factors: learned likelihoods and ratios, and MCMC on them.
+// The entry points for products of factors: learned likelihoods and ratios, and samplers of them.
 
 #include <map>
 #include <string>
 
 #include "r_format.h"
+#include "sample/elliptical.h"
 #include "sample/model.h"
 #include "sample/prior.h"
+#include "sample/smc.h"
 
 using Rcpp::as;
 using Rcpp::List;
@@ -169,4 +171,31 @@ Rcpp::List cpp_mcmc_batch(const Rcpp::List& target, int rows,
     results.push_back(draws_to_r(draws));
   }
   return results;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_smc(const Rcpp::List& target, const Rcpp::List& start,
+                   const Rcpp::NumericMatrix& theta, int count, const Rcpp::List& options) {
+  nsbi::Call call(options);
+  nsbi::Model model = model_from_r(target["factors"], 0);
+  nsbi::Target product(nsbi::domain_from_r(target["domain"]), model.factors({}, call.runtime()));
+  const nsbi::FactorMaker make_start = factor_from_r(start, model);
+  nsbi::Random random = nsbi::borrow_random_from_r();
+  const nsbi::Matrix points = product.to_points(nsbi::view_of(theta), random);
+  const nsbi::Particles particles =
+      nsbi::smc(product, points, random, make_start({}, call.runtime()).get(), count);
+  return List::create(Rcpp::_["theta"] = nsbi::matrix_to_r(product.to_parameters(particles.points)),
+                      Rcpp::_["log_evidence"] = particles.log_evidence);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_spread(const Rcpp::List& target, const Rcpp::NumericMatrix& particles,
+                               int count, const Rcpp::List& options) {
+  nsbi::Call call(options);
+  const nsbi::Model model = model_from_r(target["factors"], 0);
+  nsbi::Target product(nsbi::domain_from_r(target["domain"]), model.factors({}, call.runtime()));
+  nsbi::Random random = nsbi::borrow_random_from_r();
+  const nsbi::Matrix points = product.to_points(nsbi::view_of(particles), random);
+  return nsbi::matrix_to_r(
+      product.to_parameters(nsbi::spread_particles(product, points, count, random)));
 }

@@ -11,17 +11,23 @@ constexpr int kDegreesOfFreedom = 8;
 constexpr Index kMaxComponents = 12;
 constexpr int kRounds = 5;
 
+// A position, with chances in proportion to `weights`.
+Index draw_index(const Vector& weights, Random& random) {
+  Index index = 0;
+  for (double left = random.uniform() * weights.sum(); index + 1 < weights.size(); ++index) {
+    left -= weights[index];
+    if (left < 0) break;
+  }
+  return index;
+}
+
 // Which of `count` centres each point is nearest, as rows of 0 and 1. Each new centre is drawn in
 // proportion to its squared distance from the others, so a small, distant mode gets one.
 Matrix seed_memberships(const Matrix& white, Index count, Random& random) {
   Matrix memberships = Matrix::Zero(white.rows(), count);
   Vector distances = Vector::Constant(white.rows(), 1e30);
   for (Index k = 0; k < count; ++k) {
-    Index centre = 0;
-    for (double left = random.uniform() * distances.sum(); centre + 1 < white.rows(); ++centre) {
-      left -= distances[centre];
-      if (left < 0) break;
-    }
+    const Index centre = draw_index(distances, random);
     const Vector to_centre = (white.rowwise() - white.row(centre)).rowwise().squaredNorm();
     for (Index i = 0; i < white.rows(); ++i) {
       if (to_centre[i] >= distances[i]) continue;
@@ -101,6 +107,22 @@ Vector Mixture::draw(Random& random) const {
   const double chi_square = normal_vector(kDegreesOfFreedom, random).squaredNorm();
   return c->mean + c->root * normal_vector(c->mean.size(), random) *
                        std::sqrt(kDegreesOfFreedom / chi_square);
+}
+
+Mixture::Ellipses Mixture::draw_ellipses(const Matrix& points, Random& random) const {
+  const Index dim = points.cols();
+  const Matrix terms = log_terms(points);
+  const Matrix memberships = (terms.colwise() - log_sum_exp(terms)).array().exp();
+  Ellipses ellipses{Matrix(points.rows(), dim), Matrix(points.rows(), dim)};
+  for (Index i = 0; i < points.rows(); ++i) {
+    const Component& c = components_[draw_index(memberships.row(i), random)];
+    const double distance = (c.inverse_root * (points.row(i).transpose() - c.mean)).squaredNorm();
+    const double chi_square = normal_vector(kDegreesOfFreedom + dim, random).squaredNorm();
+    ellipses.centres.row(i) = c.mean;
+    ellipses.axes.row(i) = c.root * normal_vector(dim, random) *
+                           std::sqrt((kDegreesOfFreedom + distance) / chi_square);
+  }
+  return ellipses;
 }
 
 }  // namespace nsbi

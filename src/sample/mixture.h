@@ -15,6 +15,15 @@ class Mixture {
   Vector draw(Random& random) const;
   Vector log_density(const Matrix& points) const;  // up to a constant
 
+  // An ellipse through each point x: centre + (x - centre) cos a + axis sin a.
+  struct Ellipses {
+    Matrix centres;
+    Matrix axes;
+  };
+  // The mixture is one of normal distributions, over components and scales. This draws the normal
+  // that each point came from, and takes its mean as the centre and its noise as the axis.
+  Ellipses draw_ellipses(const Matrix& points, Random& random) const;
+
   // The Cholesky factor of the mean covariance within components: the shape of a single mode.
   const Matrix& local_root() const { return local_root_; }
 

@@ -16,12 +16,14 @@ Vector weights_of(const Vector& log_likelihood, double step) {
   return (step * (log_likelihood.array() - log_likelihood.maxCoeff())).exp();
 }
 
-// The largest rise in temperature, up to `most`, that keeps enough particles effective.
-double choose_step(const Vector& log_likelihood, double most) {
+// The largest rise in temperature, up to `most`, that keeps enough particles effective. There
+// need be no more than the `count` that will be resampled.
+double choose_step(const Vector& log_likelihood, double most, Index count) {
   const auto possible = static_cast<double>((log_likelihood.array() > -kInfinity).count());
+  const double enough = std::min(kKeptShare * possible, static_cast<double>(count));
   const auto keeps_enough = [&](double step) {
     const Vector weights = weights_of(log_likelihood, step);
-    return weights.sum() * weights.sum() >= kKeptShare * possible * weights.squaredNorm();
+    return weights.sum() * weights.sum() >= enough * weights.squaredNorm();
   };
   double step = most;
   while (step > 1e-300 && !keeps_enough(step)) step *= 0.8;
@@ -29,9 +31,9 @@ double choose_step(const Vector& log_likelihood, double most) {
 }
 
 // Systematic resampling.
-std::vector<int> resample(const Vector& weights, Random& random) {
-  std::vector<int> chosen(weights.size());
-  const double spacing = weights.mean();
+std::vector<int> resample(const Vector& weights, Index count, Random& random) {
+  std::vector<int> chosen(count);
+  const double spacing = weights.sum() / static_cast<double>(count);
   double next = random.uniform() * spacing;
   int i = 0;
   for (int& slot : chosen) {
@@ -43,13 +45,15 @@ std::vector<int> resample(const Vector& weights, Random& random) {
 }
 
 // Takes particles from one density to another, through the log-densities a + b + t c as the
-// temperature t rises from 0 to 1. `parts_of` gives the columns a, b and c for some points.
+// temperature t rises from 0 to 1. `parts_of` gives the columns a, b and c for some points. The
+// first stage leaves `count` of the points.
 class Bridge {
  public:
   using Parts = std::function<Matrix(const Matrix& points)>;
-  Bridge(Parts parts_of, Matrix& points, Random& random)
+  Bridge(Parts parts_of, Matrix& points, Index count, Random& random)
       : parts_of_(std::move(parts_of)),
         points_(points),
+        count_(count),
         random_(random),
         parts_(parts_of_(points)) {}
 
@@ -62,13 +66,13 @@ class Bridge {
       const Vector log_likelihood = finite_or_impossible(parts_.col(2) + 0 * parts_.col(0));
       if (!(log_likelihood.maxCoeff() > -kInfinity)) throw NoLikelihood();
       const double most = 1 - temperature_;
-      const double step = stage < kMaxStages ? choose_step(log_likelihood, most) : most;
+      const double step = stage < kMaxStages ? choose_step(log_likelihood, most, count_) : most;
       temperature_ = step == most ? 1 : temperature_ + step;
       const Vector weights = weights_of(log_likelihood, step);
       log_ratio += std::log(weights.mean()) + step * log_likelihood.maxCoeff();
-      const std::vector<int> chosen = resample(weights, random_);
-      points_ = take_rows(points_, chosen.data(), points_.rows());
-      parts_ = take_rows(parts_, chosen.data(), parts_.rows());
+      const std::vector<int> chosen = resample(weights, count_, random_);
+      points_ = take_rows(points_, chosen.data(), count_);
+      parts_ = take_rows(parts_, chosen.data(), count_);
       rejuvenate();
     }
     return log_ratio;
@@ -113,6 +117,7 @@ class Bridge {
 
   Parts parts_of_;
   Matrix& points_;
+  Index count_;
   Random& random_;
   Matrix parts_;
   double temperature_ = 0;
@@ -120,10 +125,11 @@ class Bridge {
 
 }  // namespace
 
-Particles smc(Target& target, Matrix points, Random random, Factor* start) {
+Particles smc(Target& target, Matrix points, Random random, Factor* start, Index count) {
+  if (count == 0) count = points.rows();
   Particles particles{std::move(points)};
   const auto cross = [&](Bridge::Parts parts_of) {
-    particles.log_evidence += Bridge(std::move(parts_of), particles.points, random).cross();
+    particles.log_evidence += Bridge(std::move(parts_of), particles.points, count, random).cross();
   };
   if (start != nullptr) {
     cross([&](const Matrix& at) {

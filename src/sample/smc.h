@@ -25,6 +25,10 @@ struct Particles {
 // With no `start` they are draws from the prior: the product of the factors without rows, which is
 // taken to be normalised. The rows of data, which must be in random order, are then tempered in by
 // doubling blocks, so most stages cost a fraction of the whole likelihood.
-Particles smc(Target& target, Matrix points, Random random, Factor* start = nullptr);
+//
+// There are `count` particles, or with 0 as many as points. Further points serve the first stage
+// alone, where they find the parts of the target that the start seldom reaches.
+Particles smc(Target& target, Matrix points, Random random, Factor* start = nullptr,
+              Index count = 0);
 
 }  // namespace nsbi
