@@ -30,6 +30,12 @@ truncated_rounds <- function(plan, truncation) {
 }
 
 #' Automatic posterior transformation
+#'
+#' Its loss compares only parameters that were simulated, so it is slow to remove mass from where
+#' few were, which is where an earlier, wider fit has left some. Maximum likelihood sees all mass,
+#' but learns the posterior under the proposals, which is too narrow, and with many parameters APT's
+#' loss does not widen it again. So each round trains with APT's loss from both starts: the last
+#' fit, and that fit after maximum likelihood. The held-out loss chooses.
 #' @inheritParams truncated_rounds
 #' @noRd
 apt_rounds <- function(plan) {
@@ -40,9 +46,10 @@ apt_rounds <- function(plan) {
            another {.arg density_estimator}.")
   }
   ensure_density(prior)
+  plan$method$emulate <- FALSE
+  uncorrected <- plan
   plan$net[c("loss", "num_atoms")] <- list("apt", 10L)
   plan$training[c("lr", "effort")] <- list(plan$training$lr / 4, 0.3)
-  plan$method$emulate <- FALSE
 
   learn_round <- function(fit, rounds, proposal) {
     simulations <- pool_simulations(rounds)
@@ -51,6 +58,7 @@ apt_rounds <- function(plan) {
     n_new <- nrow(rounds[[length(rounds)]]$x)
     held_out <- seq_len(nrow(simulations$x) - n_new) %in%
       if (length(rounds) > 2 || n_new < 10) fit$de$held_out
+    narrowed <- learn(uncorrected, simulations, start = fit, held_out = held_out)
 
     # The runs that were kept have the prior times the chance of success as their prior.
     log_prior <- prior_density(prior, simulations$theta)
@@ -59,7 +67,13 @@ apt_rounds <- function(plan) {
       log_prior <- log_prior + log_success(success, simulations$theta, options)
     }
     simulations$prior <- cbind(pmin(log_prior - stats::median(log_prior), 1e4), from_prior)
-    learn(plan, simulations, start = fit, held_out = held_out)
+    held_out <- seq_along(from_prior) %in% narrowed$de$held_out
+    # With one seed, both are validated against the same atoms.
+    key <- draw_key()
+    fits <- lapply(list(narrowed, fit), function(start) {
+      with_seed(key, learn(plan, simulations, start = start, held_out = held_out))
+    })
+    fits[[which.min(vapply(fits, function(own) own$de$best_val_loss, numeric(1)))]]
   }
   draw <- function(fit, n) draw_posterior(fit, own_observation(fit), n, options)
   focus <- function(fit) list(draw = function(n) draw(fit, n))

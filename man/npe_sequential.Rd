@@ -65,7 +65,8 @@ be several independent trials, one a row.}
 \item{n_truncation_samples}{Whole number of posterior draws that set a region's edge.}
 
 \item{max_proposal_batches}{Whole number: the most batches of 20,000 candidates for a round's
-parameters, or for each 1,000 of them in a larger round.}
+parameters, or for each 1,000 of them in a larger round. Only a prior without a density has
+this limit.}
 
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
@@ -105,10 +106,12 @@ finished, and \code{\link[=last_simulations]{last_simulations()}} all finished r
 \item \code{"tsnpe"} (Deistler et al., 2022) draws from the prior, cut to the region that holds all but
 \code{epsilon} of the posterior. It then trains afresh on the simulations of all rounds that lie in
 that region, so its transforms and its emulator fit the region too. A small region is sampled
-through an envelope, whose cost does not grow as the region shrinks. That needs the prior's
-density; a \code{\link[=prior_custom]{prior_custom()}} without one is sampled by rejection alone.
+by sequential Monte Carlo, whose cost does not grow as the region shrinks. That needs the
+prior's density; a \code{\link[=prior_custom]{prior_custom()}} without one is sampled by rejection alone.
 \item \code{"apt"} (Greenberg et al., 2019) draws from the posterior itself, and trains the same network
-further with a contrastive loss that corrects for that. A step costs ten times as much.
+further with a contrastive loss that corrects for that. A step costs ten times as much. That
+loss is slow to remove stray mass, so each round also tries it after ordinary training, and
+keeps the fit with the lower validation loss.
 \item \code{nle_sequential()} and \code{nre_sequential()} draw from the posterior by MCMC, and train afresh on
 all rounds. They need no correction. Given several trials, they draw from the wider posteriors
 of a quarter and of a sixteenth of them, which show better how the likelihood changes.
