@@ -121,8 +121,12 @@ garch_series <- function(theta) {
 #' @param seed Integer.
 garch <- function(seed) {
   y <- read.csv(file.path(data_folder, "garch", "series.csv"))$y
-  fit <- npe_sequential(garch_prior, vectorized(garch_series), y, 2, c(4000, 16000),
-                        embedding_net = embedding_cnn(), seed = seed)
+  # Series have no emulator, so a flow of the usual size would memorise them, and stop the training
+  # before the embedding has learned.
+  fit <- npe_sequential(
+    garch_prior, vectorized(garch_series), y, 3, c(2000, 3000, 15000), epsilon = 3e-3,
+    embedding_net = embedding_gru(), hidden = 16, n_transforms = 1, seed = seed
+  )
   draws <- draws_of(fit)[, 1:4]
   means <- c(mu = 5.050, alpha0 = 1.471, alpha1 = 0.567, beta1 = 0.293)
   sds <- c(0.124, 0.572, 0.127, 0.125)

@@ -4,6 +4,7 @@
 #include "helpers.h"
 #include "networks/families.h"
 #include "sample/chains.h"
+#include "sample/elliptical.h"
 #include "sample/prior.h"
 #include "sample/smc.h"
 #include "train/binary.h"
@@ -123,6 +124,28 @@ TEST_CASE("SMC gives the exact evidence and posterior, from the prior or from an
     CHECK(std::abs(particles.log_evidence - exact) < 0.15);
     CHECK(std::abs(target.to_parameters(particles.points).mean() - kMean) < 0.02);
   }
+}
+
+TEST_CASE("particles from many points fill two boxes evenly, and spread into distinct draws") {
+  Factors factors;
+  factors.push_back(function_factor([](const Matrix& theta) -> Vector {
+    const auto t = theta.col(0).array();
+    return ((t > -3 && t < -2) || (t > 1 && t < 1.5)).cast<double>().log();
+  }));
+  Target target(Domain({Margin()}), std::move(factors));
+  Random random(6);
+  const auto start = function_factor(Prior{{normal_block(0, 1)}});
+  const Particles particles =
+      smc(target, normal_matrix(100000, 1, random), random.fork(1), start.get(), 4000);
+  CHECK(particles.points.rows() == 4000);
+  CHECK(std::abs(particles.log_evidence - std::log(1.5)) < 0.08);
+
+  Vector draws = spread_particles(target, particles.points, 9000, random.fork(2));
+  std::sort(draws.begin(), draws.end());
+  CHECK(std::adjacent_find(draws.begin(), draws.end()) == draws.end());
+  CHECK(std::abs(draws[1500] + 2.75) < 0.03);
+  CHECK(std::abs(draws[4500] + 2.25) < 0.05);
+  CHECK(std::abs(draws[7500] - 1.25) < 0.03);
 }
 
 TEST_CASE("weights are counted as they would be allocated") {
