@@ -43,7 +43,8 @@ choose_recalibration <- function(fit, simulations, options) {
 #' @noRd
 choose_blend <- function(over_trials) {
   score <- function(trial, log_chance) {
-    log_chance[1, ] - log(pmax(colMeans(draw_chances(trial, log_chance)), 1e-3))
+    # A floor keeps one truth that the emulator cannot explain from deciding.
+    pmax(log_chance[1, ], -7) - log(pmax(colMeans(draw_chances(trial, log_chance)), 1e-3))
   }
   totals <- vapply(blend_powers, function(blend) sum(over_trials(blend, 0.05, score)), 0)
   # Its posterior mean is steadier than its best value.

@@ -1,7 +1,7 @@
 #' The self-consistency term, as the engine takes it, or `NULL` if no data set can be used
 #' @inheritParams method_task
 #' @noRd
-consistency_term <- function(plan, simulations, form) {
+consistency_term <- function(plan, simulations, form, view) {
   consistency <- plan$consistency
   session <- plan$session
   sets <- read_data_sets(form, consistency$x, "x")
@@ -22,7 +22,7 @@ consistency_term <- function(plan, simulations, form) {
     sets <- sets[is_used, , drop = FALSE]
   }
   term <- list(
-    sets = sets, context = fixed_context(form, sets), sequences = sequences_in(sets),
+    sets = sets, context = fixed_context(form, apply_view(view, sets)), sequences = sequences_in(sets),
     n_draws = consistency$n_draws, weight = consistency$weight
   )
 

@@ -14,10 +14,11 @@ replica_fields <- c("de", "emulator", "success", "marginal")
 #' @param start A fit to train further, or `NULL`.
 #' @param earlier List of the splits of the first rows, for `start` and each replica of it that is
 #'   to be trained further.
+#' @param has_replicas Flag: train those that are useful?
 #' @inheritParams fit_simulations
 #' @noRd
 learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL,
-                  propose = plan$prior$sample) {
+                  propose = plan$prior$sample, has_replicas = TRUE) {
   method <- plan$method
   form <- new_form(
     simulations$x, attr(simulations, "covariates"), if (is.null(start)) method[["missing"]],
@@ -36,7 +37,7 @@ learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL
     parts <- list(list(de = c(de, n_emulated = 0L)))
   } else {
     ensure_data_size(plan$net, nrow(simulations$theta), 1, 1)
-    splits <- plan_splits(work, simulations, earlier)
+    splits <- plan_splits(work, simulations, earlier, has_replicas)
     views <- choose_views(work, simulations, form, splits[[1]], start)
     task <- method_task(method, plan, simulations, form, start, views)
     starts <- if (!is.null(start)) lapply(parts_of(start), `[[`, "de")
@@ -57,9 +58,9 @@ learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL
 #' The splits of a fit's simulations: its own, and then one for each replica
 #' @inheritParams learn
 #' @noRd
-plan_splits <- function(plan, simulations, earlier) {
+plan_splits <- function(plan, simulations, earlier, has_replicas) {
   is_alone <- !is_open_ended(plan$training) || !is.null(plan$consistency) ||
-    isTRUE(plan$is_provisional) || plan$method$learns == "posterior" && (
+    !has_replicas || plan$method$learns == "posterior" && (
       # Networks that are mixed already are well calibrated, and an ODE is not recalibrated.
       plan$net$n_ensemble > 1 || plan$net$type %in% c("auto", ode_types)
     )

@@ -182,7 +182,7 @@ prepare_plan.nsbi_method_npe <- function(method, plan) {
 #' @export
 method_task.nsbi_method_npe <- function(method, plan, simulations, form, start, views) {
   varies <- !is.null(form$missing)
-  term <- if (!is.null(plan$consistency)) consistency_term(plan, simulations, form)
+  term <- if (!is.null(plan$consistency)) consistency_term(plan, simulations, form, views[[1]])
   list(
     domain = start$de$transforms$domain %||% confirm_order(
       cover_parameters(plan$support, simulations$theta), simulations$theta,

@@ -13,7 +13,7 @@
 n_pilot_draws <- 48L
 least_acceptance <- 1 / 3
 # No region that the network believes in is ruled out by the emulator.
-least_log_chance <- log(1e-3)
+least_log_chance <- log(1e-6)
 
 #' Data sets as the contexts of a posterior's estimator
 #' @param x Matrix of data sets.

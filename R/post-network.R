@@ -100,9 +100,14 @@ offer_draws <- function(networks, wanted, fit) {
     list(theta = theta[kept, , drop = FALSE], set = sets[(kept - 1) %/% size + 1], sum(is_allowed))
   })
   theta <- do.call(rbind, lapply(offers, `[[`, "theta"))
-  mixed <- if (length(networks) > 1) sample.int(nrow(theta)) else seq_len(nrow(theta))
+  set <- unlist(lapply(offers, `[[`, "set"))
+  if (length(networks) > 1) {
+    mixed <- sample.int(length(set))
+    theta <- theta[mixed, , drop = FALSE]
+    set <- set[mixed]
+  }
   list(
-    theta = theta[mixed, , drop = FALSE], set = unlist(lapply(offers, `[[`, "set"))[mixed],
+    theta = theta, set = set,
     counts = c(
       allowed = sum(vapply(offers, `[[`, 0, 3)), drawn = length(networks) * length(sets) * size
     )

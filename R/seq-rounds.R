@@ -36,11 +36,11 @@ run_rounds <- function(plan, strategy, simulator, x_obs, n_rounds, n_simulations
       earlier <- last_simulations()
       if (round == 1) {
         observed <- read_data(new_form(rounds[[1]]$x, has_trials = has_trials), x_obs, "x_obs")
-        learned <- learn(plan, rounds[[1]])
+        learned <- learn(plan, rounds[[1]], has_replicas = n_rounds == 1)
       } else {
         # Near one observation an output may well be constant.
         learned <- suppressWarnings(
-          classes = "nsbi_constant_columns", strategy$learn(fit, rounds, proposal)
+          strategy$learn(fit, rounds, proposal, round == n_rounds), "nsbi_constant_columns"
         )
       }
       fit <- as_sequential(learned, observed, strategy$name, rounds, fit$rounds, proposal)

@@ -3,7 +3,8 @@
 #
 # * `focus(fit)` gives a proposal: a list with `draw(n)`, and perhaps an `acceptance` and a
 #   `threshold`.
-# * `learn(fit, rounds, proposal)` gives the next fit, from each round's simulations so far.
+# * `learn(fit, rounds, proposal, is_last)` gives the next fit, from each round's simulations so
+#   far. Only the last is an answer, so only that needs replicas.
 
 #' Truncated proposals
 #' @param plan List from `new_plan()`.
@@ -14,7 +15,7 @@ truncated_rounds <- function(plan, truncation) {
     name = "tsnpe",
     settings = list(epsilon = truncation$epsilon, n_truncation_samples = truncation$n_draws),
     focus = function(fit) truncated_prior(fit, truncation, plan$session),
-    learn = function(fit, rounds, proposal) {
+    learn = function(fit, rounds, proposal, is_last) {
       # Within the region, every round's parameters follow the prior.
       simulations <- pool_simulations(rounds, proposal$contains)
       is_too_few <- nrow(simulations$x) < max(10, nrow(rounds[[1]]$x) / 10)
@@ -24,12 +25,18 @@ truncated_rounds <- function(plan, truncation) {
         theta <- proposal$draw(min(n, 30000))
         theta[rep_len(seq_len(nrow(theta)), n), , drop = FALSE]
       }
-      learn(plan, simulations, propose = recycled)
+      learn(plan, simulations, propose = recycled, has_replicas = is_last)
     }
   )
 }
 
 #' Automatic posterior transformation
+#'
+#' Its loss compares only parameters that were simulated, so it is slow to remove mass from where
+#' few were, which is where an earlier, wider fit has left some. Maximum likelihood sees all mass,
+#' but learns the posterior under the proposals, which is too narrow, and with many parameters APT's
+#' loss does not widen it again. So each round trains with APT's loss from both starts: the last
+#' fit, and that fit after maximum likelihood. The held-out loss chooses.
 #' @inheritParams truncated_rounds
 #' @noRd
 apt_rounds <- function(plan) {
@@ -40,17 +47,19 @@ apt_rounds <- function(plan) {
            another {.arg density_estimator}.")
   }
   ensure_density(prior)
+  plan$method$emulate <- FALSE
+  uncorrected <- plan
   plan$net[c("loss", "num_atoms")] <- list("apt", 10L)
   plan$training[c("lr", "effort")] <- list(plan$training$lr / 4, 0.3)
-  plan$method$emulate <- FALSE
 
-  learn_round <- function(fit, rounds, proposal) {
+  learn_round <- function(fit, rounds, proposal, is_last) {
     simulations <- pool_simulations(rounds)
     from_prior <- seq_len(nrow(simulations$x)) <= nrow(rounds[[1]]$x)
     # The first round's losses are of another kind, so later rounds validate, if they have the rows.
     n_new <- nrow(rounds[[length(rounds)]]$x)
     held_out <- seq_len(nrow(simulations$x) - n_new) %in%
       if (length(rounds) > 2 || n_new < 10) fit$de$held_out
+    narrowed <- learn(uncorrected, simulations, start = fit, earlier = list(held_out))
 
     # The runs that were kept have the prior times the chance of success as their prior.
     log_prior <- prior_density(prior, simulations$theta)
@@ -59,7 +68,13 @@ apt_rounds <- function(plan) {
       log_prior <- log_prior + log_success(success, simulations$theta, options)
     }
     simulations$prior <- cbind(pmin(log_prior - stats::median(log_prior), 1e4), from_prior)
-    learn(plan, simulations, start = fit, earlier = list(held_out))
+    held_out <- seq_along(from_prior) %in% narrowed$de$held_out
+    # With one seed, both are validated against the same atoms.
+    key <- draw_key()
+    fits <- lapply(list(narrowed, fit), function(start) {
+      with_seed(key, learn(plan, simulations, start = start, earlier = list(held_out)))
+    })
+    fits[[which.min(vapply(fits, function(own) own$de$best_val_loss, numeric(1)))]]
   }
   draw <- function(fit, n) draw_posterior(fit, own_observation(fit), n, options)
   focus <- function(fit) list(draw = function(n) draw(fit, n))
@@ -88,8 +103,8 @@ mcmc_rounds <- function(plan, name) {
   }
   list(
     name = name, focus = function(fit) list(draw = function(n) draw(fit, n)),
-    learn = function(fit, rounds, proposal) {
-      learn(plan, structure(pool_simulations(rounds), off_prior = TRUE))
+    learn = function(fit, rounds, proposal, is_last) {
+      learn(plan, structure(pool_simulations(rounds), off_prior = TRUE), has_replicas = is_last)
     }
   )
 }
