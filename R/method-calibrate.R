@@ -3,7 +3,6 @@
 
 n_trial_draws <- 96L
 blend_powers <- c(0, 0.25, 0.5, 0.75, 1)
-widening_powers <- c(-0.2, -0.1, 0, 0.1, 0.2, 0.35, 0.5)
 
 #' The powers by which a new fit's networks are to be reweighted
 #' @param fit A fit from `npe()`.
@@ -13,7 +12,7 @@ widening_powers <- c(-0.2, -0.1, 0, 0.1, 0.2, 0.35, 0.5)
 #' @noRd
 choose_recalibration <- function(fit, simulations, options) {
   parts <- parts_of(fit)
-  rows <- lapply(parts, function(part) some_rows(part$de$held_out, 1000 / length(parts), fit))
+  rows <- lapply(parts, function(part) some_rows(part$de$held_out, 4000 / length(parts), fit))
   # An ODE's density costs too much to weigh each draw by, and APT's rows are not from the prior.
   if (length(unlist(rows)) < 20 || !identical(fit$de$model$loss, "likelihood")) {
     return(NULL)
@@ -54,8 +53,8 @@ choose_blend <- function(over_trials) {
 
 #' How far each truth lies out in a network's regions, less what is to be expected
 #'
-#' A few parameters far in the tails would sway a log-score, so this goes by ranks. It counts the
-#' joint regions as much as all margins together, at levels from 70 to 100%.
+#' A few parameters far in the tails would sway a log-score, so this goes by ranks. It counts
+#' levels from 70 to 100%, and the joint regions, which err more, twice as much as the margins.
 #' @param trial List from `new_trial()`.
 #' @param log_chance Matrix like its terms.
 #' @noRd
@@ -63,7 +62,7 @@ excess_misses <- function(trial, log_chance = 0 * trial$terms$log_q) {
   chance <- draw_chances(trial, log_chance)
   joint <- weighted_ranks(list(is_below(-trial$terms$log_q - log_chance, trial$ties)), chance)
   margins <- abs(2 * weighted_ranks(trial$below, chance) - 1)
-  (pmax(joint - 0.7, 0) + rowMeans(pmax(margins - 0.7, 0))) / 0.6 - 0.15
+  (2 * pmax(joint - 0.7, 0) + rowMeans(pmax(margins - 0.7, 0))) / 0.9 - 0.15
 }
 
 #' The excess of misses that a single network has, and the mixture of all has not
@@ -86,27 +85,28 @@ mended_by_mixing <- function(parts, runs, options) {
 }
 
 #' The widening under which regions hold the held-out parameters as often as they should
+#'
+#' It is the mode of a posterior, so that chance in the held-out rows does not spoil a good network.
+#' The prior says that networks are far more often too sure than too unsure, and often neither.
 #' @param blend Number.
 #' @param mended Number from `mended_by_mixing()`.
 #' @inheritParams choose_blend
 #' @noRd
 choose_widening <- function(over_trials, blend, mended) {
-  excess <- over_trials(blend, 0, excess_misses) - mended
-  score <- mean(excess) / (stats::sd(excess) / sqrt(length(excess)))
-  # Networks are far more often too sure than too unsure, so narrowing takes more evidence.
-  if (!isTRUE(score > 0.5 || score < -2)) {
+  excess <- over_trials(blend, 0, excess_misses)
+  error <- stats::sd(excess) / sqrt(length(excess))
+  # A few rows look too good, having chosen the weights, and to fall short is the worse mistake.
+  aim <- mended - error * min(1, calibration_rows / length(excess))
+  if (!isTRUE(abs(mean(excess) - aim) > error / 2)) {
     return(0)
   }
-  last <- c(power = 0, excess = mean(excess))
-  powers <- widening_powers[sign(widening_powers) == sign(score)]
-  for (power in powers[order(abs(powers))]) {
-    found <- mean(over_trials(blend, power, excess_misses)) - mended
-    if (sign(found) != sign(score)) {
-      return(stats::approx(c(last[["excess"]], found), c(last[["power"]], power), 0)$y)
-    }
-    last <- c(power = power, excess = found)
-  }
-  power
+  tried <- if (mean(excess) > aim) c(0.1, 0.25, 0.5) else c(-0.1, -0.2)
+  found <- vapply(tried, function(power) mean(over_trials(blend, power, excess_misses)), 0)
+  curve <- stats::approx(c(0, tried), c(mean(excess), found) - aim, n = 101)
+  # Where there is no blend, any widening also makes draws dearer.
+  cost <- (curve$y / error)^2 + (curve$x / if (tried[1] > 0) 0.15 else 0.05)^2 +
+    (blend == 0 & curve$x != 0)
+  round(curve$x[which.min(cost)], 3)
 }
 
 #' How often each parameter's central 90% interval holds the truth, in rows that nothing has used
@@ -125,6 +125,8 @@ measure_coverage <- function(fit, simulations, options) {
     trial <- truths_and_draws(network, runs$theta, fit, ties)
     log_chance <- network$weigh(trial$theta, seq_along(rows))$log_chance
     chance <- draw_chances(trial, matrix(log_chance, ncol = length(rows)))
+    # The truth counts once, and not once for each network.
+    chance[1, ] <- chance[1, ] / (1 + length(fit[["replicas"]]))
     below <- below + colSums(chance) * weighted_ranks(trial$below, chance)
     total <- total + colSums(chance)
   }
@@ -137,7 +139,7 @@ measure_coverage <- function(fit, simulations, options) {
 #' @param fit A fit.
 #' @noRd
 some_rows <- function(rows, most, fit) {
-  c(thin_rows(cbind(as.integer(rows)), most * min(1, 40 / fit$dim_theta)))
+  c(thin_rows(cbind(as.integer(rows)), most * min(1, sqrt(10 / fit$dim_theta))))
 }
 
 #' Some simulations, with gaps if the fit is for data with gaps
@@ -176,25 +178,24 @@ new_trial <- function(network, truths, fit) {
   c(trial, list(terms = network$terms(trial$theta, seq_len(nrow(truths)))))
 }
 
-#' The chance that each of a trial's draws is kept, with a column for each data set
+#' The chance that each of a trial's rows would be kept, with a column for each data set
 #' @inheritParams excess_misses
 #' @noRd
-draw_chances <- function(trial, log_chance) {
-  (exp(log_chance) * trial$is_allowed)[-1, , drop = FALSE]
-}
+draw_chances <- function(trial, log_chance) exp(log_chance) * trial$is_allowed
 
 #' Whether each value lies below the first of its column. One that equals it counts in part.
 #' @param values Matrix.
 #' @inheritParams truths_and_draws
 #' @noRd
 is_below <- function(values, ties) {
-  first <- rep(values[1, ], each = nrow(values) - 1)
-  values <- values[-1, , drop = FALSE]
+  first <- rep(values[1, ], each = nrow(values))
   below <- (values < first) + (values == first) * rep(ties, each = nrow(values))
   replace(below, is.na(below), 0)
 }
 
 #' The share of the kept draws that lie below the truth
+#'
+#' The truth counts as one of them, which makes a right posterior's ranks exactly uniform.
 #' @param below List of matrices from `is_below()`.
 #' @param chance Matrix of the draws' chances, with a column for each data set.
 #' @return A matrix with a row for each data set, and a column for each of `below`.

@@ -1,4 +1,5 @@
 #' The self-consistency term, as the engine takes it, or `NULL` if no data set can be used
+#' @param view The view through which the estimator reads data.
 #' @inheritParams method_task
 #' @noRd
 consistency_term <- function(plan, simulations, form, view) {
@@ -22,8 +23,8 @@ consistency_term <- function(plan, simulations, form, view) {
     sets <- sets[is_used, , drop = FALSE]
   }
   term <- list(
-    sets = sets, context = fixed_context(form, apply_view(view, sets)), sequences = sequences_in(sets),
-    n_draws = consistency$n_draws, weight = consistency$weight
+    sets = sets, context = fixed_context(form, apply_view(view, sets)),
+    sequences = sequences_in(sets), n_draws = consistency$n_draws, weight = consistency$weight
   )
 
   if (is.function(log_lik)) {

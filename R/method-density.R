@@ -48,7 +48,7 @@ output_task <- function(plan, simulations, start, view, given) {
   )
   types <- stats::setNames(column_types(columns), complete_names(colnames(x)))
   list(
-    domain = encoded_domain(columns), given = given,
+    domain = encoded_domain(columns), given = given, may_be_narrow = TRUE,
     as_cases = function(runs) likelihood_cases(runs, columns, given),
     fields = function(de) {
       list(density_estimator = de$model$type, x_types = types, x_columns = columns)

@@ -186,3 +186,10 @@ fit_directives <- function() {
   generics <- c(generics, "coef", "confint", "vcov")
   sprintf("S3method(%s, %s, %s)", generics, rep(fit_classes, each = length(generics)), methods)
 }
+
+#' The fields of a fit on which its densities depend
+#' @inheritParams parts_of
+#' @noRd
+density_fields <- function(fit) {
+  c(unclass(fit)[c(replica_fields, "replicas", "recalibration", "x_columns")], fit$prior["blocks"])
+}

@@ -35,6 +35,7 @@ prepare_plan <- function(method, plan) UseMethod("prepare_plan")
 #' * `fields`: a function of the estimator, which gives the fit's further fields.
 #' * `views`: those to train on. `as_cases` gets simulations as one of them shows them.
 #' * `blends`: whether the fit has a use for an emulator after training.
+#' * `may_be_narrow`: whether a network with fewer units is worth trying.
 #' * `given`: the covariates on which the chance of success may depend.
 #' * `varies`: whether `as_cases` is random, and so should run for each epoch.
 #' * `term`: a list from `consistency_term()`.

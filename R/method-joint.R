@@ -24,6 +24,7 @@ method_task.nsbi_method_nje <- function(method, plan, simulations, form, start, 
   as_cases <- function(runs) without_context(cbind(runs$theta, task$as_cases(runs)$targets))
   list(
     domain = c(cover_parameters(plan$support, simulations$theta), task$domain), as_cases = as_cases,
+    may_be_narrow = TRUE,
     fields = function(de) {
       # Where runs failed, the estimator is meant to differ from the prior.
       is_useful <- !is_closed_form(plan$net) && simulations$n_dropped == 0

@@ -29,7 +29,7 @@ log_density_of.nsbi_mcmc_posterior <- function(post, x, options, n_sets = 1) {
   }
   pool <- pooled_posteriors(post)
   factors <- lapply(pool, function(own) lapply(by_set(x), posterior_factors, post = own))
-  offsets <- remembered("offsets", list(post, x, n_sets), pooling_offsets(pool, x, options, n_sets))
+  offsets <- pooling_offsets(pool, x, options, n_sets)
   function(theta) {
     each <- lapply(factors, function(own) {
       unlist(Map(log_product, own, nrow(x) / n_sets, by_set(theta), list(options)), FALSE, FALSE)
@@ -49,11 +49,17 @@ pooling_offsets <- function(pool, x, options, n_sets) {
   if (length(pool) == 1) {
     return(matrix(0, n_sets))
   }
-  log_evidence <- with_fixed_stream(do.call(cbind, lapply(pool, function(post) {
+  evidence <- function(post) {
     post$sampler <- "slice"
     post$batch_control[c("n_chains", "warmup", "thin")] <- list(2L, 0L, 1L)
     vapply(run_chains_for_sets(post, x, 1, options, n_sets), `[[`, 0, "log_evidence")
-  })))
+  }
+  inputs <- lapply(pool, function(post) {
+    list(density_fields(post$fit), post$prior$blocks, post$batch_control)
+  })
+  log_evidence <- remembered("log_evidence", list(inputs, x, n_sets), {
+    with_fixed_stream(do.call(cbind, lapply(pool, evidence)))
+  })
   rowMeans(log_evidence) - log_evidence - log(length(pool))
 }
 

@@ -21,10 +21,8 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
   if (!normalize) {
     return(offered_density(weighted_networks(fit, observation, options), 1)(theta))
   }
-  log_mass <- remembered("log_mass", list(fit, observation, n_normalization), {
+  log_density_of(post, observation, options)(theta) -
     log_offered_mass(fit, observation, n_normalization, options)
-  })
-  log_density_of(post, observation, options)(theta) - log_mass
 }
 
 #' @rdname log_prob

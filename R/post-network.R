@@ -66,7 +66,7 @@ draw_posterior <- function(fit, x, n, options, max_batches = 100L) {
     while (any(found < n)) {
       if (batches == max_batches) abort_rejection(counts[["allowed"]], counts[["drawn"]])
       allowed <- (counts[["allowed"]] + 1) / (counts[["drawn"]] + 1)
-      wanted <- (n - found + sqrt(n - found)) / rate
+      wanted <- (n - found + sqrt((n - found) * (1 - rate / length(networks)))) / rate
       wanted <- pmin(wanted / allowed, pmax(wanted, 20000 / length(block)), most)
       batch <- offer_draws(networks, ceiling(wanted), fit)
       place <- found[batch$set] + occurrence(batch$set)
@@ -122,13 +122,15 @@ log_offered_mass <- function(fit, x, n, options) {
   if (is.null(fit[["recalibration"]]) && !needs_rejection(fit$prior)) {
     return(0)
   }
-  networks <- weighted_networks(fit, x, options)
-  mass <- with_fixed_stream(sum(vapply(networks, function(network) {
-    theta <- network$draw(1, n)
-    mean(is_acceptable(fit, theta) * exp(network$weigh(theta, 1)$log_chance))
-  }, 0)))
-  if (mass == 0) abort_rejection(0, n)
-  log(mass / total_rate(networks))
+  remembered("log_mass", list(density_fields(fit), x, n), {
+    networks <- weighted_networks(fit, x, options)
+    mass <- with_fixed_stream(sum(vapply(networks, function(network) {
+      theta <- network$draw(1, n)
+      mean(is_acceptable(fit, theta) * exp(network$weigh(theta, 1)$log_chance))
+    }, 0)))
+    if (mass == 0) abort_rejection(0, n)
+    log(mass / total_rate(networks))
+  })
 }
 
 #' Stop because the estimator puts its mass where the prior has none

@@ -22,6 +22,8 @@ training_job <- function(domain, cases, net, training,
   net <- size_network(net, count_reals(domain))
   # With no continuous target there is nothing to add noise to.
   if (net$type %in% ode_types && count_reals(domain) == 0) net$loss <- "likelihood"
+  # A replica on half of the cases takes half the steps.
+  training$effort <- (training$effort %||% 1) * sqrt(mean(!is.na(held_out)))
   members <- plan_members(net, training, sum(!is.na(held_out)), domain, start, is.null(emulated))
   if (is.null(start)) ensure_members_size(members, training$n_restarts, domain, cases)
   c(training[c("n_restarts", "standardize")], list(

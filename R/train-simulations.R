@@ -1,8 +1,8 @@
 # From simulations to estimators, in the same way for every method. Each candidate is trained on the
 # first split, and the one with the lowest held-out loss is then trained on the others too.
 #
-# A candidate is a list of its `view` of the data, whether it `emulates`, its split as `held_out`,
-# and an estimator to `start` from or `NULL`.
+# A candidate is a list of its `view` of the data, whether it `emulates`, whether it
+# `is_narrow`, its split as `held_out`, and an estimator to `start` from or `NULL`.
 
 #' Fit an estimator to each split of some simulations
 #' @param task List from `method_task()`.
@@ -21,30 +21,52 @@ fit_simulations <- function(task, simulations, splits, plan, starts, online, pro
   on_splits <- function(candidate, which) {
     lapply(which, function(k) c(candidate, list(held_out = splits[[k]], start = starts[[k]])))
   }
-  candidates <- list_candidates(task$views %||% list(NULL), simulations, plan, starts[[1]])
+  candidates <- list_candidates(task, simulations, plan, starts[[1]])
   if (length(candidates) == 1) {
     return(train(on_splits(candidates[[1]], seq_along(splits)), candidates[[1]]$emulates))
   }
 
   first <- train(lapply(candidates, function(candidate) on_splits(candidate, 1)[[1]]), TRUE)
   losses <- vapply(first, function(part) part$de$best_val_loss, 0)
-  best <- which.min(losses)
+  best <- best_candidate(first, candidates, losses, task, simulations, plan$session$options)
   part <- first[[best]]
   part$de$choices <- data.frame(
     view = vapply(candidates, function(candidate) candidate$view$name %||% "all", ""),
-    emulated = vapply(candidates, `[[`, NA, "emulates"), val_loss = losses,
+    emulated = vapply(candidates, `[[`, NA, "emulates"),
+    narrow = vapply(candidates, `[[`, NA, "is_narrow"), val_loss = losses,
     chosen = seq_along(losses) == best
   )
   has_emulator <- candidates[[best]]$emulates || isTRUE(task$blends)
   c(list(part), train(on_splits(candidates[[best]], seq_along(splits)[-1]), has_emulator))
 }
 
-#' Each view of the data, with emulation and without, as far as the plan allows
-#' @param views List of views.
+#' The candidate with the lowest held-out loss, or a narrow one that is within noise of it
+#'
+#' Held-out rows cannot see differences that would add up over hundreds of trials. Where they see
+#' none, the network with fewer weights has less noise in it.
+#' @param parts List from `fit_candidates()`.
+#' @param candidates List of the candidates, which share a split.
+#' @param losses Numeric vector.
+#' @param options List from `engine_options()`.
+#' @inheritParams fit_simulations
+#' @noRd
+best_candidate <- function(parts, candidates, losses, task, simulations, options) {
+  best <- which.min(losses)
+  narrow <- Position(function(candidate) candidate$is_narrow, candidates, nomatch = best)
+  if (narrow == best) {
+    return(best)
+  }
+  held <- task$as_cases(take_rows(simulations[c("theta", "x")], parts[[best]]$de$held_out))
+  gains <- case_log_density(parts[[best]]$de, held, options) -
+    case_log_density(parts[[narrow]]$de, held, options)
+  if (mean(gains) > stats::sd(gains) / sqrt(length(gains))) best else narrow
+}
+
+#' Each view of the data, with emulation and without, as far as the plan and the task allow
 #' @param start An estimator to train further, or `NULL`.
 #' @inheritParams fit_simulations
 #' @noRd
-list_candidates <- function(views, simulations, plan, start) {
+list_candidates <- function(task, simulations, plan, start) {
   emulate <- plan$method$emulate
   x <- simulations$x
   if (isTRUE(emulate) && ncol(x) > max_parameters) {
@@ -53,11 +75,18 @@ list_candidates <- function(views, simulations, plan, start) {
   wanted <- emulate %||% c(if (is_open_ended(plan$training)) TRUE, FALSE)
   # A network that has learned from the real simulations is not tried on them alone again.
   if (is.null(emulate) && !is.null(start)) wanted <- wanted[1] && isTRUE(start$n_emulated > 0)
-  do.call(c, lapply(views, function(view) {
+  candidates <- do.call(c, lapply(task$views %||% list(NULL), function(view) {
     is_possible <- any(wanted) && !isTRUE(plan$training$is_online) &&
       can_emulate(view_simulations(view, simulations))
-    lapply(unique(wanted & is_possible), function(emulates) list(view = view, emulates = emulates))
+    lapply(unique(wanted & is_possible), function(emulates) {
+      list(view = view, emulates = emulates, is_narrow = FALSE)
+    })
   }))
+  tries_narrow <- all(
+    isTRUE(task$may_be_narrow), is.null(start), is.null(plan$net$hidden),
+    is_open_ended(plan$training), !plan$net$type %in% c("auto", ode_types)
+  )
+  c(candidates, if (tries_narrow) list(replace(candidates[[1]], "is_narrow", TRUE)))
 }
 
 #' Simulations as a view shows them
@@ -101,8 +130,10 @@ fit_candidates <- function(candidates, has_emulator, task, simulations, plan, on
       pairs <- emulate_simulations(emulator, theta, session$options)
       known_cases(task, replace(pairs, "x", list(name_columns(pairs$x, colnames(runs$x)))))
     }
+    net <- size_network(plan$net, count_reals(task$domain))
+    if (candidate$is_narrow) net$hidden <- as.integer(ceiling(0.4 * net$hidden))
     training_job(
-      task$domain, cases, plan$net, plan$training, candidate$held_out, candidate$start, emulated,
+      task$domain, cases, net, plan$training, candidate$held_out, candidate$start, emulated,
       fresh_cases(task, runs, candidate, online), task$term
     )
   }, candidates, runs, cases, emulators[source])

@@ -7,6 +7,8 @@ the <- new.env(parent = emptyenv())
 #' @param value Any object, which is evaluated only if the inputs are new.
 #' @noRd
 remembered <- function(name, inputs, value) {
-  if (!identical(the[[name]]$inputs, inputs)) the[[name]] <- list(inputs = inputs, value = value)
+  # The inputs themselves would keep a fit in memory after the user has removed it.
+  key <- rlang::hash(inputs)
+  if (!identical(the[[name]]$key, key)) the[[name]] <- list(key = key, value = value)
   the[[name]]$value
 }

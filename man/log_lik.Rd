@@ -18,7 +18,8 @@ log_lik(fit, theta, x, ...)
   max_batch = 1e+05,
   ...,
   x_obs = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 2),
+  member = NULL
 )
 
 log_ratio(fit, theta, x, ...)
@@ -31,7 +32,8 @@ log_ratio(fit, theta, x, ...)
   max_batch = 1e+05,
   ...,
   x_obs = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 2),
+  member = NULL
 )
 
 likelihood_fn(fit, x_obs, ...)
@@ -52,6 +54,9 @@ with one set a row.}
 
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
+
+\item{member}{Whole number: one of the likelihoods whose posteriors are \link[=nle]{pooled}. \code{NULL} and 1
+mean the one that learned from all the simulations, and 2 to 7 are its replicas.}
 }
 \value{
 \code{log_lik()} and \code{log_ratio()} give a sum for each row of \code{theta}, with its row names.

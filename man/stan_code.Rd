@@ -6,11 +6,11 @@
 \alias{stan_data}
 \title{Export a learned likelihood to Stan}
 \usage{
-stan_code(fit, name = "nsbi_log_lik", model = TRUE)
+stan_code(fit, name = "nsbi_log_lik", model = TRUE, member = NULL)
 
-write_stan_model(fit, file, name = "nsbi_log_lik", model = TRUE)
+write_stan_model(fit, file, name = "nsbi_log_lik", model = TRUE, member = NULL)
 
-stan_data(fit, x_obs = NULL)
+stan_data(fit, x_obs = NULL, member = NULL)
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=nle]{nle()}} or \code{\link[=nre]{nre()}}.}
@@ -19,6 +19,9 @@ stan_data(fit, x_obs = NULL)
 
 \item{model}{Flag. \code{TRUE} gives a whole program, with the fit's prior on \verb{vector[d] theta}.
 \code{FALSE} gives the \code{functions} block alone, and is needed for a custom or categorical prior.}
+
+\item{member}{Whole number: one of the likelihoods whose posteriors are \link[=nle]{pooled}. \code{NULL} and 1
+mean the one that learned from all the simulations, and 2 to 7 are its replicas.}
 
 \item{file}{String: the file to write.}
 
@@ -51,6 +54,9 @@ Any \link[=data-forms]{covariates} are the last columns of \code{x}.
 Declare \verb{int nsbi_nw; vector[nsbi_nw] nsbi_w;} as data, and pass \code{nsbi_w} as \code{w}. Keep \code{theta}
 within the prior that the fit was trained on. For an \code{\link[=nre]{nre()}} fit the functions give the
 log-ratio, which serves wherever the data are fixed.
+
+The code is of one likelihood. To carry its own error into your model as \code{\link[=posterior]{posterior()}} does, run
+the model with each \code{member}, and pool the draws.
 }
 \examples{
 fit <- nle(prior_normal(0), function(mu) rnorm(1, mu), density_estimator = "linear_gaussian")

@@ -3,10 +3,11 @@ fit <- quick_fit(simulator = add_noise, n = 3000)
 
 test_that("with no simulator, a check uses just the rows that the fit held out", {
   expect_message(
-    result <- sbc(fit, n_posterior_samples = 50, seed = test_seed()), "300 simulations",
+    result <- sbc(fit, n_posterior_samples = 50, seed = test_seed()), "450 simulations",
     class = "nsbi_held_out_simulations"
   )
-  expect_equal(result$theta, fit$simulations$theta[fit$de$held_out, ], ignore_attr = TRUE)
+  unseen <- c(fit$de$held_out, fit$de$unused)
+  expect_equal(result$theta, fit$simulations$theta[unseen, ], ignore_attr = TRUE)
   expect_identical(held_out(sbc(fit, n_sbc = 40, seed = test_seed()))$n_sbc, 40L)
 })
 

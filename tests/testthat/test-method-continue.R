@@ -62,7 +62,7 @@ test_that("online training sees each simulation once, and counts them", {
   }
   for (method in list(npe, nle, nre)) {
     fit <- train(method)
-    expect_gte(fit$n_simulations, 45 * 880)
+    expect_gte(fit$n_simulations, 45 * 830)
     expect_equal(fit$n_simulations + fit$n_dropped, length(unlist(seen)))
     expect_identical(anyDuplicated(unlist(seen)), 0L)
     expect_square_posterior(draws_at(fit, 2, 4000), 2)

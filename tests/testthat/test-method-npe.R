@@ -79,7 +79,7 @@ test_that("a fit has the documented fields, and its loss is in the parameters' u
 test_that("restarts keep the best network", {
   # The first restart is the network that trains alone, so it is also the best one time in four.
   gains <- vapply(test_seed(1:8), function(seed) {
-    lowest <- function(n) min(quick_fit(n_restarts = n, lr = 0.1, seed = seed)$de$history$val_loss)
+    lowest <- function(n) quick_fit(n_restarts = n, lr = 0.1, seed = seed)$de$best_val_loss
     lowest(1) - lowest(4)
   }, 0)
   expect_gte(min(gains), 0)

@@ -61,7 +61,9 @@ test_that("chains mix along a narrow ridge", {
 
 test_that("chains that have not mixed warn, with R-hat and ESS", {
   apart <- array(withr::with_seed(test_seed(), rnorm(400)) + rep(0:3, each = 100), c(100, 4, 1))
-  expect_warning(diagnose_chains(apart, "a", 0), "`a`.*R-hat.*ESS", class = "nsbi_unmixed_chains")
+  expect_warning(
+    diagnose_chains(list(apart), "a", 0), "`a`.*R-hat.*ESS", class = "nsbi_unmixed_chains"
+  )
 })
 
 test_that("NUTS follows the gradient of every kind of network", {

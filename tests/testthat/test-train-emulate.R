@@ -5,10 +5,11 @@ test_that("the emulator gives atoms their probability, and counts their lattice"
   })
   local_test_seed()
   runs <- simulate_for_sbi(simulator, prior_uniform(0, 1), 10000)
-  emulated <- emulate_simulations(
-    function(n) matrix(0.7, n), runs, seq_len(10000) <= 1000, list(type = "maf"),
-    training_spec(), session_spec(1, NULL, "cpu", FALSE)
-  )$x
+  session <- session_spec(1, NULL, "cpu", FALSE)
+  emulators <- fit_emulators(
+    list(runs), list(seq_len(10000) <= 1000), network_spec(), training_spec(), session
+  )
+  emulated <- emulate_simulations(emulators[[1]], matrix(0.7, 1e5), session$options)$x
   expect_near(mean(emulated[, 1] == 0.25), 0.7, 0.04)
   expect_moments(emulated[emulated[, 1] != 0.25, 1], 0, 1)
   expect_equal(30 * emulated[, 2], round(30 * emulated[, 2]))

@@ -69,6 +69,7 @@ test_that("an ensemble is the mixture of its members, for any number of threads"
   theta <- rbind(c(0, 1), c(2, -1))
   density <- function(members) {
     fit$de$members <- members
+    fit$recalibration <- NULL
     exp(log_prob(posterior(fit, 0:1), theta))
   }
   each <- sapply(fit$de$members, function(member) density(list(member)))

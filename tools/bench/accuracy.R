@@ -10,18 +10,12 @@ pattern <- if (length(arguments) > 1) arguments[2] else ""
 options(neuralsbi.threads = 1)
 results <- "tools/bench/accuracy.csv"
 
-single_round <- list(
-  npe = npe, auto = function(...) npe(..., density_estimator = "auto"), nle = nle, nre = nre
-)
-sequential <- list(
-  tsnpe = function(...) npe_sequential(..., density_estimator = "nsf"),
-  apt = function(...) npe_sequential(..., density_estimator = "nsf", method = "apt"),
-  snle = nle_sequential, snre = nre_sequential
-)
+single_round <- list(npe = npe, auto = function(...) npe(..., density_estimator = "auto"), nle = nle)
+sequential <- list(tsnpe = function(...) npe_sequential(..., density_estimator = "nsf"))
 
 #' Every combination of some methods with the tasks
 #' @param method Character vector.
-#' @param n Number of simulations.
+#' @param n Numbers of simulations.
 #' @param observation Integers, where 0 stands for all five from one fit.
 job_grid <- function(method, n, observation = 0) {
   expand.grid(
@@ -30,19 +24,18 @@ job_grid <- function(method, n, observation = 0) {
   )
 }
 jobs <- rbind(
-  job_grid(names(single_round), 1e4), job_grid("tsnpe", 1e4, 1:5),
-  job_grid(names(single_round), 1e3), job_grid("npe", 1e5),
-  do.call(rbind, lapply(1:5, function(k) job_grid(c("snle", "snre", "apt"), 1e4, k)))
+  job_grid(c("npe", "nle", "auto"), 1e4), job_grid("npe", c(1e3, 1e5)),
+  job_grid("tsnpe", c(1e3, 1e4), 1:5)
 )
 
-#' The least share of new data sets in which a parameter's central 90% interval holds its truth
+#' How often 90% regions hold the truth in new data sets: the margins' mean and least, and the joint
 #' @param fit A fit from `npe()`.
 #' @param task List from `sbibm_task()`.
-least_coverage <- function(fit, task) {
-  fresh <- simulate_for_sbi(task$simulator, task$prior, 2000, seed = 2)
-  draws <- suppressWarnings(sample_batch(fit, fresh$x, 199, seed = 1))
-  ranks <- apply(sweep(draws, c(1, 3), fresh$theta, "<"), c(1, 3), sum)
-  min(colMeans(ranks >= 10 & ranks < 190))
+coverage_of <- function(fit, task) {
+  ranks <- sbc(fit, task$simulator, n_sbc = 2000, n_posterior_samples = 99, seed = 2)
+  margins <- colMeans(ranks$ranks >= 5 & ranks$ranks < 95)
+  joint <- expected_coverage(ranks, 0.9, "joint")$joint
+  round(c(marginal = mean(margins), least = min(margins), joint = joint), 4)
 }
 
 #' Fit, score and record one job
@@ -59,13 +52,14 @@ run_job <- function(job) {
   }))
   observation <- if (k == 0) 1:5 else k
   scores <- vapply(observation, function(k) {
-    draws <- suppressWarnings(sample(posterior(fit, task$observations[k, ]), 10000, seed = k))
+    post <- suppressWarnings(posterior(fit, task$observations[k, ]))
+    draws <- suppressMessages(suppressWarnings(sample(post, 10000, seed = k)))
     c2st(task$reference(k), draws, seed = 1)$accuracy
   }, numeric(1))
   rows <- data.frame(
     job[c("method", "n", "task")], observation, c2st = round(scores, 4),
     seconds = round(sum(time[1:2]), 1),
-    coverage = if (job$method %in% c("npe", "auto")) least_coverage(fit, task) else NA,
+    t(if (job$method == "npe" && job$n < 1e5) coverage_of(fit, task) else rep(NA, 3)),
     row.names = NULL
   )
   # One write, so that the rows of two processes do not mix.
@@ -74,7 +68,9 @@ run_job <- function(job) {
   )
 }
 
-if (!file.exists(results)) writeLines("method,n,task,observation,c2st,seconds,coverage", results)
+if (!file.exists(results)) {
+  writeLines("method,n,task,observation,c2st,seconds,marginal,least,joint", results)
+}
 #' What identifies each row of a table of jobs or results
 #' @param table Data frame.
 job_key <- function(table) {
