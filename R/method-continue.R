@@ -4,6 +4,9 @@
 #' come from a file. Its networks and transforms stay as they are, and it is left unchanged unless
 #' an epoch validates about as well as it does now.
 #'
+#' Its replicas go on too, unless the training is `online` or has a `consistency` term, which leaves
+#' one network. A posterior is then recalibrated.
+#'
 #' A fit keeps its simulations, and which of them were held out, if they are at most five million
 #' numbers. Any new ones are added to those. A larger fit needs its simulations given again, or new
 #' ones.

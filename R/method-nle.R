@@ -2,15 +2,26 @@
 #'
 #' `nle()` learns the likelihood of one trial (Papamakarios et al., 2019). One fit then serves any
 #' number of independent trials: [posterior()] samples by MCMC, [log_lik()] evaluates it, and
-#' [stan_code()] carries it into a Stan model. The fit's errors add up over trials, so many trials
-#' need many simulations. Have the simulator return one trial: if it returns 20 or more values that
-#' look like repeated trials, a message of class `nsbi_exchangeable_outputs` says so.
+#' [stan_code()] carries it into a Stan model. Have the simulator return one trial: if it
+#' returns 20 or more values that look like repeated trials, a message of class
+#' `nsbi_exchangeable_outputs` says so.
 #'
 #' `nje()` learns the joint density of parameters and data instead, and conditions on the data by
 #' MCMC. It takes no discrete parameter, and its posterior ends where the simulated parameters do.
 #' Its own density of the parameters is learned from its draws and divided out of each trial, unless
 #' runs failed or the prior fits those draws as well. For many trials `nle()` is the more accurate.
 #'
+#' @section The likelihood's own error:
+#' A learned likelihood errs in the same way for every trial, so its errors add up. To allow for
+#' that, six replicas learn from halves of the simulations, and [posterior()] pools their posteriors
+#' with the fit's own. Many trials then give a wider answer, and not a wrong one. If that widens a
+#' posterior by over a fifth, [sample()] says how many simulations would cure it, in a message of
+#' class `nsbi_likelihood_error`.
+#'
+#' [log_lik()] and [stan_code()] give the likelihood that learned from all the simulations, or one
+#' `member`. A fit with `max_epochs` or `online`, or with no network, has no replicas.
+#'
+#' @inheritSection npe What the held-out simulations choose
 #' @section Types of output:
 #' No probability falls on values that an output cannot take. Each output is described from the
 #' simulations, and `print()` shows what was found.
@@ -23,7 +34,7 @@
 #' | `"proportion"` | 0 to 1 | values in that range that come close to 1 |
 #' | `"positive"` | 0 and above | values that are never negative, and not far above 0 |
 #' | `"real"` | any | the rest |
-#' | `"derived"` | not modelled | a function of other outputs or of covariates |
+#' | `"derived"` | not modelled | a function of other outputs or of covariates, or noise |
 #'
 #' * **Point masses.** A value that occurs far more often than its neighbours, at least three times,
 #'   gets a probability of its own, and the other values a density. That serves for zeros,
@@ -38,6 +49,8 @@
 #'   within rounding), a product of their powers, their largest or smallest, or any function of one.
 #'   Among up to 20 columns so is a variance or an sd, among up to 12 a smooth function of two, and
 #'   among up to 7 one of three. Name any other in `x_types`.
+#' * **Noise** is left out where the fit is clearly better without it. To keep an output in
+#'   [log_lik()], give it a type.
 #'
 #' An observation that breaks a limit, an order or a derived flag is refused. The type `"real"`
 #' turns all of this off for a column, apart from the search for derived ones.
@@ -54,8 +67,9 @@
 #' @param x_types Character vector of types, or `NULL` to infer them all. Give one for all outputs,
 #'   one for each, or some by name.
 #' @param correct_failures Flag: correct for simulations that failed?
-#' @return A list of class `nsbi_nle` or `nsbi_nje`, with the fields of an [npe()] fit. Its losses
-#'   are of the data, or of parameters and data. It also has:
+#' @return A list of class `nsbi_nle` or `nsbi_nje`, with the fields of an [npe()] fit but for
+#'   `recalibration`, `coverage` and `emulator`. Its losses are of
+#'   the data, or of parameters and data. It also has:
 #' * `x_types`, `x_columns`: the type of each output, and its whole description.
 #' * `success`: the estimator of the chance of success, or `NULL`.
 #' @references Papamakarios, G., Sterratt, D. and Murray, I. (2019). Sequential neural likelihood.

@@ -9,16 +9,41 @@
 #' linear-Gaussian posterior. The fit keeps a running average of the weights, from the last epoch
 #' whose validation loss is within noise of the best.
 #'
-#' @section Emulation:
-#' By default a second network first learns to imitate the simulator, and draws `1500 * sqrt(n)`
-#' more pairs from `n` simulations. The main network learns from all of them, and then from
-#' the real ones alone. Only real simulations that neither network trained on decide which weights
-#' are kept. This takes about twice as long, and usually gives a much closer posterior.
+#' @section What the held-out simulations choose:
+#' Unless you set `max_epochs`, a fit tries several candidates, and keeps the one that predicts the
+#' held-out simulations best. `fit$de$choices` lists those that were trained in full.
+#'
+#' * **Which outputs to read.** Outputs that show no sign of depending on the parameters may be left
+#'   out. For [npe()], a row of over 17 values may be read through its mean, sd, quantiles and
+#'   partial autocorrelations, or through its principal components. A row is read as it is if you
+#'   give `embedding_net`, `missing` or `consistency`, or turn off `standardize`.
+#' * **Whether to emulate**, for [npe()] and [nre()]. A second network learns to imitate the
+#'   simulator, and draws `1500 * sqrt(n)` more pairs from `n` simulations. The main network learns
+#'   from all of them, and then from the real ones alone.
+#' * **The width**, for [nle()] and [nje()] if you give no `hidden`. A network of two fifths the
+#'   usual width is kept if it does as well, within noise.
+#'
+#' A network whose loss stalls or spikes is trained once more, at a third of the rate.
+#'
+#' @section Calibration:
+#' The network's density `q` is then reweighted by
+#' `(prior * likelihood / q)^blend * (prior / q)^widening`. The likelihood is the emulator's, with the
+#' chance of success, and `blend` is what predicts the held-out parameters best. The `widening` makes
+#' regions hold them as often as they should. Draws are independent and distinct, and [sample()],
+#' [log_prob()] and the checks all use this one posterior. A draw costs up to 20 times the network's
+#' own. Flow and score matching are not reweighted, because their densities cost too much.
+#'
+#' If fewer than 400 simulations are held out, up to three replicas of a single network each hold out
+#' others. The powers are chosen on all those rows, and the posterior is the mixture of all.
+#'
+#' From 400 simulations on, one in twenty, up to 500, is used for none of this. `print()` shows how
+#' often the finished fit's 90% intervals hold the truth in those.
 #'
 #' @inheritSection simulate_for_sbi The simulator
 #' @section Limits:
-#' A fit takes up to 200 parameters, 20,000 outputs (4,000 for `"linear_gaussian"`), 50 million
-#' weights, and 256 values of a discrete parameter.
+#' A fit takes up to 200 parameters, 20,000 outputs (4,000 for `"linear_gaussian"`) and 50 million
+#' weights. A discrete parameter with over 256 values is modelled as ordered: see
+#' [prior_categorical()].
 #'
 #' @inheritParams simulate_for_sbi
 #' @param n_simulations Whole number of simulations to run.
@@ -36,7 +61,7 @@
 #'   matching. A draw or a density solves an ODE, and costs tens to hundreds of times a flow's.
 #'   Their losses are those of a regression, and do not compare with the others'.
 #' * `"auto"`: trains up to five flows and mixtures, and mixes those that predict the held-out
-#'   simulations best. It takes about ten times as long, and is the most accurate.
+#'   simulations best. It takes up to ten times as long, and is the most accurate.
 #' @param n_components Whole number of mixture components, for `"mdn"`.
 #' @param n_transforms Whole number of steps in a flow, or of blocks in a field.
 #' @param hidden Whole numbers: the widths of the hidden layers. `NULL` means two layers of 40
@@ -48,6 +73,7 @@
 #' @param max_epochs Whole number: the most passes over the data. The learning rate falls to zero
 #'   over them. `NULL` allows about `60 * sqrt(n)` batches for `n` simulations up to 10,000,
 #'   rising to `150 * sqrt(n)` from 62,500, and three times that for a field or with `missing`.
+#'   With a number, one network is trained, with no candidates, replicas or retries.
 #' @param batch_size Whole number: the most simulations in a batch.
 #' @param lr Positive number: the highest learning rate.
 #' @param validation_fraction Number between 0 and 1: the share of simulations held out.
@@ -63,10 +89,9 @@
 #' @param simulations List from [simulate_for_sbi()], in place of `theta` and `x`.
 #' @param threads Whole number of threads, capped at the number of cores. The result does not
 #'   depend on it.
-#' @param emulate Flag: use an emulator? `NULL` does where simulations are scarce: fewer than
-#'   100,000, and than `1000 * 2^(parameters + outputs)`. It does not for over 32 outputs, or if you
-#'   bound the work with `max_epochs`, which with `TRUE` bounds each stage. None is used if `theta`
-#'   does not follow the prior, for sets or series, or `online`.
+#' @param emulate Flag: use an emulator? `NULL` lets the held-out simulations decide, or uses none if
+#'   you set `max_epochs`, which with `TRUE` bounds each stage. None is used for over 200 columns,
+#'   for sets or series, `online`, or if `theta` does not follow the prior.
 #' @param n_ensemble Whole number of networks to train side by side from different starts. Densities
 #'   are mixed in equal shares, and log-ratios averaged.
 #' @param coupling String: whether the steps of `"coupling"` are `"spline"`s or `"affine"`.
@@ -90,6 +115,9 @@
 #'   Several networks are listed in `de$members`, each with its `share`, and then the history is the
 #'   first one's, and the loss their mixture's.
 #'   `de$candidates` is a data frame of what `"auto"` tried.
+#' * `recalibration`: the `blend` and the `widening`, or `NULL` if both are 0.
+#' * `coverage`: each parameter's `share` of `n` unseen simulations, or `NULL`.
+#' * `emulator`, `replicas`: the further estimators that the posterior needs, or `NULL`.
 #' * `x_lengths`, `covariates`, `missing`: the range of the lengths of sets or series, a sample of
 #'   the covariates, and a list with the `share` of gaps trained for. Each is `NULL` if it does not
 #'   apply.
@@ -108,7 +136,7 @@
 #'   y <- rnorm(20, mu, sigma)
 #'   c(mean = mean(y), sd = sd(y))
 #' }
-#' fit <- npe(prior, simulator, n_simulations = 2000, seed = 1)
+#' fit <- npe(prior, simulator, n_simulations = 4000, seed = 1)
 #' summary(posterior(fit, x_obs = c(mean = 1, sd = 0.8)))
 #' @export
 npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,

@@ -4,7 +4,8 @@
 #' log-likelihood, up to a term in the data alone, so [posterior()] can sample by MCMC for any
 #' number of independent trials. It needs no model of the data, which may be wide and of any type.
 #'
-#' @inheritSection npe Emulation
+#' @inheritSection npe What the held-out simulations choose
+#' @inheritSection nle The likelihood's own error
 #' @inheritSection nle Failed simulations
 #' @inheritSection simulate_for_sbi The simulator
 #' @inheritParams npe
@@ -25,7 +26,7 @@
 #' * `"balanced"`: the binary loss with a penalty that favours wider posteriors (Delaunoy et al.,
 #'   2022).
 #' @return A list of class `nsbi_nre`, with the fields of an [npe()] fit but for
-#'   `density_estimator`. Its losses are the classifier's. It also has:
+#'   `density_estimator`, `recalibration`, `coverage` and `emulator`. Its losses are the classifier's. It also has:
 #' * `classifier`, `num_atoms`, `loss`: as used.
 #' * `success`: the estimator of the chance of success, or `NULL`.
 #' @examples

@@ -18,9 +18,11 @@
 #' @inheritParams npe
 #' @return A matrix of class [`nsbi_samples`][summary.nsbi_samples], with exactly `n` rows and a
 #'   column for each parameter. From [npe()], its attribute `acceptance_rate` is the share of draws
-#'   not rejected. From MCMC, its `n_chains` chains take turns row by row, and its attribute
+#'   that the prior allowed.
+#'   From MCMC, its `n_chains` chains take turns row by row, and its attribute
 #'   `diagnostics` is a data frame of each parameter's `rhat` and `ess_bulk`. That carries the
-#'   number of evaluations as `n_evals`.
+#'   number of evaluations as `n_evals`. Where [replicas are pooled][nle] it also has the factor by
+#'   which that is `widening` each posterior, and each chain's rows come from all of them.
 #' @examples
 #' fit <- npe(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), max_epochs = 20)
 #' draws <- sample(posterior(fit, x_obs = 1), 1000)

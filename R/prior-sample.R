@@ -118,7 +118,8 @@ as_factor <- function(prior) {
 #'
 #' The density is in the parameters' own units, integrates to one, and is `-Inf` outside the prior's
 #' bounds. For a discrete parameter it is a probability. A posterior that is sampled by MCMC gives
-#' the log-prior plus the log-likelihood, which is not normalised.
+#' the log-prior plus the log-likelihood, which is not normalised. Where [replicas are pooled][nle]
+#' it gives their mixture, on about the same scale.
 #'
 #' The rstan package has a function of this name. Whichever masks the other serves the objects of
 #' both packages, if you leave the first argument unnamed.
@@ -128,9 +129,11 @@ as_factor <- function(prior) {
 #'   row.
 #' @param x,x_obs An [observation][data-input], under either name, to use in place of the
 #'   posterior's own.
-#' @param normalize Flag. It matters only where draws are rejected, as with a [prior_custom()] whose
-#'   density is zero in places. `TRUE` gives `-Inf` there, and scales the rest up to match.
-#' @param n_normalization Whole number of draws that estimate the share rejected.
+#' @param normalize Flag. It matters only where draws are rejected: by the [recalibration][npe], or
+#'   by a [prior_custom()] whose density is zero in places. `TRUE` gives `-Inf` there, and scales
+#'   the rest to integrate to one.
+#' @param n_normalization Whole number of draws that estimate the share rejected. They are the same
+#'   in every call, and the default leaves an error of about 0.003.
 #' @param ... Not used.
 #' @inheritParams npe
 #' @return A numeric vector with one value for each row of `theta`.

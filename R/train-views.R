@@ -31,20 +31,26 @@ race_views <- function(offer, prior, simulations, held_out, session) {
     function(de, job) case_log_density(de, take_rows(job$cases, which(held_out)), session$options),
     fit_estimators(jobs, session, "Comparing summaries"), jobs
   )
-  views[finalists(scores, vapply(views, function(view) is.null(c(view$summaries, view$loadings)), NA))]
+  views[finalists(scores, views)]
 }
 
 #' Which views go on from the race
 #'
 #' A brief race favours views that are easy to learn from, and those may have lost information. So
 #' a view must beat the row clearly, and the best one that keeps outputs whole goes on if it is near.
-#' @param scores Matrix of held-out log-densities, with a column for each view and the row's first.
-#' @param is_whole Logical vector: which views give outputs as they are.
+#' But where most outputs look like noise, it is for the row to show that they are not.
+#' @param scores Matrix of held-out log-densities, with a column for each view.
+#' @param views List of views, with the row as it is first.
 #' @noRd
-finalists <- function(scores, is_whole) {
+finalists <- function(scores, views) {
   gains <- scores - scores[, 1]
   gain <- colMeans(gains)
-  gain[gain < pmax(0.05, 2 * apply(gains, 2, stats::sd) / sqrt(nrow(gains)))] <- 0
-  whole <- which(is_whole)[which.max(gain[is_whole])]
-  unique(c(which.max(gain), if (gain[whole] > max(gain) - 0.5) whole))
+  error <- apply(gains, 2, stats::sd) / sqrt(nrow(gains))
+  is_whole <- vapply(views, function(view) is.null(view) || view$name == "screened", NA)
+  drops_most <- is_whole & vapply(views, function(view) {
+    isTRUE(2 * length(view$columns) < view$outputs)
+  }, NA)
+  merit <- ifelse(drops_most, gain + error, gain * (gain > pmax(0.05, 2 * error)))
+  whole <- which(is_whole)[which.max(merit[is_whole])]
+  unique(c(which.max(merit), if (merit[whole] > max(merit) - 0.5) whole))
 }

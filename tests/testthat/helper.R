@@ -50,3 +50,10 @@ expect_input_error <- function(code, regexp) {
 }
 
 never_called <- function(...) stop("The simulator ran before the arguments were checked.")
+
+# Puts `f` in the place of one of the package's functions, until the test ends.
+local_replaced <- function(name, f, env = parent.frame()) {
+  original <- get(name, asNamespace("neuralsbi"))
+  utils::assignInNamespace(name, f, "neuralsbi")
+  withr::defer(utils::assignInNamespace(name, original, "neuralsbi"), env)
+}

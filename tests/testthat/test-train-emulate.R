@@ -16,16 +16,13 @@ test_that("the emulator gives atoms their probability, and counts their lattice"
   expect_moments(30 * emulated[, 2], 21, sqrt(6.3))
 })
 
-test_that("emulation brings the posterior closer on new simulations", {
-  task <- task_slcp()
-  runs <- simulate_for_sbi(task$simulator, task$prior, 2000, seed = test_seed())
-  fresh <- simulate_for_sbi(task$simulator, task$prior, 2000, seed = test_seed(2))
-  score <- function(fit) mean(engine_log_density(fit$de, fresh$theta, fresh$x, engine_options(2)))
-  emulated <- npe(task$prior, simulations = runs, seed = test_seed())
-  direct <- npe(task$prior, simulations = runs, emulate = FALSE, seed = test_seed())
-  expect_gt(score(emulated), score(direct) + 0.5)
-  expect_gt(emulated$de$n_emulated, 2000)
-  expect_identical(c(direct$de$n_emulated, quick_fit()$de$n_emulated), c(0L, 0L))
+test_that("held-out rows turn down an emulator that misleads", {
+  local_replaced("emulate_simulations", function(emulator, theta, options) {
+    new_simulations(theta, -theta)
+  })
+  fit <- npe(prior_normal(0), noisy_square, 4000, hidden = 12, seed = test_seed())
+  expect_identical(c(fit$de$n_emulated, quick_fit()$de$n_emulated), c(0L, 0L))
+  expect_square_posterior(draws_at(fit, 2), 2)
 })
 
 test_that("parameters that do not follow the prior are not emulated", {

@@ -61,3 +61,21 @@ test_that("a time limit in the engine is an error, and not an interrupt", {
   draws <- simulations$x
   expect_match(outcome(c2st(draws, -draws, hidden = c(1024, 1024))), limit)
 })
+
+test_that("a run that stalls at too high a rate is tried again", {
+  runs <- simulate_for_sbi(noisy_square, prior_normal(0), 1000, seed = test_seed())
+  session <- session_spec(2, NULL, "cpu", FALSE)
+  cases <- list(targets = runs$theta, context = runs$x)
+  losses <- function(retries) {
+    local_test_seed()
+    training <- training_spec(lr = 0.5, patience = 10)
+    jobs <- replicate(6, simplify = FALSE, {
+      job <- training_job(list(new_margin()), cases, network_spec(hidden = 16), training)
+      replace(job, "retries", retries)
+    })
+    vapply(fit_estimators(jobs, session, ""), `[[`, 0, "best_val_loss")
+  }
+  gains <- losses(FALSE) - losses(TRUE)
+  expect_gte(min(gains), 0)
+  expect_gt(max(gains), 0.01)
+})
