@@ -110,7 +110,8 @@ add_success <- function(parts, plan, simulations, online, task) {
 parts_of <- function(fit) {
   replicas <- fit[["replicas"]]
   fit["replicas"] <- list(NULL)
-  c(list(fit), lapply(replicas, function(replica) replace(fit, names(replica), replica)))
+  shared <- replace(fit, replica_fields, NULL)
+  c(list(fit), lapply(replicas, function(replica) replace(shared, names(replica), replica)))
 }
 
 #' Assemble a fit, which docs/format.md describes

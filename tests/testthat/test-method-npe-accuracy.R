@@ -164,6 +164,8 @@ test_that("draws and densities respect a custom prior's zero density", {
   expect_near(mean(exp(log_prob(post, grid))), 1, 0.015)
   expect_identical(log_prob(post, c(0.6, 0.4)), -Inf)
   expect_gt(log_prob(post, c(0.6, 0.4), normalize = FALSE), -Inf)
+  # A reweighted posterior draws more than it needs, so one batch might do.
+  post$fit$recalibration <- NULL
   expect_error(sample(post, 5000, max_sampling_batches = 1), class = "nsbi_sampling_error")
 })
 

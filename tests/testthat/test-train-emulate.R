@@ -16,12 +16,15 @@ test_that("the emulator gives atoms their probability, and counts their lattice"
   expect_moments(30 * emulated[, 2], 21, sqrt(6.3))
 })
 
-test_that("held-out rows turn down an emulator that misleads", {
+test_that("an emulator that misleads has a rival that learns from the real simulations alone", {
   local_replaced("emulate_simulations", function(emulator, theta, options) {
     new_simulations(theta, -theta)
   })
   fit <- npe(prior_normal(0), noisy_square, 4000, hidden = 12, seed = test_seed())
-  expect_identical(c(fit$de$n_emulated, quick_fit()$de$n_emulated), c(0L, 0L))
+  choices <- fit$de$choices
+  expect_setequal(choices$emulated, c(TRUE, FALSE))
+  expect_identical(fit$de$best_val_loss, min(choices$val_loss))
+  expect_identical(fit$de$n_emulated > 0, choices$emulated[choices$chosen])
   expect_square_posterior(draws_at(fit, 2), 2)
 })
 
