@@ -1,5 +1,7 @@
 #include "sample/factor.h"
 
+#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "core/require.h"
@@ -25,7 +27,7 @@ class LearnedFactor : public Factor {
   }
 
   Vector log_density(const Matrix& theta) override {
-    return sum(likelihood_.features(theta), {0, rows()});
+    return learned_sums(theta, {{0, rows()}}).array() + offsets_.sum();
   }
 
   // The chain rule. The network's graph gives the gradient by its features, and those are cheap
@@ -33,21 +35,23 @@ class LearnedFactor : public Factor {
   Vector differentiate(const Stencil& stencil, Matrix& gradients) override {
     const Matrix features = likelihood_.features(stencil.theta);
     Matrix by_features;
-    const Vector sums =
+    const Vector values =
         likelihood_.sums_and_gradients(features.topRows(stencil.points), by_features);
     gradients.resize(stencil.points, stencil.directions());
     for (Index j = 0; j < gradients.cols(); ++j) {
       gradients.col(j) = stencil.slope(features, j).cwiseProduct(by_features).rowwise().sum();
     }
-    return sums.array() + offsets_.sum();
+    return values.array() + offsets_.sum();
   }
 
   Index rows() const override { return likelihood_.rows(); }
 
   void add_sums(const Matrix& theta, const std::vector<Rows>& ranges,
                 Eigen::Ref<Matrix> sums) override {
-    const Matrix features = likelihood_.features(theta);
-    for (Index k = 0; k < sums.cols(); ++k) sums.col(k) += sum(features, ranges[k]);
+    sums += learned_sums(theta, ranges);
+    for (Index k = 0; k < sums.cols(); ++k) {
+      sums.col(k).array() += offsets_.segment(ranges[k].first, ranges[k].size()).sum();
+    }
   }
 
   void add_terms(const Matrix& theta, Eigen::Ref<Matrix> terms) override {
@@ -56,13 +60,47 @@ class LearnedFactor : public Factor {
   }
 
  private:
-  Vector sum(const Matrix& features, Rows range) {
-    return likelihood_.sums(features, range).array() +
-           offsets_.segment(range.first, range.size()).sum();
+  // Without the offsets, in a column for each range.
+  virtual Matrix learned_sums(const Matrix& theta, const std::vector<Rows>& ranges) {
+    const Matrix features = likelihood_.features(theta);
+    Matrix sums(theta.rows(), static_cast<Index>(ranges.size()));
+    for (Index k = 0; k < sums.cols(); ++k) sums.col(k) = likelihood_.sums(features, ranges[k]);
+    return sums;
   }
 
   Likelihood likelihood_;
   Vector offsets_;
+};
+
+// Choices and counts take few values, so each distinct row is evaluated once, and counted.
+class TalliedFactor : public LearnedFactor {
+ public:
+  // `kind_of` numbers each row of the data by its row in `distinct`.
+  TalliedFactor(const Estimator& estimator, Role role, const MatrixView& x, Vector offsets,
+                const Vector& reference, Runtime runtime, const Matrix& distinct,
+                std::vector<int> kind_of)
+      : LearnedFactor(estimator, role, x, std::move(offsets), reference, runtime),
+        distinct_(estimator, role, distinct, reference, runtime),
+        kind_of_(std::move(kind_of)) {}
+
+ private:
+  Matrix learned_sums(const Matrix& theta, const std::vector<Rows>& ranges) override {
+    Matrix terms = Matrix::Zero(theta.rows(), distinct_.rows());
+    distinct_.add_terms(distinct_.features(theta), terms);
+    Matrix sums = Matrix::Zero(theta.rows(), static_cast<Index>(ranges.size()));
+    for (Index k = 0; k < sums.cols(); ++k) {
+      Vector counts = Vector::Zero(terms.cols());
+      for (Index row = ranges[k].first; row < ranges[k].last; ++row) ++counts[kind_of_[row]];
+      // A term may be -Inf, so no product with a count of zero is taken.
+      for (Index j = 0; j < counts.size(); ++j) {
+        if (counts[j] > 0) sums.col(k) += counts[j] * terms.col(j);
+      }
+    }
+    return sums;
+  }
+
+  Likelihood distinct_;
+  std::vector<int> kind_of_;
 };
 
 class RepeatedFactor : public Factor {
@@ -132,8 +170,26 @@ std::unique_ptr<Factor> function_factor(std::function<Vector(const Matrix&)> log
 
 std::unique_ptr<Factor> learned_factor(const Estimator& estimator, Role role, const MatrixView& x,
                                        Vector offsets, const Vector& reference, Runtime runtime) {
-  return std::make_unique<LearnedFactor>(estimator, role, x, std::move(offsets), reference,
-                                         runtime);
+  // Beyond this, a tally would save little, or hold many terms for each parameter vector.
+  const auto most_kinds = static_cast<std::size_t>(std::min<Index>(x.rows() / 3, 1000));
+  std::map<std::vector<double>, int> kinds;
+  std::vector<int> kind_of;
+  std::vector<int> examples;
+  for (int i = 0; i < x.rows() && kinds.size() <= most_kinds; ++i) {
+    std::vector<double> key(x.cols());
+    // NaN marks an absent value, and would not sort.
+    Vector::Map(key.data(), x.cols()) = x.row(i).array().isNaN().select(kInfinity, x.row(i));
+    const auto [entry, is_new] = kinds.emplace(std::move(key), static_cast<int>(kinds.size()));
+    if (is_new) examples.push_back(i);
+    kind_of.push_back(entry->second);
+  }
+  if (kinds.size() > most_kinds) {
+    return std::make_unique<LearnedFactor>(estimator, role, x, std::move(offsets), reference,
+                                           runtime);
+  }
+  const Matrix distinct = take_rows(x, examples.data(), static_cast<Index>(examples.size()));
+  return std::make_unique<TalliedFactor>(estimator, role, x, std::move(offsets), reference, runtime,
+                                         distinct, std::move(kind_of));
 }
 
 std::unique_ptr<Factor> for_each_row(std::unique_ptr<Factor> factor, double power, Index rows) {

@@ -16,8 +16,10 @@ results <- do.call(rbind, lapply(seeds, function(seed) {
   sd_error <- apply(draws, 2, sd) / exact_sd - 1
   data.frame(
     seed = seed, mean = t(round(mean_error, 2)), sd = t(round(sd_error, 2)),
-    seconds = seconds[["elapsed"]], close = all(abs(mean_error) <= 0.3 & abs(sd_error) <= 0.25)
+    seconds = seconds[["elapsed"]], close = all(abs(mean_error) <= 0.3 & abs(sd_error) <= 0.25),
+    passes = diagnose(fit, example$simulator, x_obs = example$in_bed, seed = seed)$passed
   )
 }))
 print(results, row.names = FALSE)
 cat(sum(results$close), "of", length(seeds), "have means within 0.3 sd and sds within 25%\n")
+cat(sum(results$passes), "pass diagnose()\n")

@@ -62,6 +62,7 @@ trials_case <- function(model, n, fitter, trials) {
 #' Normal values of unknown precision
 #' @param size Number of values.
 precision_model <- function(size) {
+  force(size)
   grid <- seq(0.001, 10, 0.002)
   list(
     prior = prior_gamma(2, 2), simulator = function(tau) rnorm(size, 0, 1 / sqrt(tau)), grid = grid,
@@ -118,8 +119,8 @@ for (name in grep(if (is.na(arguments[1])) "" else arguments[1], names(cases), v
   coverage <- vapply(results, function(result) mean(result["coverage", ]), 0)
   all <- do.call(cbind, results)
   cat(sprintf(
-    "%-22s coverage %.1f%% (least of a fit %.1f%%), sd ratio %.2f, error %.2f (most %.2f), %.0f s\n",
+    "%-20s coverage %.1f%% (least %.1f%%), sd ratio %.2f, error %.2f (99%% under %.2f), %.0f s\n",
     name, 100 * mean(coverage), 100 * min(coverage), median(all["sd_ratio", ]),
-    median(all["error", ]), max(all["error", ]), seconds
+    median(all["error", ]), quantile(all["error", ], 0.99), seconds
   ))
 }

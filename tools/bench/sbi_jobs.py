@@ -132,8 +132,9 @@ def converge() -> Figures:
 def mcmc() -> Figures:
     """Train NLE with the defaults, then time slice sampling on one row and on 100."""
     inference = trainer("nle")
+    start = time.perf_counter()
     network = inference.train()
-    figures: Figures = {"weights": count_weights(network)}
+    figures: Figures = {"training": time.perf_counter() - start, "weights": count_weights(network)}
     jobs = {"one": (read("observations")[:1], 10_000), "many": (read("trials"), 1_000)}
     for name, (x, n) in jobs.items():
         posterior = inference.build_posterior(mcmc_method="slice_np_vectorized")

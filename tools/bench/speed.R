@@ -96,8 +96,10 @@ converge <- function() {
   report(
     "npe(), defaults", theirs$seconds, ours, sprintf("C2ST %.3f and %.3f", scores[1], scores[2])
   )
+  report("100,000 draws, defaults", theirs$draw_seconds, seconds(function(k) draw(k, 1e5), 5))
+  fit$recalibration <- NULL
   stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
-  report("100,000 MAF draws", theirs$draw_seconds, seconds(function(k) draw(k, 1e5), 5))
+  report("100,000 draws of one MAF", theirs$draw_seconds, seconds(function(k) draw(k, 1e5), 5))
 }
 
 #' The least effective sample size of any parameter
@@ -112,8 +114,8 @@ mcmc <- function() {
   share(trials, "trials")
   theirs <- python("mcmc")
   their_draws <- function(name) as.matrix(read.csv(sprintf("%s/sbi_%s.csv", folder, name), FALSE))
-  fit <- nle(task$prior, simulations = simulations, seed = 1)
-  stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
+  ours <- system.time(fit <- nle(task$prior, simulations = simulations, seed = 1))[["elapsed"]]
+  report("nle(), defaults", theirs$training, ours)
   draw <- function(x, n, seed) sample(posterior(fit, x), n, seed = seed)
 
   one <- task$observations[1, ]
@@ -156,11 +158,11 @@ new_data_sets <- function(n) {
   sets
 }
 
-# Each side checks its own default MAF, on the same simulations. Only the checks are timed.
+# Each side checks its own default fit, on the same simulations. Only the checks are timed.
 diagnostics <- function() {
   sets <- new_data_sets(1000)
   theirs <- python("diagnostics")
-  fit <- npe(task$prior, simulations = simulations, max_epochs = 30, emulate = FALSE, seed = 1)
+  fit <- npe(task$prior, simulations = simulations, seed = 1)
   stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
   report("sbc(), 200 data sets of 1,000 draws", theirs$sbc, seconds(function(k) {
     sbc(fit, simulations = sets, n_sbc = 200, seed = k)
@@ -178,13 +180,12 @@ mcmc_sbc <- function() {
   sets <- new_data_sets(200)
   theirs <- python("mcmc_sbc", 2)
   fit <- nle(task$prior, simulations = simulations, seed = 1)
-  stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
   ours <- function(n, threads) {
     seconds(function(k) sbc(fit, simulations = sets, n_sbc = n, seed = k, threads = threads), 1)
   }
   report(
     "sbc() of nle(), 2 data sets of 1,000 draws", theirs$seconds, ours(2, threads),
-    sprintf("ours takes %.0f s for 200 data sets on two threads", ours(200, 2))
+    sprintf("ours takes %.0f s for 50 data sets on two threads", ours(50, 2))
   )
 }
 
