@@ -9,6 +9,7 @@ articles:
     navbar: ~
     contents:
       - neuralsbi
+      - from-abc
       - methods
       - diagnostics
       - trials-and-stan
@@ -28,6 +29,8 @@ reference:
       - prior_mvnormal
       - prior_independent
       - prior_truncated
+      - prior_periodic
+      - prior_from_draws
       - prior_custom
       - sample_prior
 
@@ -61,11 +64,25 @@ reference:
       - posterior.nsbi_nle
       - sample
       - sample_batch
+      - predict.nsbi_fit
       - summary.nsbi_samples
       - coef.nsbi_samples
       - log_prob
       - map_estimate
       - posterior_predictive
+
+  - title: Comparing models
+    contents:
+      - compare_models
+      - model_probabilities
+      - diagnose.nsbi_comparison
+      - log_evidence
+      - log_lik.nsbi_posterior
+
+  - title: What a fit has learned
+    contents:
+      - output_importance
+      - summary_statistics
 
   - title: Likelihoods and Stan
     contents:

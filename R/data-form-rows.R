@@ -23,6 +23,15 @@ map_tables.nsbi_rows <- function(x, f) f(x, seq_len(nrow(x)))
 #' @export
 constant_columns.nsbi_rows <- function(x, names) x[, names, drop = FALSE]
 
+#' @export
+swap_column.nsbi_rows <- function(x, j, others) {
+  x[, j] <- x[others, j]
+  x
+}
+
+#' @export
+column_means.nsbi_rows <- function(x, j) x[, j]
+
 # A gap is filled with its mean given the rest of the row, as if the warped data were normal. The
 # network is told of the gap too, but then starts from nearly the right answer.
 #' @export

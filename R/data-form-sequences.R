@@ -38,6 +38,19 @@ constant_columns.nsbi_sequences <- function(x, names) {
 }
 
 #' @export
+swap_column.nsbi_sequences <- function(x, j, others) {
+  map_tables(x, function(table, set) {
+    table[, j] <- rep_len(x[[others[set[1]]]][, j], nrow(table))
+    table
+  })
+}
+
+#' @export
+column_means.nsbi_sequences <- function(x, j) {
+  vapply(x, function(table) mean(table[, j], na.rm = TRUE), 0)
+}
+
+#' @export
 complete_form.nsbi_sequences <- function(form, x, missing) {
   form[c("x_lags", "missing")] <- list(
     if (form$is_ordered) 8L else 0L, if (!is.null(missing)) list(share = missing)

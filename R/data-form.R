@@ -50,6 +50,18 @@ map_tables <- function(x, f) UseMethod("map_tables", form_of(x))
 #' @noRd
 constant_columns <- function(x, names) UseMethod("constant_columns", form_of(x))
 
+#' Data in which one column of each data set comes from another
+#' @param j Integer: the column.
+#' @param others Integer vector: the other data set for each.
+#' @inheritParams form_of
+#' @noRd
+swap_column <- function(x, j, others) UseMethod("swap_column", form_of(x))
+
+#' The mean of one column in each data set
+#' @inheritParams swap_column
+#' @noRd
+column_means <- function(x, j) UseMethod("column_means", form_of(x))
+
 #' Give a new form what is particular to its kind
 #' @param form A form.
 #' @param missing Number or `NULL`: the largest share of values to hide in training.

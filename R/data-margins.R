@@ -14,6 +14,19 @@ new_margin <- function(lower = -Inf, upper = Inf, simplex = 0L, levels = numeric
   )
 }
 
+# A softmax learns this many values well enough one by one, whatever their order means.
+max_unordered_levels <- 16
+
+#' The margin that takes these values only
+#' @param levels Sorted numeric vector.
+#' @noRd
+listed_margin <- function(levels) {
+  new_margin(
+    min(levels), max(levels), levels = as.double(levels),
+    ordered = length(levels) > max_unordered_levels
+  )
+}
+
 #' The number of levels of each margin, which is 0 unless it is a choice or is ordered
 #' @param domain List of margins.
 #' @noRd

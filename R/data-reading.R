@@ -46,7 +46,7 @@ read_columns <- function(form, value, arg) {
   name_columns(x, form$x_names)
 }
 
-#' Read several data sets, with their names as row names
+#' Read several data sets, with the `sizes` and any `labels` of each as attributes
 #' @param value A table with one a row, or a list of observations.
 #' @inheritParams read_data
 #' @noRd
@@ -55,9 +55,9 @@ read_data_sets <- function(form, value, arg) {
   is_list <- rlang::is_bare_list(value) && length(value) > 0 &&
     !(all(lengths(value) == 1) && (form$dim_x > 1 || any(names(value) %in% form$x_names)))
   sets <- if (is_list) read_list_of_sets(form, value, arg) else read_table_of_sets(form, value, arg)
+  sizes <- attr(sets, "sizes") %||% rep(1L, nrow(sets))
   labels <- if (is_list) names(value) else row_labels(value)
-  if (length(labels) == nrow(sets)) rownames(sets) <- labels
-  sets
+  structure(sets, sizes = sizes, labels = if (length(labels) == length(sizes)) labels)
 }
 
 #' The same for a list of observations, without the names
@@ -65,7 +65,8 @@ read_data_sets <- function(form, value, arg) {
 #' @noRd
 read_list_of_sets <- function(form, value, arg) {
   args <- sprintf("%s[[%d]]", arg, seq_along(value))
-  do.call(rbind, unname(noting_names_once(Map(read_data, list(form), value, args))))
+  sets <- unname(noting_names_once(Map(read_data, list(form), value, args)))
+  structure(do.call(rbind, sets), sizes = vapply(sets, nrow, 0L))
 }
 
 #' One data set as users give it: a vector if it is one row, and otherwise a matrix

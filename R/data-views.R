@@ -5,6 +5,7 @@
 # * `outputs`: the number of columns that are outputs. The covariates after them always stay.
 # * `summaries`: which of the row's ready-made summaries it gives: see `engine_describe_rows()`.
 # * `loadings`, `center`: the weights and the origin of the principal components that it gives.
+# * `warps`: any that the outputs pass through before those weights.
 # * `columns`: the outputs that it gives as they are.
 
 n_row_summaries <- 17L
@@ -22,7 +23,8 @@ apply_view <- function(view, x) {
   cbind(
     if (!is.null(view$summaries)) engine_describe_rows(outputs())[, view$summaries, drop = FALSE],
     if (!is.null(view$loadings)) {
-      outputs() %*% view$loadings - rep(view$center %*% view$loadings, each = nrow(x))
+      warped <- if (is.null(view$warps)) outputs() else engine_warp(view$warps, outputs())
+      warped %*% view$loadings - rep(view$center %*% view$loadings, each = nrow(x))
     },
     x[, c(view$columns, which(!is_output)), drop = FALSE]
   )
@@ -60,6 +62,41 @@ summary_views <- function(theta, x, outputs) {
   ))
   if (length(parts) == 2) parts$`summaries and components` <- do.call(c, unname(parts))
   unname(Map(function(name, part) c(list(name = name, outputs = outputs), part), names(parts), parts))
+}
+
+#' The view of all a long row's summaries
+#'
+#' Models often differ only in how two summaries go together, as a variance does with a mean, so none
+#' is left out for saying nothing by itself.
+#' @inheritParams screened_views
+#' @noRd
+whole_summary_views <- function(theta, x, outputs) {
+  if (outputs > n_row_summaries) {
+    list(list(name = "summaries", outputs = outputs, summaries = seq_len(n_row_summaries)))
+  }
+}
+
+#' The view of a row on all the principal axes of its warped outputs
+#'
+#' Summaries are often nearly collinear, and models differ in the small contrasts between them. A
+#' network is slow to find those, but here each gets a column of its own.
+#' @inheritParams screened_views
+#' @noRd
+rotated_views <- function(theta, x, outputs) {
+  if (outputs < 4 || outputs > min(max_parameters, nrow(x) / 10)) {
+    return(list())
+  }
+  x <- x[, seq_len(outputs), drop = FALSE]
+  warps <- engine_choose_warps(x)
+  axes <- eigen(crossprod(engine_warp(warps, x)) / nrow(x), symmetric = TRUE)
+  # An axis with no spread would show only rounding.
+  loadings <- axes$vectors[, axes$values > 1e-8 * axes$values[1], drop = FALSE]
+  if (ncol(loadings) > 0) {
+    list(list(
+      name = "components", outputs = outputs, warps = warps, center = numeric(outputs),
+      loadings = loadings
+    ))
+  }
 }
 
 #' The leading principal axes of some columns, each in units of what the parameters leave unexplained

@@ -52,6 +52,7 @@
 #'   often the regions hold the truth.
 #' * `sbc`, `tarp`, `lc2st`, `misspecification`, `predictive`: the results behind the checks, or
 #'   `NULL` for those not run. The last is like that of [misspecification_test()].
+#' @seealso [diagnose.nsbi_comparison()] for a fit from [compare_models()].
 #' @examples
 #' simulator <- function(a, b) c(y = rnorm(1, a, 0.5))
 #' prior <- prior_normal(c(a = 0, b = 0))
@@ -68,6 +69,15 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
                      n_posterior_samples = 200L, sim_args = list(), seed = NULL, ..., n_obs = NULL,
                      alpha = 0.05, simulations = NULL,
                      threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
+  if (missing(fit)) ensure_fit(fit)
+  UseMethod("diagnose")
+}
+
+#' @export
+diagnose.default <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
+                             n_posterior_samples = 200L, sim_args = list(), seed = NULL, ...,
+                             n_obs = NULL, alpha = 0.05, simulations = NULL,
+                             threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
   post <- checked_posterior(fit, ...)
   observation <- if (!is.null(x_obs %||% post$x_obs)) checked_observation(post, x_obs)
   fit <- post$fit

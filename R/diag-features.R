@@ -133,8 +133,7 @@ series_shape <- function(table, pairs) {
 #' @inheritParams order_features
 #' @noRd
 learned_features <- function(x, n_obs, fit, options) {
-  summaries <- engine_summarise(fit$de, sequences_in(x), options) %||%
-    embed_rows(fit$spec$method, fit, x, options)
+  summaries <- embedded(fit, x, options)
   if (length(summaries) == 0) {
     return(NULL)
   }

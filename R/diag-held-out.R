@@ -8,9 +8,15 @@ held_out_data_sets <- function(fit, prior, n_obs, least) {
   if (length(rows) > 0 && never_repeats(fit$prior)) {
     rows <- rows[!duplicated(row_ids(kept$theta[rows, , drop = FALSE]))]
   }
+  drawn <- as_trained(fit)$prior
+  is_other <- !identical(prior, drawn)
+  if (length(rows) > 0 && is_other && has_density(prior) && has_density(drawn)) {
+    rows <- rows[follow_prior(kept$theta[rows, , drop = FALSE], drawn, prior)]
+    is_other <- length(rows) < least
+  }
   obstacle <- if (is_sequential(fit)) {
     "a sequential fit's simulations are not from the prior"
-  } else if (!identical(prior, fit$prior)) {
+  } else if (is_other) {
     "the fit's simulations are from another prior"
   } else if (repeats_failures(fit) && fit$n_dropped > 0) {
     "the fit's failed simulations were not repeated"
@@ -23,7 +29,7 @@ held_out_data_sets <- function(fit, prior, n_obs, least) {
     abort(paste0("{.arg simulator} is missing, and ", obstacle, ". Give the simulator."))
   }
   # A likelihood may be learned from any parameters, but is calibrated only over its prior.
-  if (fit$form$has_trials) ensure_from_prior(prior, kept)
+  if (fit$form$has_trials) ensure_from_prior(drawn, kept)
   inform(
     "Using the {big(length(rows))} simulations that the fit held out. Most of them also guided its
      training, so new ones from {.arg simulator} are a stricter test.",
@@ -33,6 +39,16 @@ held_out_data_sets <- function(fit, prior, n_obs, least) {
     theta = name_columns(kept$theta[rows, , drop = FALSE], fit$param_names),
     x = kept$x[rows, , drop = FALSE], n_obs = 1L, n_dropped = 0L, is_held_out = TRUE
   )
+}
+
+#' Which of some draws from one prior to keep, by rejection, so that they follow another
+#' @param theta Matrix.
+#' @param drawn,wanted Priors.
+#' @noRd
+follow_prior <- function(theta, drawn, wanted) {
+  log_weights <- prior_density(wanted, theta) - prior_density(drawn, theta)
+  luck <- with_fixed_stream(stats::runif(nrow(theta)))
+  which(log(luck) < log_weights - max(log_weights))
 }
 
 #' A posterior without any replica that was trained on some data sets

@@ -14,7 +14,7 @@ checked_posterior <- function(fit, ..., prior = NULL) {
   if ("x_obs" %in% ...names()) {
     abort("This check simulates its own data, so it takes no {.arg x_obs}. See {.fn lc2st}.")
   }
-  # npe() keeps the prior that it was trained on, but a posterior sampled by MCMC takes the new one.
+  # npe() is checked as it is over another prior, but a posterior sampled by MCMC takes the new one.
   settings <- c(list(...), if (is_new && own$form$has_trials) list(prior = prior))
   if (!inherits(fit, "nsbi_posterior")) {
     return(rlang::inject(posterior(own, NULL, !!!settings)))

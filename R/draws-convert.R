@@ -3,7 +3,8 @@
 #' @rdname summary.nsbi_samples
 #' @export
 as.data.frame.nsbi_samples <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
-  as.data.frame(labelled_draws(x), row.names = row.names, optional = optional, ...)
+  table <- show_labels(labelled_draws(x), attr(x, "kinds"))
+  as.data.frame(table, row.names = row.names, optional = optional, ...)
 }
 
 #' @rdname summary.nsbi_samples

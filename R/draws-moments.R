@@ -20,7 +20,7 @@
 #' @importFrom stats coef confint vcov
 #' @export
 coef.nsbi_samples <- function(object, ...) {
-  colMeans(labelled_draws(object))
+  colMeans(readable_draws(object))
 }
 
 #' @rdname coef.nsbi_samples
@@ -28,7 +28,7 @@ coef.nsbi_samples <- function(object, ...) {
 confint.nsbi_samples <- function(object, parm = NULL, level = 0.95, ...) {
   ensure_dots_empty(...)
   probs <- (1 + c(-1, 1) * ensure_between(level, 0, 1)) / 2
-  draws <- labelled_draws(object)
+  draws <- readable_draws(object)
   draws <- draws[, pick_columns(parm, draws, "parm"), drop = FALSE]
   ends <- t(apply(draws, 2, stats::quantile, probs, names = FALSE))
   colnames(ends) <- paste(signif(100 * probs, 10), "%")
@@ -38,7 +38,7 @@ confint.nsbi_samples <- function(object, parm = NULL, level = 0.95, ...) {
 #' @rdname coef.nsbi_samples
 #' @export
 vcov.nsbi_samples <- function(object, ...) {
-  stats::cov(labelled_draws(object))
+  stats::cov(readable_draws(object))
 }
 
 #' Stop because a fit or a posterior was asked for what only draws have

@@ -21,8 +21,8 @@
 #' same draws. They round differently, so their fits drift apart, and LibTorch's rounding may
 #' depend on `threads`.
 #'
-#' **The CUDA and MPS paths have not been run.** On a machine with a card, `tools/test-torch cuda`
-#' in the package's repository checks every op and network against the native executor.
+#' `tools/test-torch cuda` in the package's repository checks every op and network against the native
+#' executor, and passes on an NVIDIA H200. **The MPS path has not been run.**
 #'
 #' @section Getting LibTorch:
 #' The executor is built when neuralsbi is installed, on Linux or macOS. So get LibTorch first, and
@@ -34,7 +34,7 @@
 #' 3. The system, as after `apt install libtorch-dev libopenblas0`. Without OpenBLAS, Debian's
 #'    LibTorch is several times as slow.
 #'
-#' Versions 1.13 and 2.5 have been run. For CUDA graphs, which save the cost of launching each
+#' Versions 1.13, 2.5 and 2.11 have been run. For CUDA graphs, which save the cost of launching each
 #' kernel, `CUDA_HOME` must hold CUDA's headers. [engine_info()] tells what was found, or why not.
 #'
 #' @section Limits:

@@ -78,7 +78,7 @@ mended_by_mixing <- function(parts, runs, options) {
     return(0)
   }
   misses <- Map(function(part, other, runs) {
-    truths <- engine_draw(other$de, as_context(runs$x, other, options), 1L, options)
+    truths <- condition_network(other, runs$x, options, FALSE)$draw(seq_len(nrow(runs$x)), 1L)
     excess_misses(new_trial(condition_network(part, runs$x, options, FALSE), truths, part))
   }, parts, c(parts[-1], parts[1]), runs)
   max(mean(unlist(misses), na.rm = TRUE), 0) * (1 - 1 / length(parts))

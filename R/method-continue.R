@@ -12,7 +12,8 @@
 #' ones.
 #'
 #' @param fit A fit from [npe()], [nle()], [nje()] or [nre()] that has a network.
-#' @param simulator Function of the parameters, to run `n_simulations` more times or `online`.
+#' @param simulator Function of the parameters, to run `n_simulations` more times or `online`. They
+#'   are drawn from the fit's `proposal`, if it has one.
 #' @param n_simulations Whole number of simulations to add. With a `simulator`, `NULL` means as many
 #'   as the fit has kept, or else 1,000.
 #' @param sim_args Named list of further arguments for the simulator. The fit's own fill in any that
@@ -33,6 +34,8 @@
 continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_args = list(), ...,
                               lr = 3e-3, seed = NULL) {
   fit <- ensure_continued(fit)
+  target <- if (!is.null(fit[["proposal"]])) fit$prior
+  fit <- as_trained(fit)
   given <- list(...)
   plan <- continued_plan(fit, c(given, list(lr = lr)))
   if (!is.null(simulator)) {
@@ -62,7 +65,7 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
     # Runs that the fit has learned from, but did not keep, still count.
     trained$n_simulations <- trained$n_simulations + fit$n_simulations - NROW(kept$theta)
     trained$n_dropped <- trained$n_dropped + fit$n_dropped - (kept$n_dropped %||% 0L)
-    trained
+    aim_at(trained, target)
   }
   has_new <- !is.null(simulator) || any(c("simulations", "theta", "x") %in% names(given))
   if (has_new || is.null(kept) || source$online) {
@@ -77,6 +80,10 @@ continue_training <- function(fit, simulator = NULL, n_simulations = NULL, sim_a
 #' @noRd
 ensure_continued <- function(fit) {
   fit <- ensure_fit(fit)
+  if (inherits(fit, "nsbi_comparison")) {
+    abort("{.arg fit} compares models, and cannot be trained further. Run {.fn compare_models}
+           again; a {.arg checkpoint} keeps the simulations.")
+  }
   if (is_closed_form(fit$de$model)) {
     abort(
       "{.arg fit} is {.val {fit$de$model$type}}, which has no training to go on with. Fit it again."

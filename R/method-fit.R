@@ -60,13 +60,13 @@ learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL
 #' @noRd
 plan_splits <- function(plan, simulations, earlier, has_replicas) {
   is_alone <- !is_open_ended(plan$training) || !is.null(plan$consistency) ||
-    !has_replicas || plan$method$learns == "posterior" && (
+    !has_replicas || plan$method$name == "npe" && (
       # Networks that are mixed already are well calibrated, and an ODE is not recalibrated.
       plan$net$n_ensemble > 1 || plan$net$type %in% c("auto", ode_types)
     )
   split_simulations(
-    simulations, if (plan$method$learns == "posterior") cross_splits else half_splits,
-    plan$training, if (!is.null(earlier)) length(earlier) else if (is_alone) 1L, earlier
+    simulations, method_splits(plan$method), plan$training,
+    if (!is.null(earlier)) length(earlier) else if (is_alone) 1L, earlier
   )
 }
 
@@ -85,9 +85,7 @@ choose_views <- function(plan, simulations, form, held_out, start) {
   if (is_settled) {
     return(list(start$de$view))
   }
-  # A likelihood is of outputs, also in Stan, so it can leave some out but takes no summaries.
-  offer <- c(screened_views, if (!form$has_trials) summary_views)
-  race_views(offer, plan$prior, simulations, held_out, plan$session)
+  method_views(plan$method, plan, simulations, held_out)
 }
 
 #' Give each estimator the chance of success, as learned from its own share of the runs
@@ -182,7 +180,7 @@ repeats_failures <- function(fit) isFALSE(fit$spec$method$correct_failures)
 #' @evalNamespace fit_directives()
 #' @noRd
 fit_directives <- function() {
-  generics <- c("print", "summary", "plot", "sample", "ggplot2::autoplot")
+  generics <- c("print", "summary", "plot", "sample", "predict", "ggplot2::autoplot")
   methods <- c(paste0(sub(".*:", "", generics), ".nsbi_fit"), rep("refuse_estimates", 3))
   generics <- c(generics, "coef", "confint", "vcov")
   sprintf("S3method(%s, %s, %s)", generics, rep(fit_classes, each = length(generics)), methods)
@@ -192,5 +190,6 @@ fit_directives <- function() {
 #' @inheritParams parts_of
 #' @noRd
 density_fields <- function(fit) {
-  c(unclass(fit)[c(replica_fields, "replicas", "recalibration", "x_columns")], fit$prior["blocks"])
+  fields <- c(replica_fields, "replicas", "recalibration", "rotation", "x_columns")
+  c(unclass(fit)[fields], fit$prior["blocks"])
 }

@@ -24,6 +24,26 @@ new_method <- function(name, learns, emulate = FALSE, correct_failures = NA, ...
 #' @noRd
 prepare_plan <- function(method, plan) UseMethod("prepare_plan")
 
+#' The function that splits a method's simulations, such as `half_splits()`
+#' @inheritParams prepare_plan
+#' @noRd
+method_splits <- function(method) UseMethod("method_splits")
+
+#' @export
+method_splits.nsbi_method <- function(method) half_splits
+
+#' The views of a row that a method is to train on, the most promising first
+#' @param held_out A split.
+#' @inheritParams method_task
+#' @noRd
+method_views <- function(method, plan, simulations, held_out) UseMethod("method_views")
+
+# A likelihood is of outputs, also in Stan, so it can leave some out but takes no summaries.
+#' @export
+method_views.nsbi_method <- function(method, plan, simulations, held_out) {
+  race_views(c(screened_views), plan$prior, simulations, held_out, plan$session)
+}
+
 #' Say what an estimator is to learn from some simulations
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @param form Their form.

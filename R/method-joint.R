@@ -57,11 +57,6 @@ trial_factors.nsbi_method_nje <- function(method, fit, x) {
 }
 # nolint end
 
-#' Cases of a density that is conditional on nothing
-#' @param targets Matrix.
-#' @noRd
-without_context <- function(targets) list(targets = targets, context = matrix(0, nrow(targets)))
-
 #' Learn the density that a joint estimator gives the parameters
 #'
 #' It ought to be the prior, and any difference would count once for each trial. The estimator's own

@@ -83,8 +83,8 @@
 #' joint <- nje(prior_normal(c(drift = 0)), simulator, max_epochs = 50, seed = 1)
 #' summary(posterior(joint, trials[1:3, ]))
 #' @export
-nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, density_estimator = "maf",
+nle <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args = list(),
+                theta = NULL, x = NULL, density_estimator = "maf",
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
@@ -93,9 +93,9 @@ nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
                 correct_failures = TRUE, n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE, backend = getOption("neuralsbi.backend")) {
-  plan <- new_plan(
-    prior, likelihood_method(x_types, correct_failures),
+                online = FALSE, backend = getOption("neuralsbi.backend"), proposal = NULL) {
+  fit_method(
+    prior, proposal, seed, likelihood_method(x_types, correct_failures),
     network_spec(
       density_estimator, n_components, n_transforms, hidden, n_bins, tail_bound, NULL,
       n_ensemble, coupling
@@ -104,18 +104,18 @@ nle <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
       max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
       standardize
     ),
-    session_spec(threads, backend, device, verbose)
+    session_spec(threads, backend, device, verbose),
+    simulation_spec(
+      simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
+      online
+    )
   )
-  run_plan(plan, seed = seed, simulation_spec(
-    simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
-    online
-  ))
 }
 
 #' @rdname nle
 #' @export
-nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, density_estimator = "maf",
+nje <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args = list(),
+                theta = NULL, x = NULL, density_estimator = "maf",
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, max_epochs = NULL, batch_size = 200L, lr = 6e-3,
                 validation_fraction = 0.1, patience = NULL, n_restarts = 1L, clip_grad_norm = 5,
@@ -124,9 +124,9 @@ nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
                 n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE, backend = getOption("neuralsbi.backend")) {
-  plan <- new_plan(
-    prior, joint_method(x_types),
+                online = FALSE, backend = getOption("neuralsbi.backend"), proposal = NULL) {
+  fit_method(
+    prior, proposal, seed, joint_method(x_types),
     network_spec(
       density_estimator, n_components, n_transforms, hidden, n_bins, tail_bound, NULL,
       n_ensemble, coupling
@@ -135,10 +135,10 @@ nje <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
       max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
       standardize
     ),
-    session_spec(threads, backend, device, verbose)
+    session_spec(threads, backend, device, verbose),
+    simulation_spec(
+      simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
+      online
+    )
   )
-  run_plan(plan, seed = seed, simulation_spec(
-    simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
-    online
-  ))
 }

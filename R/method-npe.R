@@ -46,10 +46,15 @@
 #' [prior_categorical()].
 #'
 #' @inheritParams simulate_for_sbi
+#' @param prior A [prior][priors]. With a table of simulations it may be `NULL`, which means
+#'   [prior_from_draws()] of the table's parameters.
+#' @param proposal The distribution that the simulations' parameters come from, if it is not `prior`:
+#'   another prior, or `"learn"` to learn it from the table. The fit learns under it, and its
+#'   [posteriors][posterior] are reweighted to `prior`, which must lie within the simulations.
 #' @param n_simulations Whole number of simulations to run.
 #' @param theta,x Numeric matrices or [data frames][data-input] of simulations made earlier, one a
-#'   row, to use without running `simulator`. `theta` must be drawn from `prior`. Rows that are not
-#'   finite are dropped.
+#'   row, to use without running `simulator`. `theta` must be drawn from `prior` or `proposal`. Rows
+#'   that are not finite are dropped.
 #' @param density_estimator String:
 #' * `"maf"`: a masked autoregressive flow, with two splines, so that it can split modes.
 #' * `"mdn"`: a mixture of Gaussians with full covariances. It is the quickest network.
@@ -117,7 +122,8 @@
 #'   `de$candidates` is a data frame of what `"auto"` tried.
 #' * `recalibration`: the `blend` and the `widening`, or `NULL` if both are 0.
 #' * `coverage`: each parameter's `share` of `n` unseen simulations, or `NULL`.
-#' * `emulator`, `replicas`: the further estimators that the posterior needs, or `NULL`.
+#' * `emulator`, `replicas`, `rotation`: further estimators that the posterior needs, or `NULL`.
+#' * `proposal`: as used, or `NULL`.
 #' * `x_lengths`, `covariates`, `missing`: the range of the lengths of sets or series, a sample of
 #'   the covariates, and a list with the `share` of gaps trained for. Each is `NULL` if it does not
 #'   apply.
@@ -139,8 +145,8 @@
 #' fit <- npe(prior, simulator, n_simulations = 4000, seed = 1)
 #' summary(posterior(fit, x_obs = c(mean = 1, sd = 0.8)))
 #' @export
-npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, density_estimator = "maf",
+npe <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args = list(),
+                theta = NULL, x = NULL, density_estimator = "maf",
                 n_components = 10L, n_transforms = 3L, hidden = NULL, n_bins = 8L,
                 tail_bound = 4, embedding_net = NULL, max_epochs = NULL, batch_size = 200L,
                 lr = 6e-3, validation_fraction = 0.1, patience = NULL, n_restarts = 1L,
@@ -151,9 +157,9 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
                 online = FALSE, missing = FALSE, consistency = NULL,
-                backend = getOption("neuralsbi.backend")) {
-  plan <- new_plan(
-    prior, posterior_method(emulate, missing),
+                backend = getOption("neuralsbi.backend"), proposal = NULL) {
+  fit_method(
+    prior, proposal, seed, posterior_method(emulate, missing),
     network_spec(
       density_estimator, n_components, n_transforms, hidden, n_bins, tail_bound, embedding_net,
       n_ensemble, coupling
@@ -162,12 +168,13 @@ npe <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
       max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
       standardize
     ),
-    session_spec(threads, backend, device, verbose), consistency
+    session_spec(threads, backend, device, verbose),
+    simulation_spec(
+      simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
+      online
+    ),
+    consistency
   )
-  run_plan(plan, seed = seed, simulation_spec(
-    simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
-    online
-  ))
 }
 
 #' The emulator that a posterior for data with gaps may blend with, or `NULL`
@@ -180,6 +187,19 @@ emulator_of_gaps <- function(plan, simulations, form, de) {
     held_out <- recorded_split(de, nrow(simulations$x))
     fit_gap_emulator(simulations, function(x) hide_at_random(form, x), held_out, plan$session)
   }
+}
+
+#' Simulations as the cases of a posterior, with new gaps if it is for data with gaps
+#' @param form A form.
+#' @param runs List of `theta` and `x`.
+#' @noRd
+posterior_cases <- function(form, runs) {
+  x <- if (!is.null(form$missing)) hide_at_random(form, runs$x) else runs$x
+  # Only APT's rounds have a `prior`, which its loss needs.
+  list(
+    targets = runs$theta, context = fixed_context(form, x), sequences = sequences_in(x),
+    prior = runs[["prior"]]
+  )
 }
 
 #' The method of `npe()`: the targets are the parameters, and the context is the data
@@ -195,6 +215,8 @@ prepare_plan.nsbi_method_npe <- function(method, plan) {
   net <- plan$net
   ensure_consistency(plan$consistency, plan$prior, net)
   plan$support <- prior_domain(plan$prior)
+  # Self-consistency draws parameters within the engine, which knows of no rotation.
+  if (!is_closed_form(net) && is.null(plan$consistency)) plan$kinds <- parameter_kinds(plan$prior)
   if (is_closed_form(net) && any(level_counts(plan$support) > 1)) {
     abort(c(
       "{.arg prior} has a discrete parameter, which {.val {net$type}} cannot model.",
@@ -211,27 +233,43 @@ prepare_plan.nsbi_method_npe <- function(method, plan) {
 method_task.nsbi_method_npe <- function(method, plan, simulations, form, start, views) {
   varies <- !is.null(form$missing)
   term <- if (!is.null(plan$consistency)) consistency_term(plan, simulations, form, views[[1]])
+  rotation <- if (is.null(start)) {
+    fit_rotation(posterior_cases(form, view_simulations(views[[1]], simulations)), plan)
+  } else {
+    start[["rotation"]]
+  }
+  if (!is.null(rotation) && !is.null(term)) {
+    abort("{.arg consistency} cannot be added to a fit with a periodic parameter. Give it to
+           {.fn npe} from the start.")
+  }
   list(
     domain = start$de$transforms$domain %||% confirm_order(
       cover_parameters(plan$support, simulations$theta), simulations$theta,
       data_features(simulations$x)
     ),
     as_cases = function(runs) {
-      x <- if (varies) hide_at_random(form, runs$x) else runs$x
-      # Only APT's rounds have a `prior`, which its loss needs.
-      list(
-        targets = runs$theta, context = fixed_context(form, x), sequences = sequences_in(x),
-        prior = runs[["prior"]]
-      )
+      cases <- posterior_cases(form, runs)
+      turn <- turner(rotation, cases$context, cases$sequences, plan$session$options)
+      replace(cases, "targets", list(turn(cases$targets, TRUE, 1)))
     },
     fields = function(de) {
       c(
         list(density_estimator = de$model$type, likelihood = trained_likelihood(term, de)),
+        if (!is.null(rotation)) list(rotation = rotation),
         if (varies) list(emulator = emulator_of_gaps(plan, simulations, form, de))
       )
     },
-    views = views, blends = !varies && has_density(plan$prior), varies = varies, term = term
+    views = if (is.null(rotation)) views else views[1], blends = !varies && has_density(plan$prior),
+    varies = varies, term = term
   )
+}
+
+#' @export
+method_splits.nsbi_method_npe <- function(method) cross_splits
+
+#' @export
+method_views.nsbi_method_npe <- function(method, plan, simulations, held_out) {
+  race_views(c(screened_views, summary_views), plan$prior, simulations, held_out, plan$session)
 }
 
 #' @export

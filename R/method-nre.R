@@ -33,9 +33,10 @@
 #' fit <- nre(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), n_simulations = 2000, seed = 1)
 #' summary(posterior(fit, x_obs = c(0.2, 1.4, 0.9)))
 #' @export
-nre <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
-                x = NULL, classifier = c("resnet", "mlp", "linear", "logistic"), num_atoms = 10L,
-                hidden = NULL, n_blocks = 2L, embedding_net = NULL, max_epochs = NULL,
+nre <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args = list(),
+                theta = NULL, x = NULL, classifier = c("resnet", "mlp", "linear", "logistic"),
+                num_atoms = 10L, hidden = NULL, n_blocks = 2L, embedding_net = NULL,
+                max_epochs = NULL,
                 batch_size = 200L, lr = 6e-3, validation_fraction = 0.1, patience = NULL,
                 n_restarts = 1L, clip_grad_norm = 5, standardize = TRUE,
                 device = getOption("neuralsbi.device", "cpu"),
@@ -44,20 +45,20 @@ nre <- function(prior, simulator = NULL, n_simulations = 1000, sim_args = list()
                 loss = c("atomic", "binary", "balanced"), correct_failures = TRUE,
                 n_ensemble = 1L, emulate = NULL,
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE, backend = getOption("neuralsbi.backend")) {
-  plan <- new_plan(
-    prior, ratio_method(loss, num_atoms, correct_failures, emulate),
+                online = FALSE, backend = getOption("neuralsbi.backend"), proposal = NULL) {
+  fit_method(
+    prior, proposal, seed, ratio_method(loss, num_atoms, correct_failures, emulate),
     classifier_spec(classifier, hidden, n_blocks, embedding_net, n_ensemble),
     training_spec(
       max_epochs, batch_size, lr, validation_fraction, patience, n_restarts, clip_grad_norm,
       standardize
     ),
-    session_spec(threads, backend, device, verbose)
+    session_spec(threads, backend, device, verbose),
+    simulation_spec(
+      simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
+      online
+    )
   )
-  run_plan(plan, seed = seed, simulation_spec(
-    simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
-    online
-  ))
 }
 
 #' The method of `nre()`: a classifier tells which parameters, its context, go with the data

@@ -14,6 +14,22 @@ as_observation <- function(value, fit, arg) {
   x
 }
 
+#' Read several data sets for a fit
+#' @inheritParams as_observation
+#' @return Their matrix, with the number of rows of each as `sizes`, and any `labels` as attributes.
+#' @noRd
+read_observations <- function(fit, value, arg) {
+  sets <- read_data_sets(fit$form, value, arg)
+  sizes <- attr(sets, "sizes")
+  if (is_sequential(fit)) {
+    each <- split.data.frame(sets, rep(seq_along(sizes), sizes))
+    for (own in unique(each)) ensure_own_observation(own, fit, arg)
+  }
+  ensure_possible(ensure_covered(sets, fit, arg), fit, arg)
+  warn_if_unusual(fit, sets, arg)
+  sets
+}
+
 #' The observation for a posterior to keep: as given, or a sequential fit's own, or `NULL`
 #' @param x_obs,covariates Anything that `as_table()` reads, or `NULL`.
 #' @param fit A fit.

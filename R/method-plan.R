@@ -25,6 +25,28 @@ new_plan <- function(prior, method, net, training, session, consistency = NULL) 
   ))
 }
 
+#' All that a fitting function does, once it has sorted its arguments
+#' @param prior,proposal The arguments' values, of any type.
+#' @inheritParams new_plan
+#' @inheritParams run_plan
+#' @noRd
+fit_method <- function(prior, proposal, seed, method, net, training, session, source,
+                       consistency = NULL) {
+  # Their faults come first, because it takes a while to learn a prior.
+  list(method, net, training, session, source)
+  target <- if (!is.null(proposal)) prior
+  drawn <- if (is.null(proposal)) prior else read_proposal(proposal, prior, source)
+  plan <- new_plan(drawn %||% table_prior(source, "prior"), method, net, training, session, consistency)
+  run_plan(plan, source, seed, function(plan, simulations, online) {
+    if (!is.null(target)) {
+      target <- align_prior(target, drawn, drawn$param_names, "prior")
+      theta <- simulations$theta
+      ensure_simulated(target, drawn, apply(theta, 2, range), nrow(theta), "prior")
+    }
+    aim_at(learn(plan, simulations, online), target)
+  })
+}
+
 #' Make a specification from those of some further arguments that it takes
 #' @param spec Function: one that makes a method or a specification.
 #' @param given Named list.
@@ -52,7 +74,7 @@ simulation_spec <- function(simulator = NULL, n_simulations = 1000, sim_args = l
 #' @param seed The argument's value, of any type.
 #' @param use Function of the plan, the simulations and `online`, as `learn()` is.
 #' @noRd
-run_plan <- function(plan, source, seed, use = learn) {
+run_plan <- function(plan, source, seed, use) {
   prior <- plan$prior
   given <- given_simulations(prior, source)
   if (source$online) ensure_online(source, plan$net)

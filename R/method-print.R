@@ -28,9 +28,8 @@ print.nsbi_fit <- function(x, ...) {
       if (about$n_weights > 0) paste0(", ", big(about$n_weights), " weights")
     ),
     parameters = format_columns(x$dim_theta, x$param_names),
-    format(fit$form),
-    covariates = if (!is.null(x[["covariates"]])) format_items(colnames(x$covariates)),
-    missing = if (!is.null(x[["missing"]])) sprintf("up to %.0f%%", 100 * x$missing$share),
+    prior = if (!is.null(fit[["proposal"]])) "reached by weights from a proposal",
+    format_data(fit),
     format_outputs(fit),
     simulations = format_kept(x$n_simulations, x$n_dropped, 1),
     rounds = if (is_sequential(x)) paste(length(x$rounds), "of", x$method, "at one observation"),
@@ -42,6 +41,17 @@ print.nsbi_fit <- function(x, ...) {
     format_calibration(fit)
   ))
   invisible(x)
+}
+
+#' The lines on the data that a fit takes
+#' @param fit A fit.
+#' @noRd
+format_data <- function(fit) {
+  c(
+    format(fit$form),
+    covariates = if (!is.null(fit[["covariates"]])) format_items(colnames(fit$covariates)),
+    missing = if (!is.null(fit[["missing"]])) sprintf("up to %.0f%%", 100 * fit$missing$share)
+  )
 }
 
 #' The figures of `summary()`

@@ -37,13 +37,21 @@ as_context <- function(x, fit, options) {
 #' * `log_density(theta, sets)` is the network's own.
 #' * `terms(theta, sets)` gives a list of that as `log_q`, of `log_prior` and of `log_lik`. Each is a
 #'   matrix with a column for each of `sets`.
+#' * `steady_draws(n)` gives a `theta` for all data sets, which depends on the data alone.
 #' * `pilot()` gives the terms of the pilot draws of all data sets.
 #' @noRd
 condition_network <- function(part, x, options, blends) {
   context <- as_context(x, part, options)
   log_lik <- if (blends) emulated_log_lik(part$emulator, apply_view(part$de$view, x), options)
+  turn <- turner(
+    part[["rotation"]], fixed_context(part$form, apply_view(part$de$view, x)), sequences_in(x),
+    options
+  )
+  turned <- function(theta, sets, sign) {
+    turn(theta, rep(sets, each = nrow(theta) / length(sets)), sign)
+  }
   log_density <- function(theta, sets) {
-    engine_log_density(part$de, theta, context[sets, , drop = FALSE], options)
+    engine_log_density(part$de, turned(theta, sets, 1), context[sets, , drop = FALSE], options)
   }
   terms <- function(theta, sets) {
     each <- nrow(theta) / length(sets)
@@ -54,15 +62,17 @@ condition_network <- function(part, x, options, blends) {
     if (blends) terms$log_lik <- log_lik(theta, rep(sets, each = each))
     lapply(terms, matrix, nrow = each)
   }
+  steady_draws <- function(n) {
+    turned(engine_pilot_draws(part$de, context, n, options), seq_len(nrow(x)), -1)
+  }
   list(
     draw = function(sets, n) {
       theta <- engine_draw(part$de, context[sets, , drop = FALSE], n, options)
-      theta[t(matrix(seq_len(nrow(theta)), length(sets))), , drop = FALSE]
+      turned(theta[t(matrix(seq_len(nrow(theta)), length(sets))), , drop = FALSE], sets, -1)
     },
     log_density = log_density, terms = terms,
-    pilot = function() {
-      terms(engine_pilot_draws(part$de, context, n_pilot_draws, options), seq_len(nrow(x)))
-    }
+    steady_draws = steady_draws,
+    pilot = function() terms(steady_draws(n_pilot_draws), seq_len(nrow(x)))
   )
 }
 

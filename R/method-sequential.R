@@ -3,7 +3,9 @@
 #' Whether a fit holds at one observation only
 #' @param fit A fit.
 #' @noRd
-is_sequential <- function(fit) inherits(fit, sub("_", "_s", fit_classes))
+is_sequential <- function(fit) {
+  inherits(fit, sub("_", "_s", c(fit_classes, "nsbi_comparison")))
+}
 
 #' Refuse an observation that a sequential fit was not made for
 #' @param x Matrix.

@@ -3,7 +3,7 @@
 #' @param arg String: how messages name it.
 #' @noRd
 ensure_fit <- function(fit, arg = "fit") {
-  ensure_class(fit, fit_classes, "a fit from `npe()`, `nle()`, `nje()` or `nre()`", arg)
+  ensure_class(fit, c(fit_classes, "nsbi_fit"), "a fit from `npe()`, `nle()`, `nje()` or `nre()`", arg)
   if (rlang::is_reference(fit, the$checked_fit)) {
     return(fit)
   }
@@ -63,6 +63,13 @@ ensure_fields <- function(fit) {
     widths <- method_widths(fit$spec$method, p, form, NULL)
   }
   field("prior", function(prior) is_whole_prior(prior, p), optional = FALSE)
+  field("proposal", function(prior) is_whole_prior(prior, p))
+  field("rotation", function(rotation) {
+    all(vapply(rotation, function(own) {
+      own$column %in% seq_len(p) && is_limits(cbind(own$period), 1) &&
+        has_widths(own$de, replace(widths, "targets", 1))
+    }, NA))
+  })
   field("param_names", function(names) is.character(names) && length(names) == p)
   field("x_names", function(names) is.character(names) && length(names) == d)
   field("theta_reference", function(theta) is_table(theta, 1, p), !form$has_trials)
@@ -96,6 +103,15 @@ ensure_fields <- function(fit) {
     all(unlist(lapply(replicas, names)) %in% replica_fields) &&
       all(vapply(parts_of(fit)[-1], ensure_fields, NA))
   })
+  is_comparison <- inherits(fit, "nsbi_comparison")
+  size <- length(fit$prior$blocks[[1]]$args[["values"]])
+  field("models", function(models) is_numbers(models[["log_share"]], size), !is_comparison)
+  field("odds", function(odds) {
+    is_numbers(odds[["coefficients"]], 3 * size) && is_numbers(odds[["counts"]], size) &&
+      is_table(odds[["covariance"]], 3 * size, 3 * size)
+  }, !is_comparison)
+  field("performance", function(found) is_table(found[["confusion"]], size, size), !is_comparison)
+  field("examples", function(runs) is_table(runs[["theta"]], NROW(runs[["x"]]), 1), !is_comparison)
   field("likelihood", function(other) {
     inherits(other, "nsbi_nle") && ensure_fields(upgrade_fit(other))
   })
@@ -119,6 +135,7 @@ is_whole_view <- function(view, width) {
   is_plain(view) && is_width(view$outputs) && all(
     view$outputs <= width, view$columns %in% seq_len(view$outputs),
     view$summaries %in% seq_len(n_row_summaries),
+    is.null(view$warps) || is_warps(view$warps, view$outputs),
     is.null(view$loadings) ||
       (is_table(view$loadings, view$outputs) && is_numbers(view$center, view$outputs))
   )
@@ -158,11 +175,15 @@ is_whole_block <- function(block) {
   size <- length(block[["lower"]])
   has_bounds <- is_numbers(block[["lower"]]) && is_numbers(block[["upper"]], size) &&
     all(block$lower <= block$upper) && is_numbers(block[["log_mass"]] %||% 0, 1)
-  has_bounds && rlang::is_string(block[["family"]]) && if (block$family == "custom") {
-    is.function(block$args$sample_fn) && is.function(block$args$log_prob_fn %||% identity)
-  } else {
+  has_bounds && rlang::is_string(block[["family"]]) && is_plain(block[["kinds"]]) &&
+    length(block[["kinds"]]) %in% c(0, size) && switch(block$family,
+    custom = {
+      is.function(block$args$sample_fn) && is.function(block$args$log_prob_fn %||% identity)
+    },
+    learned = has_widths(block$args$de, list(targets = size, context = 1)),
+    conditional = is_whole_block(block$args$block) && is_numbers(block$args$particles),
     all(vapply(block[["args"]], is_numbers, TRUE))
-  }
+  )
 }
 
 #' Whether the description of an output is plain data, which names only columns that exist

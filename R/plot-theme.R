@@ -2,7 +2,8 @@
 # tell apart.
 
 colours <- list(
-  estimate = "#0072B2", truth = "#D55E00", band = "grey88", reference = "grey45"
+  estimate = "#0072B2", truth = "#D55E00", band = "grey88", reference = "grey45",
+  layers = c("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#F0E442", "grey45", "black")
 )
 
 #' Start a plot in the package's theme
@@ -99,4 +100,18 @@ few_breaks <- function(limits) {
 #' @noRd
 unit_axis <- function(scale, name) {
   scale(name, breaks = 0:4 / 4, labels = c("0", "", "0.5", "", "1"))
+}
+
+#' A grid of tiles, each shaded by a share and showing it
+#' @param data Data frame.
+#' @param x,y,share Strings: its columns, of which the first two are factors.
+#' @noRd
+share_tiles <- function(data, x, y, share) {
+  new_plot(data, .data[[x]], .data[[y]], fill = .data[[share]]) + ggplot2::geom_tile() +
+    (if (nlevels(data[[x]]) <= 12) {
+      ggplot2::geom_text(ggplot2::aes(label = sprintf("%.2f", .data[[share]])), size = 3)
+    }) +
+    ggplot2::scale_fill_gradient(low = "white", high = "#56B4E9", limits = c(0, NA)) +
+    ggplot2::scale_y_discrete(limits = rev) +
+    ggplot2::theme(panel.grid.major = ggplot2::element_blank())
 }

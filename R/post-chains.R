@@ -24,9 +24,7 @@ draw_sets.nsbi_mcmc_posterior <- function(post, x, n, options, n_sets = NULL, re
 
 #' @export
 log_density_of.nsbi_mcmc_posterior <- function(post, x, options, n_sets = 1) {
-  by_set <- function(table) {
-    split.data.frame(table, rep(seq_len(n_sets), each = nrow(table) / n_sets))
-  }
+  by_set <- function(table) split_sets(table, n_sets)
   pool <- pooled_posteriors(post)
   factors <- lapply(pool, function(own) lapply(by_set(x), posterior_factors, post = own))
   offsets <- pooling_offsets(pool, x, options, n_sets)
@@ -37,6 +35,12 @@ log_density_of.nsbi_mcmc_posterior <- function(post, x, options, n_sets = 1) {
     sets <- rep(seq_len(n_sets), each = nrow(theta) / n_sets)
     log_sum_exp(do.call(cbind, each) + offsets[sets, , drop = FALSE])
   }
+}
+
+#' @export
+log_mass_of.nsbi_mcmc_posterior <- function(post, x, n, options) {
+  pool <- pooled_posteriors(post)
+  log_sum_exp(pooled_evidence(pool, x, options, 1) + pooling_offsets(pool, x, options, 1))
 }
 # nolint end
 
@@ -49,18 +53,27 @@ pooling_offsets <- function(pool, x, options, n_sets) {
   if (length(pool) == 1) {
     return(matrix(0, n_sets))
   }
-  evidence <- function(post) {
-    post$sampler <- "slice"
-    post$batch_control[c("n_chains", "warmup", "thin")] <- list(2L, 0L, 1L)
-    vapply(run_chains_for_sets(post, x, 1, options, n_sets), `[[`, 0, "log_evidence")
-  }
   inputs <- lapply(pool, function(post) {
     list(density_fields(post$fit), post$prior$blocks, post$batch_control)
   })
   log_evidence <- remembered("log_evidence", list(inputs, x, n_sets), {
-    with_fixed_stream(do.call(cbind, lapply(pool, evidence)))
+    with_fixed_stream(pooled_evidence(pool, x, options, n_sets))
   })
-  rowMeans(log_evidence) - log_evidence - log(length(pool))
+  offsets <- rowMeans(log_evidence) - log_evidence
+  replace(offsets, !is.finite(offsets), 0) - log(length(pool))
+}
+
+#' The log of each pooled posterior's integral, by sequential Monte Carlo
+#' @inherit pooling_offsets params return
+#' @noRd
+pooled_evidence <- function(pool, x, options, n_sets) {
+  do.call(cbind, lapply(pool, function(post) {
+    post$sampler <- "slice"
+    post$batch_control[c("n_chains", "warmup", "thin")] <- list(2L, 0L, 1L)
+    vapply(run_chains_for_sets(post, x, 1, options, n_sets), function(run) {
+      if (length(run$theta) > 0) run$log_evidence else -Inf
+    }, 0)
+  }))
 }
 
 #' Run the engine's chains for each of several data sets

@@ -1,5 +1,5 @@
 # A posterior is a list with its `fit`, its `prior` and perhaps an `x_obs`. Everything that uses one
-# goes through these two generics, so a new kind needs only a class with methods for them.
+# goes through these generics, so a new kind needs only a class with methods for them.
 
 #' Draw from the posteriors of some data sets
 #' @param post A posterior.
@@ -18,6 +18,11 @@ draw_sets <- function(post, x, n, options, n_sets = NULL, report = identity) Use
 #' @return A function of a matrix of parameters, with equally many consecutive rows for each set.
 #' @noRd
 log_density_of <- function(post, x, options, n_sets = 1) UseMethod("log_density_of")
+
+#' The log of the integral of `log_density_of()` at one observation, estimated from about `n` draws
+#' @inheritParams draw_sets
+#' @noRd
+log_mass_of <- function(post, x, n, options) UseMethod("log_mass_of")
 
 #' Draws at one observation, as a plain matrix
 #' @inheritParams draw_sets

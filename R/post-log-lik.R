@@ -18,6 +18,7 @@
 #'   With `sum_iid = FALSE` they give a matrix, with a column for each trial.
 #'
 #'   `likelihood_fn()` gives a function of `theta`, with the data as its attribute `x_obs`.
+#' @seealso [log_lik.nsbi_posterior()] for `loo::loo()`, and [log_evidence()].
 #' @examples
 #' fit <- nle(prior_normal(0), function(mu) rnorm(1, mu), density_estimator = "linear_gaussian")
 #' trials <- cbind(c(0.2, 1.4, 0.9))
@@ -51,7 +52,7 @@ log_lik.nsbi_nle <- function(fit, theta, x, sum_iid = TRUE, max_batch = 1e5, ...
   ensure_positive(max_batch, below = NULL)
   options <- engine_options(threads)
   labels <- row_labels(theta)
-  theta <- as_rows(theta, "theta", fit$dim_theta, fit$param_names)
+  theta <- as_rows(number_labels(theta, fit$prior, "theta"), "theta", fit$dim_theta, fit$param_names)
   if (!missing(x) && !is.null(x_obs)) {
     abort("{.arg x} and {.arg x_obs} both give the data. Use one.")
   }
@@ -74,7 +75,7 @@ log_lik.nsbi_nle <- function(fit, theta, x, sum_iid = TRUE, max_batch = 1e5, ...
 #' @param ... Further arguments of `log_lik()`.
 #' @noRd
 rstantools_log_lik <- function(object, ..., fit = object) {
-  log_lik.nsbi_nle(fit, ...)
+  log_lik(fit, ...)
 }
 
 #' @rdname log_lik

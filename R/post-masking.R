@@ -5,9 +5,9 @@ register_with_rstan <- function(...) {
   # Both namespaces are sealed by now, so the definitions need a home of their own.
   home <- new.env()
   methods::setPackageName("neuralsbi", home)
-  by_mcmc <- setdiff(fit_classes, "nsbi_npe")
+  kinds <- c("", "nle_", "nje_", "nre_", "reweighted_")
   # S4 looks at an object's first class only.
-  for (class in c("nsbi_prior", "nsbi_posterior", paste0(by_mcmc, "_posterior"))) {
+  for (class in c("nsbi_prior", paste0("nsbi_", kinds, "posterior"))) {
     methods::setOldClass(class, where = home)
     methods::setMethod(rstan::log_prob, class, function(object, ...) log_prob(object, ...), home)
   }

@@ -29,8 +29,6 @@
 #'   `"proposal"`, which is the prior.
 #' @param seed Whole number for [sample()] to use, or `NULL`.
 #' @param ... Not used.
-#' @param prior A [prior][priors] to use in place of the fit's, without training again. It must lie
-#'   within the fit's, and have a density.
 #' @param width Positive number: a slice's first width, in posterior standard deviations.
 #' @param max_steps Whole number: the most widths in a slice, after the warm-up.
 #' @param n_pool Whole number of particles. `NULL` means 1,000, or 100 for each parameter if more.
@@ -39,7 +37,8 @@
 #' @inheritParams posterior
 #' @return A list of class `nsbi_mcmc_posterior`, which is also an `nsbi_posterior` and one of
 #'   `nsbi_nle_posterior`, `nsbi_nje_posterior` and `nsbi_nre_posterior`. It has the `fit`, `x_obs`,
-#'   the `prior`, the `sampler` and its `control` settings.
+#'   the `prior`, the `sampler` and its `control` settings. With `log_lik`, its draws are
+#'   [reweighted][posterior], and it is an `nsbi_reweighted_posterior`.
 #' @examples
 #' fit <- nle(prior_normal(0, 2), function(mu) rnorm(1, mu), density_estimator = "linear_gaussian")
 #' post <- posterior(fit, x_obs = c(0.2, 1.4, 0.9), prior = prior_uniform(0, 1))
@@ -50,7 +49,7 @@ posterior.nsbi_nle <- function(fit, x_obs = NULL, sampler = c("slice", "nuts", "
                                init_strategy = c("resample", "proposal"), seed = NULL, ...,
                                prior = NULL, width = 5, max_steps = 3L, n_pool = NULL,
                                iter_warmup = NULL, iter_sampling = NULL, refresh = NULL,
-                               covariates = NULL) {
+                               covariates = NULL, fixed = NULL, log_lik = NULL) {
   ensure_dots_empty(...)
   fit <- ensure_fit(fit)
   sampler <- ensure_choice(sampler, c("slice", "nuts", "stan"))
@@ -71,15 +70,17 @@ posterior.nsbi_nle <- function(fit, x_obs = NULL, sampler = c("slice", "nuts", "
     refresh = optional_count(refresh, 0, arg = "refresh")
   )
   ensure_chain_sizes(control, sampler, fit)
-  prior <- if (is.null(prior)) fit$prior else replacement_prior(prior, fit)
+  prior <- asked_prior(fit, prior, fixed)
+  fit <- as_trained(fit)
   ensure_sampler(sampler, fit, prior)
   # For many data sets the engine thins by a pilot run (`thin = 0`), which also serves as warm-up.
   needs_little <- missing(warmup) && sampler == "slice" && control$init_strategy == "resample"
-  new_posterior(
+  post <- new_posterior(
     fit, stored_observation(x_obs, fit, covariates), prior, sampler = sampler, control = control,
     batch_control = c(list(), thin = if (missing(thin)) 0L, warmup = if (needs_little) 10L),
     class = c(sprintf("nsbi_%s_posterior", fit$spec$method$name), "nsbi_mcmc_posterior")
   )
+  reweight_posterior(post, prior, log_lik)
 }
 
 #' @export
@@ -119,7 +120,8 @@ ensure_sampler <- function(sampler, fit, prior) {
   ensure_density(prior)
   if (fit$spec$method$learns == "joint") ensure_density(fit$prior)
   if (sampler != "slice" && any(level_counts(prior_domain(prior)) > 0)) {
-    abort("{.arg sampler} {.val {sampler}} cannot take a discrete parameter. Use {.val slice}.")
+    abort("{.arg sampler} {.val {sampler}} cannot take a discrete or a fixed parameter. Use
+           {.val slice}.")
   }
   if (sampler == "nuts" && solves_ode(fit$de)) {
     abort("{.arg sampler} {.val nuts} needs a gradient, which {.val {fit$de$model$type}} lacks. Use
@@ -132,41 +134,4 @@ ensure_sampler <- function(sampler, fit, prior) {
       abort("{.arg sampler} {.val stan} needs the rstan package. Install it, or use {.val nuts}.")
     }
   }
-}
-
-#' Validate a new prior against the one that a fit was trained on
-#' @param prior The argument's value, of any type.
-#' @param fit A fit.
-#' @return The prior, with its parameters in the fit's order.
-#' @noRd
-replacement_prior <- function(prior, fit) {
-  ensure_prior(prior)
-  order <- suppressMessages(match_names(prior$param_names, fit$param_names, "prior"))
-  if (prior$dim != fit$dim_theta) {
-    abort("{.arg prior} must have the fit's {fit$dim_theta} parameter{?s}, not {prior$dim}.")
-  }
-  if (is.unsorted(order)) {
-    if (length(prior$blocks) < prior$dim) {
-      abort("{.arg prior} must list its parameters in the fit's order: {.code {fit$param_names}}.")
-    }
-    prior <- new_prior(prior$type, prior$params, prior$blocks[order], prior$param_names[order])
-  }
-
-  draws <- with_fixed_stream(sample_prior(prior, 2000))
-  outside <- mean(!has_support(fit$prior, draws))
-  if (outside > 0) {
-    abort(c(
-      "{.arg prior} has {signif(100 * outside, 2)}% of its mass where the fit's prior has none.",
-      i = "Nothing was learned there. Bound it with {.fn prior_truncated}, or train on it."
-    ))
-  }
-  trained <- fit$theta_range
-  wide <- which(rowMeans(t(draws) < trained[1, ] | t(draws) > trained[2, ]) > 0.05)
-  if (length(wide) > 0) {
-    warn(c(
-      "{.arg prior} reaches beyond the simulations for {column_labels(fit$param_names, wide)}.",
-      i = "Draws out there cannot be trusted."
-    ), "nsbi_prior_mismatch")
-  }
-  prior
 }

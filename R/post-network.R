@@ -16,6 +16,9 @@ log_density_of.nsbi_posterior <- function(post, x, options, n_sets = 1) {
   density <- offered_density(weighted_networks(post$fit, x, options), nrow(x))
   function(theta) replace(density(theta), !has_support(post$prior, theta), -Inf)
 }
+
+#' @export
+log_mass_of.nsbi_posterior <- function(post, x, n, options) log_offered_mass(post$fit, x, n, options)
 # nolint end
 
 #' The log-density of the draws that some networks keep, which the pilot draws nearly normalise
@@ -48,7 +51,8 @@ total_rate <- function(networks) Reduce(`+`, lapply(networks, `[[`, "rate"))
 #'   of the networks' draws that the prior allowed.
 #' @noRd
 draw_posterior <- function(fit, x, n, options, max_batches = 100L) {
-  if (is.null(fit[["recalibration"]]) && is.null(fit[["replicas"]]) && !needs_rejection(fit$prior)) {
+  is_plain_network <- all(lengths(fit[c("recalibration", "replicas", "rotation")]) == 0)
+  if (is_plain_network && !needs_rejection(fit$prior)) {
     draws <- engine_draw(fit$de, as_context(x, fit, options), n, options)
     if (all(finite_rows(draws))) {
       return(structure(draws, acceptance_rate = 1))

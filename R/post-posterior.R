@@ -7,6 +7,16 @@
 #' simulation near it. Data from the model warn less than 1% of the time, whatever their number of
 #' trials. [Covariates][data-forms] that the simulations do not cover are an error.
 #'
+#' @section Other questions to one fit:
+#' `prior`, `fixed` and `log_lik` change the posterior with no more training, and may be combined.
+#' The fit's draws are weighted, and kept by rejection, so that they stay distinct. If the weights are
+#' too uneven, sequential Monte Carlo moves the draws instead. The draws print the weights' effective
+#' sample size and Pareto k. Every function and check that takes a posterior takes this one too.
+#'
+#' Weights cannot see where nothing was simulated. So a prior is refused if over 0.1% of it lies
+#' outside the fit's, or over 5% beyond or between the simulations. Without `log_lik`, [sample()] also
+#' refuses a posterior that lies beyond all the draws of the fit's own.
+#'
 #' @param fit A fit from [npe()]. For the others, see [posterior.nsbi_nle()].
 #' @param x_obs The observed data, like the simulator's output: a numeric vector or
 #'   [another form][data-input] of one row, or a table for [a set or a series][data-forms].
@@ -15,14 +25,22 @@
 #' @param ... Not used.
 #' @param covariates Named numbers, a list or a data frame: the [covariates][data-forms], unless
 #'   they are columns of `x_obs`.
-#' @return A list of class `nsbi_posterior`, with the `fit`, its `prior`, and `x_obs` as a matrix
-#'   or `NULL`.
+#' @param prior A [prior][priors] with a density, to use in place of the fit's, or `NULL`.
+#' @param fixed Named numbers, or a named list: values to condition some parameters on. Draws keep
+#'   their columns. Shares that sum to one can be fixed only all together.
+#' @param log_lik Function of `theta` and `x`, or `NULL`: the exact log-likelihood, which then
+#'   replaces the learned one. It gives a value for each row of the matrix `theta`. `x` is the
+#'   observation: a named vector, or a matrix for trials, sets and series.
+#' @return A list of class `nsbi_posterior`, with the `fit`, the `prior`, and `x_obs` as a matrix
+#'   or `NULL`. One whose draws are weighted also has the class `nsbi_reweighted_posterior`.
 #' @seealso [sample()], [log_prob()], [map_estimate()] and [posterior_predictive()] use it.
 #'   [sample_batch()] draws for many observations at once.
 #' @examples
 #' fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
 #' post <- posterior(fit, x_obs = 1)
 #' summary(post)
+#' sample(posterior(fit, 1, prior = prior_normal(0, 0.5)))
+#' sample(posterior(fit, 1, log_lik = function(theta, x) dnorm(x, theta[, 1], log = TRUE)))
 #' @export
 posterior <- function(fit, x_obs = NULL, ...) {
   UseMethod("posterior")
@@ -35,10 +53,13 @@ posterior.default <- function(fit, x_obs = NULL, ...) {
 
 #' @rdname posterior
 #' @export
-posterior.nsbi_npe <- function(fit, x_obs = NULL, ..., covariates = NULL) {
+posterior.nsbi_npe <- function(fit, x_obs = NULL, ..., covariates = NULL, prior = NULL,
+                               fixed = NULL, log_lik = NULL) {
   ensure_dots_empty(...)
   fit <- ensure_fit(fit)
-  new_posterior(fit, stored_observation(x_obs, fit, covariates))
+  prior <- asked_prior(fit, prior, fixed)
+  post <- new_posterior(as_trained(fit), stored_observation(x_obs, fit, covariates))
+  reweight_posterior(post, prior, log_lik)
 }
 
 #' Assemble a posterior
@@ -57,6 +78,9 @@ print.nsbi_posterior <- function(x, ...) {
   print_fields("<nsbi_posterior>", c(
     estimator = format_estimator(x$fit$de),
     sampler = x[["sampler"]],
+    reweighted = if (!is.null(x[["base"]])) {
+      if (is.null(x[["log_lik"]])) "to a new prior" else "by an exact likelihood"
+    },
     parameters = format_columns(x$fit$dim_theta, x$fit$param_names),
     observation = if (is.null(x$x_obs)) {
       "none"

@@ -19,6 +19,8 @@
 #' @return A matrix of class [`nsbi_samples`][summary.nsbi_samples], with exactly `n` rows and a
 #'   column for each parameter. From [npe()], its attribute `acceptance_rate` is the share of draws
 #'   that the prior allowed.
+#'   If [reweighted][posterior], its attribute `reweighting` is a list of the number `n` of weights,
+#'   their `ess` and `pareto_k`, and whether the draws were then moved, as `is_moved`.
 #'   From MCMC, its `n_chains` chains take turns row by row, and its attribute
 #'   `diagnostics` is a data frame of each parameter's `rhat` and `ess_bulk`. That carries the
 #'   number of evaluations as `n_evals`. Where [replicas are pooled][nle] it also has the factor by
@@ -63,7 +65,8 @@ sample.nsbi_posterior <- function(x, size = 1000, n = size, obs = NULL, max_samp
   options <- engine_options(threads)
   observation <- observation_of(x, obs = obs, x_obs = x_obs)
   ensure_size(n, x$fit$dim_theta, "n")
-  new_samples(with_seed(seed, draw_sets(x, observation, n, options)), x$fit$param_names)
+  draws <- with_seed(seed %||% x$control$seed, draw_sets(x, observation, n, options))
+  new_samples(draws, x$fit$param_names, parameter_kinds(x$fit$prior))
 }
 
 #' @rdname sample
@@ -88,5 +91,5 @@ sample.nsbi_mcmc_posterior <- function(x, size = 1000, n = size, obs = NULL, # n
   ensure_size(n, x$fit$dim_theta, "n")
   draws <- with_seed(seed %||% x$control$seed, draw_sets(x, observation, n, options))
   if (verbose) print(attr(draws, "diagnostics"))
-  new_samples(draws, x$fit$param_names)
+  new_samples(draws, x$fit$param_names, parameter_kinds(x$fit$prior))
 }

@@ -1,6 +1,7 @@
 # A prior is a product of independent blocks. A block is plain data: the name of a family in
 # `prior_family()`, that family's `args`, its `lower` and `upper` bounds (one for each of its
-# parameters) and, if those cut the family's support, the `log_mass` that is left.
+# parameters) and, if those cut the family's support, the `log_mass` that is left. It may also have
+# `kinds`: see prior-kinds.R.
 
 #' Assemble a prior
 #' @param type String: the constructor's suffix.
@@ -45,6 +46,15 @@ with_methods <- function(prior) {
 #' @noRd
 new_block <- function(family, args, lower, upper) {
   list(family = family, args = args, lower = as.double(lower), upper = as.double(upper))
+}
+
+#' A block of the values that have any probability, in order
+#' @param values,prob Numeric vectors of one length.
+#' @noRd
+categorical_block <- function(values, prob) {
+  kept <- which(prob > 0)[order(values[prob > 0])]
+  args <- list(values = values[kept], prob = prob[kept] / sum(prob))
+  new_block("categorical", args, min(args$values), max(args$values))
 }
 
 #' A block's arguments, with the centre of zero that a half prior leaves out
@@ -104,7 +114,7 @@ ensure_prior <- function(prior, arg = "prior") {
 #' @param names Character vector of parameter names, or `NULL`.
 #' @noRd
 as_parameters <- function(theta, prior, names = prior$param_names) {
-  as_table(theta, "theta", prior$dim, names)
+  as_table(number_labels(theta, prior, "theta"), "theta", prior$dim, names)
 }
 
 #' @export
@@ -122,10 +132,17 @@ print.nsbi_prior <- function(x, ...) {
 format_block <- function(block) {
   numbers <- function(values) format_items(signif(values, 4), 40)
   shown <- Filter(function(arg) is.numeric(arg) && !is.matrix(arg), block$args)
-  arguments <- paste(names(shown), "=", vapply(shown, numbers, character(1)), collapse = "; ")
+  shown <- vapply(shown, numbers, character(1))
+  kind <- block[["kinds"]][[1]]
+  if (block$family == "categorical" && !is.null(kind)) {
+    shown[["values"]] <- format_items(kind$labels[match(block$args$values, kind$values)], 40)
+  }
+  is_bounded <- !is.null(block$log_mass) || block$family == "learned"
   paste0(
-    block$family,
-    if (block$family != "custom") paste0("(", arguments, ")"),
-    if (!is.null(block$log_mass)) paste(" from", numbers(block$lower), "to", numbers(block$upper))
+    if (block$family == "uniform" && !is.null(kind$period)) "periodic" else block$family,
+    if (!block$family %in% families_in_r) {
+      paste0("(", paste(names(shown), "=", shown, collapse = "; "), ")")
+    },
+    if (is_bounded) paste(" from", numbers(block$lower), "to", numbers(block$upper))
   )
 }

@@ -1,36 +1,26 @@
-# The values of a discrete parameter. A custom prior does not list them, so they are read from its
-# draws.
-
-# A softmax learns this many values well enough one by one, whatever their order means.
-max_unordered_levels <- 16
+# The values of a discrete parameter. A custom or a learned prior does not list them, so they are
+# read from its draws.
 
 #' The margin of a discrete parameter, or `NULL` for a continuous one
-#' @param block Its block.
 #' @param k Integer: its column in the block.
-#' @param draws Matrix of 4,000 draws from the block.
-#' @param more_draws Matrix of 40,000, which is evaluated only for many whole numbers.
 #' @param label String that names it.
+#' @inheritParams shown_domain
 #' @noRd
-discrete_margin <- function(block, k, draws, more_draws, label) {
-  if (block$family == "categorical") {
-    return(listed_margin(block$args$values))
-  }
-  if (block$family != "custom") {
-    return(NULL)
-  }
+discrete_margin <- function(block, k, draws, more_draws, label, arg) {
   values <- sort(unique(draws[, k]))
   counts <- tabulate(match(draws[, k], values))
   is_whole <- all(values == round(values)) && max(abs(values)) < 2^40
   if (is_whole && length(values) > max_unordered_levels) {
-    return(whole_margin(block, k, rbind(draws, more_draws), label))
+    all_draws <- if (identical(draws, more_draws)) draws else rbind(draws, more_draws)
+    return(whole_margin(block, k, all_draws, label, arg))
   }
   # The share of draws seen only once estimates the mass of values not yet seen (Good and Turing).
   if (is_whole || (sum(counts == 1) < 0.01 * nrow(draws) && length(values) <= max_levels)) {
     return(listed_margin(values))
   }
-  if (max(counts) > 0.02 * nrow(draws)) {
+  if (max(counts) > max(0.02 * nrow(draws), 20)) {
     abort(c(
-      "{.arg prior} gives parameter {label} both a density and a point mass, at
+      "{.arg {arg}} gives parameter {label} both a density and a point mass, at
        {values[which.max(counts)]}.",
       i = "Use two parameters, a {.fn prior_categorical} switch and a continuous value, and combine
            them in the simulator."
@@ -39,21 +29,11 @@ discrete_margin <- function(block, k, draws, more_draws, label) {
   NULL
 }
 
-#' The margin that takes these values only
-#' @param levels Sorted numeric vector.
-#' @noRd
-listed_margin <- function(levels) {
-  new_margin(
-    min(levels), max(levels), levels = as.double(levels),
-    ordered = length(levels) > max_unordered_levels
-  )
-}
-
-#' The margin of a custom prior's parameter that takes many whole numbers
+#' The margin of a parameter that takes many whole numbers
 #' @param draws Matrix of the block's draws.
 #' @inheritParams discrete_margin
 #' @noRd
-whole_margin <- function(block, k, draws, label) {
+whole_margin <- function(block, k, draws, label, arg) {
   values <- sort(unique(draws[, k]))
   counts <- tabulate(match(draws[, k], values))
   step <- common_divisor(diff(values))
@@ -63,7 +43,7 @@ whole_margin <- function(block, k, draws, label) {
   if (step > 1) {
     if (diff(range(values)) / step >= max_spaced_levels) {
       abort(c(
-        "{.arg prior} gives parameter {label} over {big(max_spaced_levels)} values, {step} apart.",
+        "{.arg {arg}} gives parameter {label} over {big(max_spaced_levels)} values, {step} apart.",
         i = "Draw consecutive whole numbers, and multiply them in the simulator."
       ))
     }

@@ -5,39 +5,65 @@
 #' @return A list with a `new_margin()` for each parameter.
 #' @noRd
 prior_domain <- function(prior) {
-  labels <- column_labels(prior$param_names, seq_len(prior$dim))
   margins <- Map(function(block, columns) {
-    # Drawn only when first used, because most blocks never need them.
-    delayedAssign("draws", with_fixed_stream(cbind(draw_block(block, 4000))))
-    delayedAssign("more_draws", with_fixed_stream(
-      do.call(rbind, replicate(10, cbind(draw_block(block, 4000)), simplify = FALSE))
-    ))
-    is_custom <- block$family == "custom"
-    firsts <- rep(block$family == "dirichlet", length(columns)) * 1L
-    # `firsts` is above 0 for shares that sum to one: see `shown_simplexes()`. The map for shares
-    # knows no bounds but 0 and 1, so those with tighter bounds are treated as other parameters.
-    if (is_custom) firsts <- shown_simplexes(draws) * all(block$lower <= 0 & block$upper >= 1)
-    lapply(seq_along(columns), function(k) {
-      if (firsts[k] > 0) {
-        return(new_margin(0, Inf, simplex = columns[firsts[k]]))
-      }
-      discrete <- discrete_margin(block, k, draws, more_draws, labels[columns[k]])
-      if (!is.null(discrete)) {
-        return(discrete)
-      }
-      margin <- new_margin(block$lower[k], block$upper[k])
-      if (is_custom) {
-        bounds <- shown_bounds(margin$lower, margin$upper, draws[, k], more_draws[, k])
-        margin[c("lower", "upper")] <- as.list(bounds)
-      }
-      # A prior that spans decades is smoother on the log scale.
-      margin$on_log_scale <- margin$lower > 0 && is.finite(margin$upper) &&
-        margin$upper > 10 * margin$lower &&
-        stats::median(draws[, k]) < margin$lower + 0.3 * (margin$upper - margin$lower)
-      margin
+    domain <- block_domain(block, column_labels(prior$param_names, columns))
+    # A simplex is known by its first column.
+    lapply(domain, function(margin) {
+      if (margin$simplex > 0) replace(margin, "simplex", columns[margin$simplex]) else margin
     })
   }, prior$blocks, block_columns(prior))
   do.call(c, margins)
+}
+
+#' The domain of one block
+#' @param block A block.
+#' @param labels Character vector that names its parameters in a message.
+#' @noRd
+block_domain <- function(block, labels) {
+  # Drawn only when first used, because most blocks never need them.
+  delayedAssign("draws", with_fixed_stream(cbind(draw_block(block, 4000))))
+  delayedAssign("more_draws", with_fixed_stream(
+    do.call(rbind, replicate(10, cbind(draw_block(block, 4000)), simplify = FALSE))
+  ))
+  switch(block$family,
+    custom = shown_domain(block, draws, more_draws, labels, "prior"),
+    categorical = list(listed_margin(block$args$values)),
+    dirichlet = rep(list(new_margin(0, Inf, simplex = 1L)), length(labels)),
+    learned = , conditional = call_family(block, "domain"),
+    lapply(seq_along(labels), function(k) real_margin(block$lower[k], block$upper[k], draws[, k]))
+  )
+}
+
+#' The domain that draws show
+#' @param block A block, or a list of the `lower` and `upper` bounds that are known.
+#' @param draws,more_draws Matrices. The second is evaluated only if the first leaves doubt.
+#' @param arg String: the argument that gave them.
+#' @inheritParams block_domain
+#' @noRd
+shown_domain <- function(block, draws, more_draws, labels, arg) {
+  # The map for shares knows no bounds but 0 and 1, so with tighter ones they count as other values.
+  firsts <- shown_simplexes(draws) * all(block$lower <= 0 & block$upper >= 1)
+  lapply(seq_len(ncol(draws)), function(k) {
+    if (firsts[k] > 0) {
+      return(new_margin(0, Inf, simplex = firsts[k]))
+    }
+    discrete_margin(block, k, draws, more_draws, labels[k], arg) %||% {
+      bounds <- shown_bounds(block$lower[k], block$upper[k], draws[, k], more_draws[, k])
+      real_margin(bounds[1], bounds[2], draws[, k])
+    }
+  })
+}
+
+#' The margin of a continuous parameter
+#' @param lower,upper Numbers.
+#' @param draws Numeric vector, which is evaluated only if needed.
+#' @noRd
+real_margin <- function(lower, upper, draws) {
+  margin <- new_margin(lower, upper)
+  # A prior that spans decades is smoother on the log scale.
+  margin$on_log_scale <- lower > 0 && is.finite(upper) && upper > 10 * lower &&
+    stats::median(draws) < lower + 0.3 * (upper - lower)
+  margin
 }
 
 #' Widen a domain so that it holds all the training parameters
@@ -70,6 +96,7 @@ cover_parameters <- function(domain, theta) {
 #' @noRd
 needs_rejection <- function(prior) {
   any(vapply(prior$blocks, function(block) {
-    !is.null(block$args$log_prob_fn) || (block$family == "dirichlet" && !is.null(block$log_mass))
+    !is.null(block$args$log_prob_fn) || block$family == "conditional" ||
+      (block$family %in% c("dirichlet", "learned") && !is.null(block$log_mass))
   }, logical(1)))
 }

@@ -4,8 +4,7 @@
 
 #' A parameter's stated bounds, with those that its draws show in place of infinite ones
 #' @param lower,upper Numbers.
-#' @param draws Numeric vector of 4,000 draws.
-#' @param more_draws Numeric vector of 40,000, which is evaluated only if the first show a bound.
+#' @param draws,more_draws Numeric vectors. The second is evaluated only if the first shows a bound.
 #' @return A numeric vector of the two bounds.
 #' @noRd
 shown_bounds <- function(lower, upper, draws, more_draws) {
@@ -27,7 +26,9 @@ shown_bounds <- function(lower, upper, draws, more_draws) {
 #' @noRd
 shown_floor <- function(values, sign) {
   natural <- natural_floor(values, sign, 10)
-  if (!is_edge(values, 2) || !is_edge(values, 1.4, ranks = c(10, 50, 250))) {
+  # Among fewer draws, a tail looks more like an edge.
+  caution <- 1 + sum(length(values) < c(20000, 2000)) / 2
+  if (!is_edge(values, 2 * caution) || !is_edge(values, 1.4, ranks = c(10, 50, 250))) {
     return(natural)
   }
   # The edge lies at most about `reach` below the least draw. It is taken to be a round number in
@@ -51,10 +52,10 @@ shown_floor <- function(values, sign) {
 #' first: 10 for a uniform, against 1.3 for a normal tail and 1 for an exponential one.
 #' @param values Sorted numeric vector.
 #' @param ratio Number: the least ratio of the gaps at an edge.
-#' @param ranks Three increasing integers.
+#' @param ranks Three increasing integers, which shrink in proportion for under 3,000 values.
 #' @noRd
 is_edge <- function(values, ratio, ranks = c(10, 100, 1000)) {
-  gaps <- diff(values[ranks])
+  gaps <- diff(values[ceiling(ranks * min(1, length(values) / 3000))])
   gaps[2] >= ratio * gaps[1]
 }
 
@@ -75,13 +76,15 @@ natural_floor <- function(values, sign, expected) {
 #' @return For each column, the number of the first column of its group, or 0 if it is in none.
 #' @noRd
 shown_simplexes <- function(draws) {
-  is_share <- apply(draws, 2, function(x) all(x >= 0) && length(unique(x)) > max_levels)
+  is_share <- apply(draws, 2, function(x) {
+    all(x >= 0) && length(unique(x)) > min(max_levels, length(x) / 2)
+  })
   firsts <- integer(ncol(draws))
   for (first in which(is_share)) {
-    last <- first - 1 + sum(cumprod(cumsum(draws[1, first:ncol(draws)]) < 1 + 1e-9))
+    last <- first - 1 + sum(cumprod(cumsum(draws[1, first:ncol(draws)]) < 1 + 2e-6))
     columns <- first:last
     is_whole <- last > first && all(is_share[columns] & firsts[columns] == 0) &&
-      all(abs(rowSums(draws[, columns]) - 1) < 1e-9)
+      all(abs(rowSums(draws[, columns]) - 1) < 2e-6)
     if (is_whole) firsts[columns] <- first
   }
   firsts

@@ -19,7 +19,9 @@ prior_family <- function(name) {
     categorical = categorical_family,
     mvnormal = mvnormal_family,
     dirichlet = dirichlet_family,
-    custom = custom_family
+    custom = custom_family,
+    learned = learned_family,
+    conditional = conditional_family
   )
   the$prior_families[[name]]
 }
@@ -128,3 +130,6 @@ dirichlet_family <- list(
   # Loose enough for shares that were saved to six digits.
   contains = function(theta, alpha) abs(rowSums(theta) - 1) <= 1e-6 * length(alpha)
 )
+
+# The families whose densities only R can evaluate.
+families_in_r <- c("custom", "learned", "conditional")

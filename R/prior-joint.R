@@ -11,18 +11,25 @@
 #' what is learned, if the simulations show that neighbours give similar data. Over 256 values are
 #' always modelled as ordered, so number them in an order that means something.
 #'
+#' @section Labels:
+#' Draws print the probability of each label, or of each of up to 16 values. Text is held as its
+#' position in `values`, and that is what a matrix of draws has. [as.data.frame()] shows the labels,
+#' and a data frame or a list of parameters may hold them. A simulator gets the label as a string.
+#' If it takes all parameters as one argument, that is then a list, or a data frame if it is
+#' [vectorized()].
+#'
 #' @param mean Numeric vector, whose names become the parameters'.
 #' @param cov Numeric matrix: a symmetric, positive definite covariance.
 #' @param alpha Positive numeric vector of two or more concentrations, whose names become the
 #'   parameters'.
-#' @param values Numeric or logical vector of distinct values.
+#' @param values Numeric, logical or character vector of distinct values. Names label numbers.
 #' @param prob Numeric vector of their probabilities, which are scaled to sum to one. By default
 #'   they are equal.
 #' @inherit priors return
 #' @examples
 #' prior_mvnormal(c(a = 0, b = 0), matrix(c(1, 0.8, 0.8, 1), 2))
 #' prior_dirichlet(c(sand = 2, silt = 2, clay = 1))
-#' prior_independent(model = prior_categorical(1:3), rate = prior_exponential())
+#' prior_independent(model = prior_categorical(c("sir", "seir")), rate = prior_exponential())
 #' @export
 prior_mvnormal <- function(mean, cov) {
   mean <- read_numbers(mean, "mean")
@@ -60,6 +67,14 @@ prior_dirichlet <- function(alpha) {
 #' @rdname prior_mvnormal
 #' @export
 prior_categorical <- function(values, prob = NULL) {
+  is_text <- !missing(values) && is_text(values)
+  if (is_text) {
+    labels <- as.character(values)
+    if (is.null(complete_names(labels)) || anyDuplicated(labels)) {
+      abort_argument(labels, "labels that differ, and are not empty or NA", "values")
+    }
+    values <- stats::setNames(seq_along(labels), labels)
+  }
   values <- read_numbers(values, "values")
   if (anyDuplicated(values)) {
     abort("{.arg values} must be distinct, but {values[duplicated(values)][1]} is there twice.")
@@ -70,14 +85,8 @@ prior_categorical <- function(values, prob = NULL) {
     abort_argument(prob, paste(length(values), "numbers that are not negative, nor all 0"), "prob")
   }
   params <- list(values = unname(values), prob = unname(prob) / sum(prob))
-  new_prior("categorical", params, list(categorical_block(params$values, params$prob)))
-}
-
-#' A block of the values that have any probability, in order
-#' @param values,prob Numeric vectors of one length.
-#' @noRd
-categorical_block <- function(values, prob) {
-  kept <- which(prob > 0)[order(values[prob > 0])]
-  args <- list(values = values[kept], prob = prob[kept] / sum(prob))
-  new_block("categorical", args, min(args$values), max(args$values))
+  block <- categorical_block(params$values, params$prob)
+  labels <- complete_names(names(values))
+  if (!is.null(labels)) block$kinds <- list(choice_kind(values, labels, is_text))
+  new_prior("categorical", params, list(block))
 }

@@ -15,8 +15,9 @@
 #' * `params`: the constructor's arguments.
 #' * `sample(n)`, `log_prob(theta)`: functions, as in [sample_prior()].
 #' * `blocks`: the distribution in the form that the package reads.
-#' @seealso [prior_mvnormal()], [prior_dirichlet()], [prior_categorical()] and [prior_custom()] for
-#'   other priors; [prior_independent()] and [prior_truncated()] to combine and bound them.
+#' @seealso [prior_mvnormal()], [prior_dirichlet()], [prior_categorical()], [prior_periodic()],
+#'   [prior_from_draws()] and [prior_custom()] for other priors; [prior_independent()] and
+#'   [prior_truncated()] to combine and bound them.
 #' @examples
 #' prior_uniform(low = c(a = -1, b = 0), high = c(a = 1, b = 10))
 #' prior_lognormal(meanlog = log(c(beta = 2, gamma = 0.5)), sdlog = 0.5)
@@ -92,6 +93,28 @@ prior_half_normal <- function(sd = 1) {
 #' @export
 prior_half_cauchy <- function(scale = 1) {
   half_prior("cauchy", read_margins(scale = scale))
+}
+
+#' A prior for angles and phases
+#'
+#' It is uniform on a circle, where `high` is the same point as `low`. Draws lie from `low` up to,
+#' but not at, `high`. [npe()] learns where to cut the circle open for each data set, so that a
+#' posterior which straddles the ends is as sharp as any other.
+#'
+#' Summaries are circular: draws are first moved by whole turns to lie around their mean direction.
+#' The mean is within the period, and an interval that passes an end reaches beyond it.
+#'
+#' @inheritParams priors
+#' @inherit priors return
+#' @examples
+#' prior_independent(phase = prior_periodic(0, 2 * pi), hour = prior_periodic(0, 24))
+#' @export
+prior_periodic <- function(low, high) {
+  margins <- read_bounds(low, high)
+  blocks <- lapply(margins_prior("uniform", margins)$blocks, function(block) {
+    c(block, list(kinds = list(list(period = c(block$lower, block$upper)))))
+  })
+  new_prior("periodic", margins$params, blocks, margins$names)
 }
 
 #' A prior with one block for each parameter

@@ -102,14 +102,16 @@ block_log_density <- function(block, theta) {
 #' @noRd
 as_factor <- function(prior) {
   prior_factor(lapply(prior$blocks, function(block) {
-    args <- if (block$family == "custom") {
+    is_in_r <- block$family %in% families_in_r
+    args <- if (is_in_r) {
       function(theta) block_log_density(block, theta)
     } else {
       lapply(full_arguments(block), as.matrix)
     }
     list(
-      family = block$family, args = args, bounds = cbind(as.double(block$lower), block$upper),
-      log_mass = block$log_mass %||% 0
+      family = if (is_in_r) "custom" else block$family, args = args,
+      bounds = cbind(as.double(block$lower), block$upper),
+      log_mass = if (is_in_r) 0 else block$log_mass %||% 0
     )
   }))
 }

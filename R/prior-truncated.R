@@ -1,8 +1,8 @@
 #' Bound a prior
 #'
 #' The density is renormalised. That is exact, however far into a tail the bounds lie, except for
-#' [prior_mvnormal()] and [prior_dirichlet()]. Their mass within the bounds is estimated from
-#' 200,000 draws, and must be at least 0.1%.
+#' [prior_mvnormal()], [prior_dirichlet()] and [prior_from_draws()]. Their mass within the bounds is
+#' estimated from 200,000 draws, and must be at least 0.1%.
 #'
 #' @param prior A [prior][priors], but not a custom one.
 #' @param lower,upper Numeric vectors with one bound for all parameters or one for each, or `NULL`
@@ -38,7 +38,10 @@ truncate_block <- function(block, lower, upper) {
   block$lower <- pmax(lower, block$lower)
   block$upper <- pmin(upper, block$upper)
   block$log_mass <- log_mass_within(block)
-  least <- if (block$family %in% c("mvnormal", "dirichlet")) log(1e-3) else -Inf
+  is_counted <- block$family %in% c("mvnormal", "dirichlet", families_in_r)
+  least <- if (is_counted) log(1e-3) else -Inf
+  # An arc is no circle.
+  for (j in kinds_with(block$kinds, "period")) block$kinds[j] <- list(NULL)
   if (!isTRUE(block$log_mass > least)) {
     abort(c(
       "{.arg lower} and {.arg upper} leave too little mass in {format_block(block)}.",
@@ -46,7 +49,9 @@ truncate_block <- function(block, lower, upper) {
     ))
   }
   switch(block$family,
-    categorical = categorical_block(block$args$values, probability_within(block)),
+    categorical = utils::modifyList(
+      categorical_block(block$args$values, probability_within(block)), list(kinds = block$kinds)
+    ),
     loguniform = new_block(
       "loguniform", list(low = block$lower, high = block$upper), block$lower, block$upper
     ),

@@ -75,6 +75,8 @@ npe_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations
   given <- list(density_estimator = density_estimator, seed = seed, verbose = verbose, ...)
   plan <- round_plan(prior, posterior_method, network_spec, given, "missing")
   ensure_size(n_truncation_samples, prior$dim, "n_truncation_samples")
+  # APT compares each data set with the parameters of others, which a rotation would turn apart.
+  if (method == "apt") plan$kinds <- NULL
   strategy <- if (method == "apt") apt_rounds(plan) else truncated_rounds(plan, truncation)
   run_rounds(plan, strategy, simulator, x_obs, n_rounds, n_simulations, sim_args, given)
 }

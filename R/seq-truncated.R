@@ -61,17 +61,6 @@ posterior_region <- function(fit, truncation, options) {
 #' @noRd
 count_particles <- function(prior) max(4000, 24000 %/% prior$dim, 100 * prior$dim)
 
-#' A function that does not repeat its work when it gets the same argument twice running
-#' @param f Function of one argument.
-#' @noRd
-remember_last <- function(f) {
-  last <- NULL
-  function(argument) {
-    if (!identical(argument, last$argument)) last <<- list(argument = argument, value = f(argument))
-    last$value
-  }
-}
-
 #' Sample the prior within a region of any size, by sequential Monte Carlo from the network's draws
 #'
 #' Resampling those draws would not serve: in several dimensions most of the region lies in the

@@ -23,6 +23,9 @@ ensure_covariates <- function(covariates, prior, simulator) {
       covariates, "a prior, a data frame or a list of values, with a name for each", "covariates"
     )
   }
+  if (is.list(covariates) && length(kinds_with(parameter_kinds(covariates), "is_text")) > 0) {
+    abort("{.arg covariates} has a prior of text, but must be numbers. Number the conditions.")
+  }
   shared <- intersect(names, prior$param_names)
   if (length(shared) > 0) abort("{.code {shared}} is in both {.arg prior} and {.arg covariates}.")
   unknown <- setdiff(names, formal_names(simulator))

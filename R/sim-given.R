@@ -47,7 +47,10 @@ read_simulations <- function(prior, given, sim_args, drops_repeats = FALSE) {
   }
   simulations <- read_tables(given, prior, sim_args, warns = TRUE)
   if (drops_repeats) simulations <- drop_repeats(simulations, prior)
-  structure(simulations, off_prior = !ensure_from_prior(prior, simulations))
+  # A prior that was learned from the table may be too rough to emulate by, which is no fault.
+  quiet <- if (isTRUE(attr(prior, "is_of_table"))) "nsbi_prior_mismatch" else character()
+  is_from_prior <- suppressWarnings(ensure_from_prior(prior, simulations), classes = quiet)
+  structure(simulations, off_prior = !is_from_prior)
 }
 
 #' Read the tables of simulations, and set the failed runs aside
@@ -57,7 +60,9 @@ read_simulations <- function(prior, given, sim_args, drops_repeats = FALSE) {
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
-  read_theta <- function(value) as_table(value, "theta", prior$dim, prior$param_names, FALSE)
+  read_theta <- function(value) {
+    as_table(number_labels(value, prior, "theta"), "theta", prior$dim, prior$param_names, FALSE)
+  }
   theta <- read_theta(given[["theta"]])
   read_x <- if (is_list_of_tables(given[["x"]])) read_sequences else as_table
   x <- noting_names_once(read_x(given[["x"]], "x", finite = FALSE))

@@ -17,6 +17,7 @@
 #' @noRd
 simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_error = "stop",
                            checkpoint = NULL, round = 1L, ensure_width = NULL, settings = list()) {
+  simulator <- expect_labels(simulator, prior)
   key <- draw_key()
   journal <- new_journal(checkpoint, round, simulator, sim_args)
   parts <- list()

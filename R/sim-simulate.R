@@ -82,6 +82,7 @@ simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL
 #' @noRd
 simulate_prior <- function(simulator, prior, n, sim_args, on_error, checkpoint, covariates,
                            ensure_width = NULL) {
+  simulator <- expect_labels(simulator, prior)
   design <- draw_design(prior, n)
   # From a seed of their own, so that they do not depend on how many parameters were drawn first.
   known <- if (!is.null(covariates)) with_seed(design$key, draw_covariates(covariates, n))
@@ -145,6 +146,7 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
 #' @param covariates Matrix with a row for each, or `NULL`.
 #' @noRd
 resimulate <- function(fit, simulator, theta, sim_args, covariates) {
+  simulator <- expect_labels(simulator, fit$prior)
   run_simulator(
     expect_sequences(simulator, inherits(fit$form, "nsbi_sequences")), theta,
     inherit_sim_args(sim_args, fit, simulator), covariates = covariates

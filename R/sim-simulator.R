@@ -25,6 +25,16 @@ expect_sequences <- function(simulator, expected) {
   structure(rlang::as_closure(simulator), sequences = expected)
 }
 
+#' Mark a simulator as one that takes labels, if a prior has any text
+#' @param simulator Function.
+#' @param prior A prior.
+#' @noRd
+expect_labels <- function(simulator, prior) {
+  kinds <- parameter_kinds(prior)
+  has_text <- length(kinds_with(kinds, "is_text")) > 0
+  if (has_text) structure(rlang::as_closure(simulator), kinds = kinds) else simulator
+}
+
 #' Validate a simulator and its further arguments
 #' @param simulator,sim_args The arguments' values, of any type.
 #' @noRd
@@ -67,6 +77,7 @@ new_job <- function(simulator, theta, covariates, sim_args, on_error, key) {
   list(
     simulator = simulator, sim_args = sim_args, vectorized = vectorized,
     param_names = names, n_runs = nrow(theta), n_parameters = ncol(theta), covariates = covariates,
+    kinds = attr(simulator, "kinds"),
     sequences = attr(simulator, "sequences") %||% NA, x_obs = attr(simulator, "x_obs"),
     batch_size = if (vectorized) attr(simulator, "batch_size") %||% 10000L else 1L,
     by_name = !vectorized && takes_by_name(simulator, names, sim_args),
@@ -85,8 +96,15 @@ simulator_caller <- function(job, theta) {
   covariates <- theta[, -own, drop = FALSE]
   if (ncol(covariates) > 0) theta <- name_columns(theta[, own, drop = FALSE], names)
   known <- lapply(seq_along(job$covariates), function(j) bquote(unname(covariates[rows, .(j)])))
+  if (!is.null(job$kinds)) theta <- show_labels(theta, job$kinds, as.character)
   parameters <- if (job$vectorized) {
     list(quote(theta[rows, , drop = FALSE]))
+  } else if (is.data.frame(theta)) {
+    theta <- as.list(theta)
+    values <- lapply(seq_along(theta), function(j) bquote(theta[[.(j)]][[rows]]))
+    names(values) <- names
+    whole <- if (length(values) == 1) values[[1]] else as.call(c(quote(list), values))
+    if (job$by_name) values else list(whole)
   } else if (job$by_name) {
     stats::setNames(lapply(seq_along(names), function(j) bquote(theta[[rows, .(j)]])), names)
   } else {

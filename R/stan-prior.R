@@ -5,7 +5,7 @@
 stan_prior <- function(prior) {
   dim <- prior$dim
   families <- block_families(prior)
-  unfit <- intersect(families, c("custom", "categorical"))
+  unfit <- intersect(families, c(families_in_r, "categorical"))
   if (length(unfit) > 0) {
     abort(c(
       "Stan cannot sample this prior, which is {unfit}.",

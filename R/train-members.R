@@ -115,6 +115,15 @@ case_log_density <- function(de, cases, options) {
   pmax(engine_log_density(de, cases$targets, cbind(cases$context, summaries), options), -1e10)
 }
 
+#' Whether an estimator predicts some cases better than another, by more than a standard error
+#' @param other An estimator.
+#' @inheritParams case_log_density
+#' @noRd
+is_clearly_better <- function(de, other, cases, options) {
+  gains <- case_log_density(de, cases, options) - case_log_density(other, cases, options)
+  isTRUE(mean(gains) > stats::sd(gains) / sqrt(length(gains)))
+}
+
 #' The held-out loss of an estimator's members together
 #'
 #' That of their mixture, if the loss is a log-density, and otherwise the mean of their own.
@@ -146,4 +155,18 @@ format_estimator <- function(de) {
 #' @noRd
 solves_ode <- function(de) {
   isTRUE(de$model$loss %in% ode_types)
+}
+
+#' The log-probability of each value of an estimator's one discrete target
+#' @param de An estimator.
+#' @param values Numeric vector.
+#' @param context Matrix with a row for each case.
+#' @param sequences Matrix of their sequences, or `NULL`.
+#' @inheritParams stack_members
+#' @return A matrix with a row for each case.
+#' @noRd
+choice_log_chances <- function(de, values, context, sequences, options) {
+  context <- cbind(context, engine_summarise(de, sequences, options))
+  targets <- cbind(rep(as.double(values), nrow(context)))
+  matrix(engine_log_density(de, targets, context, options), ncol = length(values), byrow = TRUE)
 }

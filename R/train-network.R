@@ -1,6 +1,11 @@
 # A case is a row of `targets` with the row of `context` that they are conditioned on, and perhaps a
 # sequence that an embedding reads. An estimator learns the density of targets, or their ratio.
 
+#' Cases of a density that is conditional on nothing
+#' @param targets Matrix.
+#' @noRd
+without_context <- function(targets) list(targets = targets, context = matrix(0, nrow(targets)))
+
 #' Describe an estimator to fit
 #' @param domain List of margins that covers the targets.
 #' @param cases List of the matrices `targets` and `context`, and perhaps `sequences`, all of one

@@ -57,9 +57,7 @@ best_candidate <- function(parts, candidates, losses, task, simulations, options
     return(best)
   }
   held <- task$as_cases(take_rows(simulations[c("theta", "x")], parts[[best]]$de$held_out))
-  gains <- case_log_density(parts[[best]]$de, held, options) -
-    case_log_density(parts[[narrow]]$de, held, options)
-  if (mean(gains) > stats::sd(gains) / sqrt(length(gains))) best else narrow
+  if (is_clearly_better(parts[[best]]$de, parts[[narrow]]$de, held, options)) best else narrow
 }
 
 #' Each view of the data, with emulation and without, as far as the plan and the task allow

@@ -6,6 +6,8 @@ calibration_rows <- 400
 max_folds <- 4L
 # The replicas that show a likelihood's own error.
 n_halves <- 6L
+# The networks that compare models.
+n_folds <- 4L
 
 #' Choose the rows to validate on
 #' @param training List from `training_spec()`.
@@ -38,6 +40,14 @@ cross_splits <- function(training, n, count = NULL) {
   lapply(seq_len(count), function(k) {
     replace((place - 1 - (k - 1) * size) %% (n - unseen) < size, place > n - unseen, NA)
   })
+}
+
+#' Splits that each validate on another fold, so that every row is held out once
+#' @inheritParams cross_splits
+#' @noRd
+fold_splits <- function(training, n, count = NULL) {
+  fold <- sample.int(n) %% n_folds
+  lapply(seq_len(count %||% n_folds), function(k) fold == k - 1)
 }
 
 #' One split of all rows, and then pairs that train on the two halves of its training rows

@@ -1,21 +1,29 @@
 # Held-out simulations choose how a long or cluttered row is read. A small posterior network learns
 # briefly from each view, so that views compare by one measure whatever the method.
 
-#' The views that are worth training on in full, the best first
+#' The row as it is, followed by the views that some functions offer
 #' @param offer List of functions like `screened_views()`.
-#' @param prior A prior.
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @param held_out A split.
+#' @noRd
+offered_views <- function(offer, simulations, held_out) {
+  x <- simulations$x
+  rows <- c(thin_rows(cbind(which(!held_out)), min(20000, max(1000, 1e6 / ncol(x)))))
+  outputs <- ncol(x) - length(attr(simulations, "covariates"))
+  c(list(NULL), do.call(c, lapply(offer, function(make) {
+    make(simulations$theta[rows, , drop = FALSE], x[rows, , drop = FALSE], outputs)
+  })))
+}
+
+#' The views that are worth training on in full, the best first
+#' @param prior A prior.
 #' @param session List from `session_spec()`.
+#' @inheritParams offered_views
 #' @noRd
 race_views <- function(offer, prior, simulations, held_out, session) {
   theta <- simulations$theta
   x <- simulations$x
-  rows <- c(thin_rows(cbind(which(!held_out)), min(20000, max(1000, 1e6 / ncol(x)))))
-  outputs <- ncol(x) - length(attr(simulations, "covariates"))
-  views <- c(list(NULL), do.call(c, lapply(offer, function(make) {
-    make(theta[rows, , drop = FALSE], x[rows, , drop = FALSE], outputs)
-  })))
+  views <- offered_views(offer, simulations, held_out)
   if (length(views) == 1 || sum(held_out, na.rm = TRUE) < 10) {
     return(list(NULL))
   }

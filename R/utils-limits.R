@@ -11,7 +11,8 @@
 #' | Numbers in one table of draws, simulations or log-likelihoods | a billion, which take 8 GB |
 #' | Parameters of a prior | a million |
 #' | Parameters of a fit | 200 |
-#' | Outputs for [npe()] and [nre()] | 20,000, or 4,000 for `"linear_gaussian"` |
+#' | Models of a comparison | 100 |
+#' | Outputs for [npe()], [nre()] and [compare_models()] | 20,000, or 4,000 for `"linear_gaussian"` |
 #' | Outputs for [nle()] and [nje()] | 200 |
 #' | Rows of a set or a series | 100,000 |
 #' | Values of a choice among the outputs | 256 |

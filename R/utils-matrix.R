@@ -120,3 +120,16 @@ log_sum_exp <- function(table) {
   top[!is.finite(top)] <- 0
   if (ncol(table) == 1) c(table) else top + log(rowSums(exp(table - top)))
 }
+
+#' A table cut into a list of equal stretches of rows
+#' @param table Matrix.
+#' @param n_sets Integer.
+#' @noRd
+split_sets <- function(table, n_sets) {
+  split.data.frame(table, rep(seq_len(n_sets), each = nrow(table) / n_sets))
+}
+
+#' Labels that can be a data frame's row names, or `NULL`
+#' @param labels Character vector or `NULL`.
+#' @noRd
+unique_labels <- function(labels) if (!is.null(complete_names(labels))) make.unique(labels)

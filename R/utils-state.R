@@ -12,3 +12,14 @@ remembered <- function(name, inputs, value) {
   if (!identical(the[[name]]$key, key)) the[[name]] <- list(key = key, value = value)
   the[[name]]$value
 }
+
+#' A function that does not repeat its work when it gets the same argument twice running
+#' @param f Function of one argument.
+#' @noRd
+remember_last <- function(f) {
+  last <- NULL
+  function(argument) {
+    if (!identical(argument, last$argument)) last <<- list(argument = argument, value = f(argument))
+    last$value
+  }
+}

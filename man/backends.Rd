@@ -26,8 +26,8 @@ A seed gives both executors the same initial weights, batches and training noise
 same draws. They round differently, so their fits drift apart, and LibTorch's rounding may
 depend on \code{threads}.
 
-\strong{The CUDA and MPS paths have not been run.} On a machine with a card, \verb{tools/test-torch cuda}
-in the package's repository checks every op and network against the native executor.
+\verb{tools/test-torch cuda} in the package's repository checks every op and network against the native
+executor, and passes on an NVIDIA H200. \strong{The MPS path has not been run.}
 }
 
 \section{Getting LibTorch}{
@@ -43,7 +43,7 @@ PyTorch. No other place is then tried, and \code{LIBTORCH_HOME=none} builds with
 LibTorch is several times as slow.
 }
 
-Versions 1.13 and 2.5 have been run. For CUDA graphs, which save the cost of launching each
+Versions 1.13, 2.5 and 2.11 have been run. For CUDA graphs, which save the cost of launching each
 kernel, \code{CUDA_HOME} must hold CUDA's headers. \code{\link[=engine_info]{engine_info()}} tells what was found, or why not.
 }
 

@@ -17,7 +17,8 @@ continue_training(
 \arguments{
 \item{fit}{A fit from \code{\link[=npe]{npe()}}, \code{\link[=nle]{nle()}}, \code{\link[=nje]{nje()}} or \code{\link[=nre]{nre()}} that has a network.}
 
-\item{simulator}{Function of the parameters, to run \code{n_simulations} more times or \code{online}.}
+\item{simulator}{Function of the parameters, to run \code{n_simulations} more times or \code{online}. They
+are drawn from the fit's \code{proposal}, if it has one.}
 
 \item{n_simulations}{Whole number of simulations to add. With a \code{simulator}, \code{NULL} means as many
 as the fit has kept, or else 1,000.}
@@ -45,6 +46,9 @@ come from a file. Its networks and transforms stay as they are, and it is left u
 an epoch validates about as well as it does now.
 }
 \details{
+Its replicas go on too, unless the training is \code{online} or has a \code{consistency} term, which leaves
+one network. A posterior is then recalibrated.
+
 A fit keeps its simulations, and which of them were held out, if they are at most five million
 numbers. Any new ones are added to those. A larger fit needs its simulations given again, or new
 ones.

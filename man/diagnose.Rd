@@ -152,3 +152,6 @@ diagnose(fit, function(a, b) c(y = rnorm(1, a, 0.8)), seed = 1)
 # A network can be checked on the simulations that it held out
 diagnose(npe(prior, simulator, 2000, seed = 1), seed = 1)
 }
+\seealso{
+\code{\link[=diagnose.nsbi_comparison]{diagnose.nsbi_comparison()}} for a fit from \code{\link[=compare_models]{compare_models()}}.
+}

@@ -78,3 +78,6 @@ optimize(likelihood_fn(fit, trials), c(-3, 3), maximum = TRUE)$maximum
 ratio <- nre(prior_normal(0), function(mu) rnorm(1, mu), max_epochs = 20)
 log_ratio(ratio, theta = cbind(c(0, 1)), x = trials)
 }
+\seealso{
+\code{\link[=log_lik.nsbi_posterior]{log_lik.nsbi_posterior()}} for \code{loo::loo()}, and \code{\link[=log_evidence]{log_evidence()}}.
+}

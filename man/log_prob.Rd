@@ -2,11 +2,23 @@
 % Please edit documentation in R/post-log-prob.R, R/prior-sample.R
 \name{log_prob.nsbi_posterior}
 \alias{log_prob.nsbi_posterior}
+\alias{log_prob.nsbi_reweighted_posterior}
 \alias{log_prob.nsbi_mcmc_posterior}
 \alias{log_prob}
 \title{Evaluate a posterior's log-density}
 \usage{
 \method{log_prob}{nsbi_posterior}(
+  post,
+  theta,
+  x = NULL,
+  normalize = TRUE,
+  n_normalization = 40000L,
+  ...,
+  x_obs = NULL,
+  threads = getOption("neuralsbi.threads", 2)
+)
+
+\method{log_prob}{nsbi_reweighted_posterior}(
   post,
   theta,
   x = NULL,
@@ -38,10 +50,12 @@ row.}
 \item{x, x_obs}{An \link[=data-input]{observation}, under either name, to use in place of the
 posterior's own.}
 
-\item{normalize}{Flag. It matters only where draws are rejected, as with a \code{\link[=prior_custom]{prior_custom()}} whose
-density is zero in places. \code{TRUE} gives \code{-Inf} there, and scales the rest up to match.}
+\item{normalize}{Flag. It matters only where draws are rejected: by the \link[=npe]{recalibration}, or
+by a \code{\link[=prior_custom]{prior_custom()}} whose density is zero in places. \code{TRUE} gives \code{-Inf} there, and scales
+the rest to integrate to one.}
 
-\item{n_normalization}{Whole number of draws that estimate the share rejected.}
+\item{n_normalization}{Whole number of draws that estimate the share rejected. They are the same
+in every call, and the default leaves an error of about 0.003.}
 
 \item{...}{Not used.}
 
@@ -54,7 +68,8 @@ A numeric vector with one value for each row of \code{theta}.
 \description{
 The density is in the parameters' own units, integrates to one, and is \code{-Inf} outside the prior's
 bounds. For a discrete parameter it is a probability. A posterior that is sampled by MCMC gives
-the log-prior plus the log-likelihood, which is not normalised.
+the log-prior plus the log-likelihood, which is not normalised. Where \link[=nle]{replicas are pooled}
+it gives their mixture, on about the same scale.
 }
 \details{
 The rstan package has a function of this name. Whichever masks the other serves the objects of

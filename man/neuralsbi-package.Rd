@@ -8,9 +8,9 @@
 \description{
 Give \code{\link[=npe]{npe()}} a \link[=priors]{prior} and a simulator. \code{\link[=posterior]{posterior()}} conditions the fit on an
 observation, and \code{\link[=sample]{sample()}} draws from it. For many independent trials, use \code{\link[=nle]{nle()}} or \code{\link[=nre]{nre()}}.
-\code{\link[=diagnose]{diagnose()}} says whether to trust a fit. For costly simulators, see \code{\link[=npe_sequential]{npe_sequential()}} and
-\link{large-simulations}. For sets, series, gaps and covariates, see \link{data-forms}. For GPUs see
-\link{backends}, and for the largest inputs \link{size-limits}.
+\code{\link[=diagnose]{diagnose()}} says whether to trust a fit, and \code{\link[=compare_models]{compare_models()}} chooses among models. For costly
+simulators, see \code{\link[=npe_sequential]{npe_sequential()}} and \link{large-simulations}. For sets, series, gaps and covariates,
+see \link{data-forms}. For GPUs see \link{backends}, and for the largest inputs \link{size-limits}.
 }
 \section{Options}{
 
@@ -30,18 +30,19 @@ sets round differently, so a seed reproduces a fit exactly only on the same set.
 
 Every error has class \code{nsbi_error}, and one of:
 \itemize{
-\item \code{nsbi_input_error}: an argument is wrong. Two kinds of it are \code{nsbi_checkpoint_error}, and
-\code{nsbi_sequential_fit} for a check that such a fit cannot take.
+\item \code{nsbi_input_error}: an argument is wrong. Kinds of it are \code{nsbi_checkpoint_error},
+\code{nsbi_unsimulated_prior}, and \code{nsbi_sequential_fit} for a check that such a fit cannot take.
 \item \code{nsbi_backend_error}: LibTorch failed, or is absent, which is an input error too.
 \item \code{nsbi_sim_error}: the simulator failed, or returned something unusable.
 \item \code{nsbi_fit_error}: training diverged, or a saved fit is damaged or from a later release.
-\item \code{nsbi_sampling_error}: too few draws fall where the prior has density, or MCMC cannot start.
+\item \code{nsbi_sampling_error}: too few draws fall where the prior has density, MCMC cannot start, or a
+new prior takes the posterior beyond the fit's own.
 }
 
 Every warning has class \code{nsbi_warning}, and one of \code{nsbi_unusual_observation},
 \code{nsbi_dropped_simulations}, \code{nsbi_constant_columns}, \code{nsbi_prior_mismatch},
 \code{nsbi_simulator_warning}, \code{nsbi_unmixed_chains}, \code{nsbi_reused_simulations},
-\code{nsbi_checkpoint_warning} and \code{nsbi_ignored_argument}.
+\code{nsbi_unsampled_data}, \code{nsbi_checkpoint_warning} and \code{nsbi_ignored_argument}.
 
 Messages have class \code{nsbi_message}. Those that tell of a change to your input include
 \code{nsbi_repeated_simulations} and \code{nsbi_ignored_names}.

@@ -6,7 +6,7 @@
 \title{Neural likelihood and joint estimation}
 \usage{
 nle(
-  prior,
+  prior = NULL,
   simulator = NULL,
   n_simulations = 1000,
   sim_args = list(),
@@ -39,11 +39,12 @@ nle(
   checkpoint = NULL,
   covariates = NULL,
   online = FALSE,
-  backend = getOption("neuralsbi.backend")
+  backend = getOption("neuralsbi.backend"),
+  proposal = NULL
 )
 
 nje(
-  prior,
+  prior = NULL,
   simulator = NULL,
   n_simulations = 1000,
   sim_args = list(),
@@ -75,11 +76,13 @@ nje(
   checkpoint = NULL,
   covariates = NULL,
   online = FALSE,
-  backend = getOption("neuralsbi.backend")
+  backend = getOption("neuralsbi.backend"),
+  proposal = NULL
 )
 }
 \arguments{
-\item{prior}{A \link[=priors]{prior}.}
+\item{prior}{A \link[=priors]{prior}. With a table of simulations it may be \code{NULL}, which means
+\code{\link[=prior_from_draws]{prior_from_draws()}} of the table's parameters.}
 
 \item{simulator}{Function of the parameters that returns simulated data.}
 
@@ -88,8 +91,8 @@ nje(
 \item{sim_args}{Named list of further arguments for every call of the simulator.}
 
 \item{theta, x}{Numeric matrices or \link[=data-input]{data frames} of simulations made earlier, one a
-row, to use without running \code{simulator}. \code{theta} must be drawn from \code{prior}. Rows that are not
-finite are dropped.}
+row, to use without running \code{simulator}. \code{theta} must be drawn from \code{prior} or \code{proposal}. Rows
+that are not finite are dropped.}
 
 \item{density_estimator}{String:
 \itemize{
@@ -103,7 +106,7 @@ parameters and the data are jointly Gaussian.
 matching. A draw or a density solves an ODE, and costs tens to hundreds of times a flow's.
 Their losses are those of a regression, and do not compare with the others'.
 \item \code{"auto"}: trains up to five flows and mixtures, and mixes those that predict the held-out
-simulations best. It takes about ten times as long, and is the most accurate.
+simulations best. It takes up to ten times as long, and is the most accurate.
 }}
 
 \item{n_components}{Whole number of mixture components, for \code{"mdn"}.}
@@ -119,7 +122,8 @@ units, or of 3 for each continuous column modelled if that is more.}
 
 \item{max_epochs}{Whole number: the most passes over the data. The learning rate falls to zero
 over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations up to 10,000,
-rising to \code{150 * sqrt(n)} from 62,500, and three times that for a field or with \code{missing}.}
+rising to \code{150 * sqrt(n)} from 62,500, and three times that for a field or with \code{missing}.
+With a number, one network is trained, with no candidates, replicas or retries.}
 
 \item{batch_size}{Whole number: the most simulations in a batch.}
 
@@ -175,10 +179,15 @@ of each. With \code{x}, the names of its columns that hold them. See \link{data-
 
 \item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
 a GPU.}
+
+\item{proposal}{The distribution that the simulations' parameters come from, if it is not \code{prior}:
+another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and its
+\link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
 }
 \value{
-A list of class \code{nsbi_nle} or \code{nsbi_nje}, with the fields of an \code{\link[=npe]{npe()}} fit. Its losses
-are of the data, or of parameters and data. It also has:
+A list of class \code{nsbi_nle} or \code{nsbi_nje}, with the fields of an \code{\link[=npe]{npe()}} fit but for
+\code{recalibration}, \code{coverage} and \code{emulator}. Its losses are of
+the data, or of parameters and data. It also has:
 \itemize{
 \item \code{x_types}, \code{x_columns}: the type of each output, and its whole description.
 \item \code{success}: the estimator of the chance of success, or \code{NULL}.
@@ -187,9 +196,9 @@ are of the data, or of parameters and data. It also has:
 \description{
 \code{nle()} learns the likelihood of one trial (Papamakarios et al., 2019). One fit then serves any
 number of independent trials: \code{\link[=posterior]{posterior()}} samples by MCMC, \code{\link[=log_lik]{log_lik()}} evaluates it, and
-\code{\link[=stan_code]{stan_code()}} carries it into a Stan model. The fit's errors add up over trials, so many trials
-need many simulations. Have the simulator return one trial: if it returns 20 or more values that
-look like repeated trials, a message of class \code{nsbi_exchangeable_outputs} says so.
+\code{\link[=stan_code]{stan_code()}} carries it into a Stan model. Have the simulator return one trial: if it
+returns 20 or more values that look like repeated trials, a message of class
+\code{nsbi_exchangeable_outputs} says so.
 }
 \details{
 \code{nje()} learns the joint density of parameters and data instead, and conditions on the data by
@@ -197,6 +206,18 @@ MCMC. It takes no discrete parameter, and its posterior ends where the simulated
 Its own density of the parameters is learned from its draws and divided out of each trial, unless
 runs failed or the prior fits those draws as well. For many trials \code{nle()} is the more accurate.
 }
+\section{The likelihood's own error}{
+
+A learned likelihood errs in the same way for every trial, so its errors add up. To allow for
+that, six replicas learn from halves of the simulations, and \code{\link[=posterior]{posterior()}} pools their posteriors
+with the fit's own. Many trials then give a wider answer, and not a wrong one. If that widens a
+posterior by over a fifth, \code{\link[=sample]{sample()}} says how many simulations would cure it, in a message of
+class \code{nsbi_likelihood_error}.
+
+\code{\link[=log_lik]{log_lik()}} and \code{\link[=stan_code]{stan_code()}} give the likelihood that learned from all the simulations, or one
+\code{member}. A fit with \code{max_epochs} or \code{online}, or with no network, has no replicas.
+}
+
 \section{Types of output}{
 
 No probability falls on values that an output cannot take. Each output is described from the
@@ -208,7 +229,7 @@ simulations, and \code{print()} shows what was found.\tabular{lll}{
    \code{"proportion"} \tab 0 to 1 \tab values in that range that come close to 1 \cr
    \code{"positive"} \tab 0 and above \tab values that are never negative, and not far above 0 \cr
    \code{"real"} \tab any \tab the rest \cr
-   \code{"derived"} \tab not modelled \tab a function of other outputs or of covariates \cr
+   \code{"derived"} \tab not modelled \tab a function of other outputs or of covariates, or noise \cr
 }
 
 \itemize{
@@ -225,6 +246,8 @@ measured from it. So sorted values work, and times censored at each subject's ow
 within rounding), a product of their powers, their largest or smallest, or any function of one.
 Among up to 20 columns so is a variance or an sd, among up to 12 a smooth function of two, and
 among up to 7 one of three. Name any other in \code{x_types}.
+\item \strong{Noise} is left out where the fit is clearly better without it. To keep an output in
+\code{\link[=log_lik]{log_lik()}}, give it a type.
 }
 
 An observation that breaks a limit, an order or a derived flag is refused. The type \code{"real"}
@@ -238,6 +261,25 @@ If some simulations fail, the rest give the likelihood of a trial that succeeded
 of success is learned too, and its logarithm is added for each trial. That is right when the
 observed trials were not selected. If your experiment also discarded its failures without
 counting them, set \code{correct_failures = FALSE}. A joint density always holds this factor.
+}
+
+\section{What the held-out simulations choose}{
+
+Unless you set \code{max_epochs}, a fit tries several candidates, and keeps the one that predicts the
+held-out simulations best. \code{fit$de$choices} lists those that were trained in full.
+\itemize{
+\item \strong{Which outputs to read.} Outputs that show no sign of depending on the parameters may be left
+out. For \code{\link[=npe]{npe()}}, a row of over 17 values may be read through its mean, sd, quantiles and
+partial autocorrelations, or through its principal components. A row is read as it is if you
+give \code{embedding_net}, \code{missing} or \code{consistency}, or turn off \code{standardize}.
+\item \strong{Whether to emulate}, for \code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}}. A second network learns to imitate the
+simulator, and draws \code{1500 * sqrt(n)} more pairs from \code{n} simulations. The main network learns
+from all of them, and then from the real ones alone.
+\item \strong{The width}, for \code{\link[=nle]{nle()}} and \code{\link[=nje]{nje()}} if you give no \code{hidden}. A network of two fifths the
+usual width is kept if it does as well, within noise.
+}
+
+A network whose loss stalls or spikes is trained once more, at a third of the rate.
 }
 
 \section{The simulator}{

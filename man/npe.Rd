@@ -5,7 +5,7 @@
 \title{Neural posterior estimation}
 \usage{
 npe(
-  prior,
+  prior = NULL,
   simulator = NULL,
   n_simulations = 1000,
   sim_args = list(),
@@ -40,11 +40,13 @@ npe(
   online = FALSE,
   missing = FALSE,
   consistency = NULL,
-  backend = getOption("neuralsbi.backend")
+  backend = getOption("neuralsbi.backend"),
+  proposal = NULL
 )
 }
 \arguments{
-\item{prior}{A \link[=priors]{prior}.}
+\item{prior}{A \link[=priors]{prior}. With a table of simulations it may be \code{NULL}, which means
+\code{\link[=prior_from_draws]{prior_from_draws()}} of the table's parameters.}
 
 \item{simulator}{Function of the parameters that returns simulated data.}
 
@@ -53,8 +55,8 @@ npe(
 \item{sim_args}{Named list of further arguments for every call of the simulator.}
 
 \item{theta, x}{Numeric matrices or \link[=data-input]{data frames} of simulations made earlier, one a
-row, to use without running \code{simulator}. \code{theta} must be drawn from \code{prior}. Rows that are not
-finite are dropped.}
+row, to use without running \code{simulator}. \code{theta} must be drawn from \code{prior} or \code{proposal}. Rows
+that are not finite are dropped.}
 
 \item{density_estimator}{String:
 \itemize{
@@ -68,7 +70,7 @@ parameters and the data are jointly Gaussian.
 matching. A draw or a density solves an ODE, and costs tens to hundreds of times a flow's.
 Their losses are those of a regression, and do not compare with the others'.
 \item \code{"auto"}: trains up to five flows and mixtures, and mixes those that predict the held-out
-simulations best. It takes about ten times as long, and is the most accurate.
+simulations best. It takes up to ten times as long, and is the most accurate.
 }}
 
 \item{n_components}{Whole number of mixture components, for \code{"mdn"}.}
@@ -87,7 +89,8 @@ units, or of 3 for each continuous column modelled if that is more.}
 
 \item{max_epochs}{Whole number: the most passes over the data. The learning rate falls to zero
 over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations up to 10,000,
-rising to \code{150 * sqrt(n)} from 62,500, and three times that for a field or with \code{missing}.}
+rising to \code{150 * sqrt(n)} from 62,500, and three times that for a field or with \code{missing}.
+With a number, one network is trained, with no candidates, replicas or retries.}
 
 \item{batch_size}{Whole number: the most simulations in a batch.}
 
@@ -117,10 +120,9 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
 
-\item{emulate}{Flag: use an emulator? \code{NULL} does where simulations are scarce: fewer than
-100,000, and than \code{1000 * 2^(parameters + outputs)}. It does not for over 32 outputs, or if you
-bound the work with \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used if \code{theta}
-does not follow the prior, for sets or series, or \code{online}.}
+\item{emulate}{Flag: use an emulator? \code{NULL} lets the held-out simulations decide, or uses none if
+you set \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used for over 200 columns,
+for sets or series, \code{online}, or if \code{theta} does not follow the prior.}
 
 \item{n_ensemble}{Whole number of networks to train side by side from different starts. Densities
 are mixed in equal shares, and log-ratios averaged.}
@@ -148,6 +150,10 @@ of each. With \code{x}, the names of its columns that hold them. See \link{data-
 
 \item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
 a GPU.}
+
+\item{proposal}{The distribution that the simulations' parameters come from, if it is not \code{prior}:
+another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and its
+\link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
 }
 \value{
 A list of classes \code{nsbi_npe} and \code{nsbi_fit}. It holds no pointer, so \code{\link[=saveRDS]{saveRDS()}} keeps it
@@ -163,6 +169,10 @@ log-densities in the parameters' own units. \code{de$n_emulated} counts the emul
 Several networks are listed in \code{de$members}, each with its \code{share}, and then the history is the
 first one's, and the loss their mixture's.
 \code{de$candidates} is a data frame of what \code{"auto"} tried.
+\item \code{recalibration}: the \code{blend} and the \code{widening}, or \code{NULL} if both are 0.
+\item \code{coverage}: each parameter's \code{share} of \code{n} unseen simulations, or \code{NULL}.
+\item \code{emulator}, \code{replicas}, \code{rotation}: further estimators that the posterior needs, or \code{NULL}.
+\item \code{proposal}: as used, or \code{NULL}.
 \item \code{x_lengths}, \code{covariates}, \code{missing}: the range of the lengths of sets or series, a sample of
 the covariates, and a list with the \code{share} of gaps trained for. Each is \code{NULL} if it does not
 apply.
@@ -186,18 +196,46 @@ column is made roughly Gaussian, in whatever units it comes, and training starts
 linear-Gaussian posterior. The fit keeps a running average of the weights, from the last epoch
 whose validation loss is within noise of the best.
 }
-\section{Emulation}{
+\section{What the held-out simulations choose}{
 
-By default a second network first learns to imitate the simulator, and draws \code{1500 * sqrt(n)}
-more pairs from \code{n} simulations. The main network learns from all of them, and then from
-the real ones alone. Only real simulations that neither network trained on decide which weights
-are kept. This takes about twice as long, and usually gives a much closer posterior.
+Unless you set \code{max_epochs}, a fit tries several candidates, and keeps the one that predicts the
+held-out simulations best. \code{fit$de$choices} lists those that were trained in full.
+\itemize{
+\item \strong{Which outputs to read.} Outputs that show no sign of depending on the parameters may be left
+out. For \code{\link[=npe]{npe()}}, a row of over 17 values may be read through its mean, sd, quantiles and
+partial autocorrelations, or through its principal components. A row is read as it is if you
+give \code{embedding_net}, \code{missing} or \code{consistency}, or turn off \code{standardize}.
+\item \strong{Whether to emulate}, for \code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}}. A second network learns to imitate the
+simulator, and draws \code{1500 * sqrt(n)} more pairs from \code{n} simulations. The main network learns
+from all of them, and then from the real ones alone.
+\item \strong{The width}, for \code{\link[=nle]{nle()}} and \code{\link[=nje]{nje()}} if you give no \code{hidden}. A network of two fifths the
+usual width is kept if it does as well, within noise.
+}
+
+A network whose loss stalls or spikes is trained once more, at a third of the rate.
+}
+
+\section{Calibration}{
+
+The network's density \code{q} is then reweighted by
+\code{(prior * likelihood / q)^blend * (prior / q)^widening}. The likelihood is the emulator's, with the
+chance of success, and \code{blend} is what predicts the held-out parameters best. The \code{widening} makes
+regions hold them as often as they should. Draws are independent and distinct, and \code{\link[=sample]{sample()}},
+\code{\link[=log_prob]{log_prob()}} and the checks all use this one posterior. A draw costs up to 20 times the network's
+own. Flow and score matching are not reweighted, because their densities cost too much.
+
+If fewer than 400 simulations are held out, up to three replicas of a single network each hold out
+others. The powers are chosen on all those rows, and the posterior is the mixture of all.
+
+From 400 simulations on, one in twenty, up to 500, is used for none of this. \code{print()} shows how
+often the finished fit's 90\% intervals hold the truth in those.
 }
 
 \section{Limits}{
 
-A fit takes up to 200 parameters, 20,000 outputs (4,000 for \code{"linear_gaussian"}), 50 million
-weights, and 256 values of a discrete parameter.
+A fit takes up to 200 parameters, 20,000 outputs (4,000 for \code{"linear_gaussian"}) and 50 million
+weights. A discrete parameter with over 256 values is modelled as ordered: see
+\code{\link[=prior_categorical]{prior_categorical()}}.
 }
 
 \section{The simulator}{
@@ -226,7 +264,7 @@ simulator <- function(mu, sigma) {
   y <- rnorm(20, mu, sigma)
   c(mean = mean(y), sd = sd(y))
 }
-fit <- npe(prior, simulator, n_simulations = 2000, seed = 1)
+fit <- npe(prior, simulator, n_simulations = 4000, seed = 1)
 summary(posterior(fit, x_obs = c(mean = 1, sd = 0.8)))
 }
 \references{

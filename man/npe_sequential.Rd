@@ -44,7 +44,8 @@ nre_sequential(
 )
 }
 \arguments{
-\item{prior}{A \link[=priors]{prior}.}
+\item{prior}{A \link[=priors]{prior}. With a table of simulations it may be \code{NULL}, which means
+\code{\link[=prior_from_draws]{prior_from_draws()}} of the table's parameters.}
 
 \item{simulator}{Function of the parameters that returns simulated data.}
 

@@ -5,7 +5,7 @@
 \title{Neural ratio estimation}
 \usage{
 nre(
-  prior,
+  prior = NULL,
   simulator = NULL,
   n_simulations = 1000,
   sim_args = list(),
@@ -37,11 +37,13 @@ nre(
   checkpoint = NULL,
   covariates = NULL,
   online = FALSE,
-  backend = getOption("neuralsbi.backend")
+  backend = getOption("neuralsbi.backend"),
+  proposal = NULL
 )
 }
 \arguments{
-\item{prior}{A \link[=priors]{prior}.}
+\item{prior}{A \link[=priors]{prior}. With a table of simulations it may be \code{NULL}, which means
+\code{\link[=prior_from_draws]{prior_from_draws()}} of the table's parameters.}
 
 \item{simulator}{Function of the parameters that returns simulated data.}
 
@@ -50,8 +52,8 @@ nre(
 \item{sim_args}{Named list of further arguments for every call of the simulator.}
 
 \item{theta, x}{Numeric matrices or \link[=data-input]{data frames} of simulations made earlier, one a
-row, to use without running \code{simulator}. \code{theta} must be drawn from \code{prior}. Rows that are not
-finite are dropped.}
+row, to use without running \code{simulator}. \code{theta} must be drawn from \code{prior} or \code{proposal}. Rows
+that are not finite are dropped.}
 
 \item{classifier}{String:
 \itemize{
@@ -73,7 +75,8 @@ It is exact when parameters and data are jointly Gaussian, and takes up to 30 of
 
 \item{max_epochs}{Whole number: the most passes over the data. The learning rate falls to zero
 over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations up to 10,000,
-rising to \code{150 * sqrt(n)} from 62,500, and three times that for a field or with \code{missing}.}
+rising to \code{150 * sqrt(n)} from 62,500, and three times that for a field or with \code{missing}.
+With a number, one network is trained, with no candidates, replicas or retries.}
 
 \item{batch_size}{Whole number: the most simulations in a batch.}
 
@@ -117,10 +120,9 @@ contrasts are between neighbouring parameters, so that a narrow posterior is lea
 \item{n_ensemble}{Whole number of networks to train side by side from different starts. Densities
 are mixed in equal shares, and log-ratios averaged.}
 
-\item{emulate}{Flag: use an emulator? \code{NULL} does where simulations are scarce: fewer than
-100,000, and than \code{1000 * 2^(parameters + outputs)}. It does not for over 32 outputs, or if you
-bound the work with \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used if \code{theta}
-does not follow the prior, for sets or series, or \code{online}.}
+\item{emulate}{Flag: use an emulator? \code{NULL} lets the held-out simulations decide, or uses none if
+you set \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used for over 200 columns,
+for sets or series, \code{online}, or if \code{theta} does not follow the prior.}
 
 \item{on_error}{String: when the simulator throws an error, \code{"stop"} all runs, or \code{"drop"} that
 one as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
@@ -138,10 +140,14 @@ of each. With \code{x}, the names of its columns that hold them. See \link{data-
 
 \item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
 a GPU.}
+
+\item{proposal}{The distribution that the simulations' parameters come from, if it is not \code{prior}:
+another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and its
+\link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
 }
 \value{
 A list of class \code{nsbi_nre}, with the fields of an \code{\link[=npe]{npe()}} fit but for
-\code{density_estimator}. Its losses are the classifier's. It also has:
+\code{density_estimator}, \code{recalibration}, \code{coverage} and \code{emulator}. Its losses are the classifier's. It also has:
 \itemize{
 \item \code{classifier}, \code{num_atoms}, \code{loss}: as used.
 \item \code{success}: the estimator of the chance of success, or \code{NULL}.
@@ -152,12 +158,35 @@ Trains a classifier to tell which parameters a trial was simulated from. Its out
 log-likelihood, up to a term in the data alone, so \code{\link[=posterior]{posterior()}} can sample by MCMC for any
 number of independent trials. It needs no model of the data, which may be wide and of any type.
 }
-\section{Emulation}{
+\section{What the held-out simulations choose}{
 
-By default a second network first learns to imitate the simulator, and draws \code{1500 * sqrt(n)}
-more pairs from \code{n} simulations. The main network learns from all of them, and then from
-the real ones alone. Only real simulations that neither network trained on decide which weights
-are kept. This takes about twice as long, and usually gives a much closer posterior.
+Unless you set \code{max_epochs}, a fit tries several candidates, and keeps the one that predicts the
+held-out simulations best. \code{fit$de$choices} lists those that were trained in full.
+\itemize{
+\item \strong{Which outputs to read.} Outputs that show no sign of depending on the parameters may be left
+out. For \code{\link[=npe]{npe()}}, a row of over 17 values may be read through its mean, sd, quantiles and
+partial autocorrelations, or through its principal components. A row is read as it is if you
+give \code{embedding_net}, \code{missing} or \code{consistency}, or turn off \code{standardize}.
+\item \strong{Whether to emulate}, for \code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}}. A second network learns to imitate the
+simulator, and draws \code{1500 * sqrt(n)} more pairs from \code{n} simulations. The main network learns
+from all of them, and then from the real ones alone.
+\item \strong{The width}, for \code{\link[=nle]{nle()}} and \code{\link[=nje]{nje()}} if you give no \code{hidden}. A network of two fifths the
+usual width is kept if it does as well, within noise.
+}
+
+A network whose loss stalls or spikes is trained once more, at a third of the rate.
+}
+
+\section{The likelihood's own error}{
+
+A learned likelihood errs in the same way for every trial, so its errors add up. To allow for
+that, six replicas learn from halves of the simulations, and \code{\link[=posterior]{posterior()}} pools their posteriors
+with the fit's own. Many trials then give a wider answer, and not a wrong one. If that widens a
+posterior by over a fifth, \code{\link[=sample]{sample()}} says how many simulations would cure it, in a message of
+class \code{nsbi_likelihood_error}.
+
+\code{\link[=log_lik]{log_lik()}} and \code{\link[=stan_code]{stan_code()}} give the likelihood that learned from all the simulations, or one
+\code{member}. A fit with \code{max_epochs} or \code{online}, or with no network, has no replicas.
 }
 
 \section{Failed simulations}{

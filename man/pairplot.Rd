@@ -9,14 +9,14 @@ pairplot(
   truth = NULL,
   labels = NULL,
   limits = NULL,
-  col = "steelblue",
+  col = NULL,
   alpha = 0.4,
   ...
 )
 }
 \arguments{
 \item{samples}{Draws from \code{\link[=sample]{sample()}}, or a numeric matrix or \link[=data-input]{data frame} of them, of
-up to 30 columns.}
+up to 30 columns. A named list of up to eight such, or of priors and posteriors, is overlaid.}
 
 \item{truth}{Numeric vector of values to mark, \link[=data-input]{matched by name}, or \code{NULL}.}
 
@@ -25,7 +25,7 @@ up to 30 columns.}
 \item{limits}{The range of each column: a list of numeric pairs, or a matrix with a pair in each
 row. Names are matched. With \code{NULL} they follow the draws.}
 
-\item{col}{String: the colour.}
+\item{col}{Character vector: the colour, or one for each element of a list. \code{NULL} chooses them.}
 
 \item{alpha}{Number from 0 to 1: the opacity of the points.}
 
@@ -48,4 +48,5 @@ such as \code{"k-on"} or \code{"my rate"}, stays text. No label is ever evaluate
 \examples{
 draws <- sample_prior(prior_mvnormal(c(alpha = 0, beta = 1), diag(2) + 1), 1000)
 pairplot(draws, truth = c(beta = 1, alpha = 0))
+pairplot(list(prior = prior_normal(c(alpha = 0, beta = 0), 4), posterior = draws))
 }

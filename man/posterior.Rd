@@ -7,7 +7,15 @@
 \usage{
 posterior(fit, x_obs = NULL, ...)
 
-\method{posterior}{nsbi_npe}(fit, x_obs = NULL, ..., covariates = NULL)
+\method{posterior}{nsbi_npe}(
+  fit,
+  x_obs = NULL,
+  ...,
+  covariates = NULL,
+  prior = NULL,
+  fixed = NULL,
+  log_lik = NULL
+)
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=npe]{npe()}}. For the others, see \code{\link[=posterior.nsbi_nle]{posterior.nsbi_nle()}}.}
@@ -21,10 +29,19 @@ With \code{NULL}, give it to each function that uses the posterior. A
 
 \item{covariates}{Named numbers, a list or a data frame: the \link[=data-forms]{covariates}, unless
 they are columns of \code{x_obs}.}
+
+\item{prior}{A \link[=priors]{prior} with a density, to use in place of the fit's, or \code{NULL}.}
+
+\item{fixed}{Named numbers, or a named list: values to condition some parameters on. Draws keep
+their columns. Shares that sum to one can be fixed only all together.}
+
+\item{log_lik}{Function of \code{theta} and \code{x}, or \code{NULL}: the exact log-likelihood, which then
+replaces the learned one. It gives a value for each row of the matrix \code{theta}. \code{x} is the
+observation: a named vector, or a matrix for trials, sets and series.}
 }
 \value{
-A list of class \code{nsbi_posterior}, with the \code{fit}, its \code{prior}, and \code{x_obs} as a matrix
-or \code{NULL}.
+A list of class \code{nsbi_posterior}, with the \code{fit}, the \code{prior}, and \code{x_obs} as a matrix
+or \code{NULL}. One whose draws are weighted also has the class \code{nsbi_reweighted_posterior}.
 }
 \description{
 Nothing is drawn or trained, so one fit serves any number of observations. An observation that is
@@ -34,10 +51,24 @@ their values (0.7 for a count), or one that they had only a few times, or a comb
 simulation near it. Data from the model warn less than 1\% of the time, whatever their number of
 trials. \link[=data-forms]{Covariates} that the simulations do not cover are an error.
 }
+\section{Other questions to one fit}{
+
+\code{prior}, \code{fixed} and \code{log_lik} change the posterior with no more training, and may be combined.
+The fit's draws are weighted, and kept by rejection, so that they stay distinct. If the weights are
+too uneven, sequential Monte Carlo moves the draws instead. The draws print the weights' effective
+sample size and Pareto k. Every function and check that takes a posterior takes this one too.
+
+Weights cannot see where nothing was simulated. So a prior is refused if over 0.1\% of it lies
+outside the fit's, or over 5\% beyond or between the simulations. Without \code{log_lik}, \code{\link[=sample]{sample()}} also
+refuses a posterior that lies beyond all the draws of the fit's own.
+}
+
 \examples{
 fit <- npe(prior_normal(0), function(theta) rnorm(1, theta), max_epochs = 20)
 post <- posterior(fit, x_obs = 1)
 summary(post)
+sample(posterior(fit, 1, prior = prior_normal(0, 0.5)))
+sample(posterior(fit, 1, log_lik = function(theta, x) dnorm(x, theta[, 1], log = TRUE)))
 }
 \seealso{
 \code{\link[=sample]{sample()}}, \code{\link[=log_prob]{log_prob()}}, \code{\link[=map_estimate]{map_estimate()}} and \code{\link[=posterior_predictive]{posterior_predictive()}} use it.

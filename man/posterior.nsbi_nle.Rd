@@ -22,7 +22,9 @@
   iter_warmup = NULL,
   iter_sampling = NULL,
   refresh = NULL,
-  covariates = NULL
+  covariates = NULL,
+  fixed = NULL,
+  log_lik = NULL
 )
 
 \method{posterior}{nsbi_nre}(
@@ -65,8 +67,7 @@ for a minute or two, and has no jumps between modes.
 
 \item{...}{Not used.}
 
-\item{prior}{A \link[=priors]{prior} to use in place of the fit's, without training again. It must lie
-within the fit's, and have a density.}
+\item{prior}{A \link[=priors]{prior} with a density, to use in place of the fit's, or \code{NULL}.}
 
 \item{width}{Positive number: a slice's first width, in posterior standard deviations.}
 
@@ -79,11 +80,19 @@ warm-up, as many after it as \code{n} draws need, and no output.}
 
 \item{covariates}{Named numbers, a list or a data frame: the \link[=data-forms]{covariates}, unless
 they are columns of \code{x_obs}.}
+
+\item{fixed}{Named numbers, or a named list: values to condition some parameters on. Draws keep
+their columns. Shares that sum to one can be fixed only all together.}
+
+\item{log_lik}{Function of \code{theta} and \code{x}, or \code{NULL}: the exact log-likelihood, which then
+replaces the learned one. It gives a value for each row of the matrix \code{theta}. \code{x} is the
+observation: a named vector, or a matrix for trials, sets and series.}
 }
 \value{
 A list of class \code{nsbi_mcmc_posterior}, which is also an \code{nsbi_posterior} and one of
 \code{nsbi_nle_posterior}, \code{nsbi_nje_posterior} and \code{nsbi_nre_posterior}. It has the \code{fit}, \code{x_obs},
-the \code{prior}, the \code{sampler} and its \code{control} settings.
+the \code{prior}, the \code{sampler} and its \code{control} settings. With \code{log_lik}, its draws are
+\link[=posterior]{reweighted}, and it is an \code{nsbi_reweighted_posterior}.
 }
 \description{
 A posterior from \code{\link[=nle]{nle()}}, \code{\link[=nje]{nje()}} or \code{\link[=nre]{nre()}} is sampled by MCMC. Sequential Monte Carlo first
@@ -92,6 +101,9 @@ between modes, which gives them their right weights, and makes one step of the \
 chains are evaluated together, across the threads.
 }
 \details{
+If the fit has \link[=nle]{replicas}, each gets its own particles and chains, and their draws are pooled
+in equal shares. Each of the seven runs \code{n_chains / sqrt(7)} chains, and R-hat compares only those.
+
 \code{\link[=sample]{sample()}} warns with class \code{nsbi_unmixed_chains} if R-hat is above 1.05, the effective sample
 size is under 100 and a tenth of the draws, or NUTS diverges. Raise \code{warmup}, \code{thin} or \code{n_pool}
 then.

@@ -20,7 +20,7 @@ prior_categorical(values, prob = NULL)
 \item{alpha}{Positive numeric vector of two or more concentrations, whose names become the
 parameters'.}
 
-\item{values}{Numeric or logical vector of distinct values.}
+\item{values}{Numeric, logical or character vector of distinct values. Names label numbers.}
 
 \item{prob}{Numeric vector of their probabilities, which are scaled to sum to one. By default
 they are equal.}
@@ -52,8 +52,17 @@ or a population's size. Posterior draws take those values only. Name it with
 what is learned, if the simulations show that neighbours give similar data. Over 256 values are
 always modelled as ordered, so number them in an order that means something.
 }
+\section{Labels}{
+
+Draws print the probability of each label, or of each of up to 16 values. Text is held as its
+position in \code{values}, and that is what a matrix of draws has. \code{\link[=as.data.frame]{as.data.frame()}} shows the labels,
+and a data frame or a list of parameters may hold them. A simulator gets the label as a string.
+If it takes all parameters as one argument, that is then a list, or a data frame if it is
+\code{\link[=vectorized]{vectorized()}}.
+}
+
 \examples{
 prior_mvnormal(c(a = 0, b = 0), matrix(c(1, 0.8, 0.8, 1), 2))
 prior_dirichlet(c(sand = 2, silt = 2, clay = 1))
-prior_independent(model = prior_categorical(1:3), rate = prior_exponential())
+prior_independent(model = prior_categorical(c("sir", "seir")), rate = prior_exponential())
 }

@@ -26,8 +26,8 @@ A list of class \code{nsbi_prior}:
 }
 \description{
 The density is renormalised. That is exact, however far into a tail the bounds lie, except for
-\code{\link[=prior_mvnormal]{prior_mvnormal()}} and \code{\link[=prior_dirichlet]{prior_dirichlet()}}. Their mass within the bounds is estimated from
-200,000 draws, and must be at least 0.1\%.
+\code{\link[=prior_mvnormal]{prior_mvnormal()}}, \code{\link[=prior_dirichlet]{prior_dirichlet()}} and \code{\link[=prior_from_draws]{prior_from_draws()}}. Their mass within the bounds is
+estimated from 200,000 draws, and must be at least 0.1\%.
 }
 \examples{
 prior_truncated(prior_normal(c(a = 0, b = 0)), lower = c(a = -Inf, b = 0))

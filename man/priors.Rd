@@ -72,6 +72,7 @@ prior_independent(
 )
 }
 \seealso{
-\code{\link[=prior_mvnormal]{prior_mvnormal()}}, \code{\link[=prior_dirichlet]{prior_dirichlet()}}, \code{\link[=prior_categorical]{prior_categorical()}} and \code{\link[=prior_custom]{prior_custom()}} for
-other priors; \code{\link[=prior_independent]{prior_independent()}} and \code{\link[=prior_truncated]{prior_truncated()}} to combine and bound them.
+\code{\link[=prior_mvnormal]{prior_mvnormal()}}, \code{\link[=prior_dirichlet]{prior_dirichlet()}}, \code{\link[=prior_categorical]{prior_categorical()}}, \code{\link[=prior_periodic]{prior_periodic()}},
+\code{\link[=prior_from_draws]{prior_from_draws()}} and \code{\link[=prior_custom]{prior_custom()}} for other priors; \code{\link[=prior_independent]{prior_independent()}} and
+\code{\link[=prior_truncated]{prior_truncated()}} to combine and bound them.
 }

@@ -63,9 +63,13 @@ depend on it.}
 \value{
 A matrix of class \code{\link[=summary.nsbi_samples]{nsbi_samples}}, with exactly \code{n} rows and a
 column for each parameter. From \code{\link[=npe]{npe()}}, its attribute \code{acceptance_rate} is the share of draws
-not rejected. From MCMC, its \code{n_chains} chains take turns row by row, and its attribute
+that the prior allowed.
+If \link[=posterior]{reweighted}, its attribute \code{reweighting} is a list of the number \code{n} of weights,
+their \code{ess} and \code{pareto_k}, and whether the draws were then moved, as \code{is_moved}.
+From MCMC, its \code{n_chains} chains take turns row by row, and its attribute
 \code{diagnostics} is a data frame of each parameter's \code{rhat} and \code{ess_bulk}. That carries the
-number of evaluations as \code{n_evals}.
+number of evaluations as \code{n_evals}. Where \link[=nle]{replicas are pooled} it also has the factor by
+which that is \code{widening} each posterior, and each chain's rows come from all of them.
 }
 \description{
 \code{sample()} is generic, and hands any other object to \code{\link[base:sample]{base::sample()}} unchanged.

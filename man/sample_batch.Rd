@@ -13,7 +13,7 @@ sample_batch(
 )
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=npe]{npe()}}.}
+\item{fit}{A fit from \code{\link[=npe]{npe()}}, or a \code{\link[=posterior]{posterior()}} of one.}
 
 \item{x_obs}{The data sets: the rows of a numeric matrix or \link[=data-input]{data frame}, or the
 elements of a list. \link[=data-forms]{Sets and series} come as a list.}
@@ -37,4 +37,7 @@ Draw from the posteriors of many data sets
 fit <- npe(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), max_epochs = 20)
 draws <- sample_batch(fit, list(low = -1, middle = 0, high = 2), n = 500)
 apply(draws, c(1, 3), mean)
+}
+\seealso{
+\link[=predict.nsbi_fit]{predict()} keeps only their summaries.
 }

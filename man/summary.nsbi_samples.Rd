@@ -39,7 +39,7 @@ from, and then \code{x} is an optional observation to use in place of its own.}
 \value{
 \itemize{
 \item \code{summary()}: a data frame with a row for each parameter: \code{parameter}, \code{mean}, \code{sd} and the
-quantiles, such as \code{q2.5}.
+quantiles, such as \code{q2.5}. Text has a row for each label, whose \code{mean} is its probability.
 \item \code{as.data.frame()}, \code{as.matrix()}: a data frame or a plain matrix, with a row for each draw.
 \item \code{as.array()}: for MCMC, an array of iteration by chain by parameter, and otherwise a matrix.
 }
@@ -47,7 +47,8 @@ quantiles, such as \code{q2.5}.
 \description{
 Draws are a numeric matrix of class \code{nsbi_samples}. Indexing and arithmetic give plain matrices
 and vectors. Parameters without names appear as \code{theta1}, \code{theta2} and so on. Draws from MCMC
-print with each parameter's R-hat and bulk effective sample size.
+print with each parameter's R-hat and bulk effective sample size. \link[=prior_categorical]{Choices}
+print as probabilities, and summaries of \link[=prior_periodic]{angles} are circular.
 }
 \details{
 \code{\link[posterior:draws]{posterior::as_draws()}} and its relatives take them, as do the plots of bayesplot. There, draws

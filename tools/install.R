@@ -1,4 +1,4 @@
-# Installs neuralsbi from this checkout, after any packages that it lacks.
+# Installs neuralsbi from this checkout, after any packages that are missing or too old.
 # With --suggests, that includes the packages for the tests. Run it from the top of the checkout.
 
 fields <- c("Imports", "LinkingTo", if ("--suggests" %in% commandArgs()) "Suggests")
@@ -20,8 +20,16 @@ Sys.setenv(MAKEFLAGS = Sys.getenv("MAKEFLAGS", paste0("-j", min(4, parallel::det
 
 # Stan takes long to build, and only the tests that CMDSTAN turns on need it.
 if (!nzchar(Sys.getenv("CMDSTAN"))) needed <- setdiff(needed, c("BH", "rstan", "rstantools"))
-needed <- setdiff(needed, c("knitr", "rmarkdown")) # only the vignettes need them
-missing <- setdiff(needed, rownames(installed.packages()))
+needed <- setdiff(needed, c("abc.data", "knitr", "rmarkdown")) # only the vignettes need them
+
+#' Whether a package is installed, in a version that DESCRIPTION allows
+#' @param name String.
+is_installed <- function(name) {
+  listed <- toString(read.dcf("DESCRIPTION", fields))
+  least <- regmatches(listed, regexec(paste0("\\b", name, " \\(>= ([0-9.]+)"), listed))[[1]][2]
+  nzchar(system.file(package = name)) && (is.na(least) || packageVersion(name) >= least)
+}
+missing <- Filter(Negate(is_installed), needed)
 if (length(missing) > 0) install.packages(missing)
 
 # Only `R CMD build` would make the vignettes, and it compiles the package a second time.

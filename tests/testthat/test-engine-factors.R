@@ -61,3 +61,12 @@ test_that("a posterior's log-density is the log-prior plus the log-likelihood, w
   expect_equal(rowSums(log_lik(fit, theta, x, sum_iid = FALSE)), log_lik(fit, theta, x))
   expect_identical(log_prob(posterior(fit, x), -1), -Inf)
 })
+
+test_that("trials that repeat give the sum of their own terms", {
+  local_test_seed()
+  fit <- nle(named_prior, function(a, b) c(rpois(1, exp(a / 2)), b > rnorm(1)), 500, max_epochs = 3)
+  trials <- cbind(rpois(300, 1), rbinom(300, 1, 0.5))
+  theta <- sample_prior(named_prior, 20)
+  each <- apply(trials, 1, function(trial) log_lik(fit, theta, trial))
+  expect_near(log_lik(fit, theta, trials), rowSums(each), 1e-3)
+})

@@ -124,7 +124,7 @@ test_that("failed simulations do not bias any method", {
     simulate_for_sbi(censored, prior_uniform(0, 1), 10000, seed = test_seed())
   )
   for (method in c(nle, nre, nje)) {
-    fit <- method(prior_uniform(0, 1), simulations = runs, seed = test_seed())
+    fit <- method(prior_uniform(0, 1), simulations = runs, max_epochs = 30, seed = test_seed())
     expect_moments(draws_at(fit, c(0, 0), 4000), 1 / 3, sqrt(1 / 18))
   }
   fit <- nle(
@@ -146,7 +146,7 @@ test_that("a joint density counts the prior once, for any number of trials", {
   for (estimator in all_estimators) {
     fit <- nje(
       prior_lognormal(), vectorized(function(th) rnorm(nrow(th), log(th))), 20000,
-      density_estimator = estimator, seed = test_seed()
+      density_estimator = estimator, max_epochs = 20, seed = test_seed()
     )
     expect_moments(log(draws_at(fit, x, 4000)), sum(x) / 4, 0.5)
   }

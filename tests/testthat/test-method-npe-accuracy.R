@@ -69,7 +69,8 @@ test_that("constant columns are named and ignored", {
 test_that("densities carry their Jacobian", {
   for (estimator in all_estimators) {
     fit <- fit_to(
-      prior_lognormal(), function(th) noisy(log(th)), 30000, density_estimator = estimator
+      prior_lognormal(), function(th) noisy(log(th)), 30000, density_estimator = estimator,
+      emulate = estimator == "maf"
     )
     post <- posterior(fit, 1)
     expect_near(log_prob(post, exp(0.5)), -1.072, 0.08)
@@ -92,7 +93,7 @@ test_that("densities integrate to one under every kind of bound", {
 })
 
 test_that("a heavy tail is right beyond the spline's edge", {
-  fit <- fit_to(prior_student_t(3), noisy, 80000, density_estimator = "nsf")
+  fit <- fit_to(prior_student_t(3), noisy, 80000, density_estimator = "nsf", emulate = FALSE)
   draws <- draws_at(fit, 6, 1e6)
   expect_true(all(is.finite(draws)))
   expect_moments(draws, 5.30, 1.06)

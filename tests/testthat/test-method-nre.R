@@ -4,7 +4,10 @@ theta <- c(-0.5, 0.5, 1.5)
 
 test_that("every classifier finds the posterior of several trials", {
   for (classifier in c("resnet", "mlp", "linear", "logistic")) {
-    fit <- nre(prior_normal(0), simulations = runs, classifier = classifier, seed = test_seed())
+    fit <- nre(
+      prior_normal(0), simulations = runs, classifier = classifier, max_epochs = 15,
+      seed = test_seed()
+    )
     expect_moments(draws_at(fit, c(1.2, 0.3), 4000), 0.5, sqrt(1 / 3))
     expect_output(expect_identical(summary(fit)$classifier, classifier), "ratio estimate")
   }
@@ -30,7 +33,7 @@ test_that("each network and loss learns a ratio that is not Gaussian", {
 test_that("the binary and balanced losses give a normalised ratio", {
   grid <- seq(-4, 4, 0.05)
   for (loss in c("balanced", "binary")) {
-    fit <- nre(prior_normal(0), simulations = runs, loss = loss, seed = test_seed())
+    fit <- nre(prior_normal(0), simulations = runs, loss = loss, max_epochs = 40, seed = test_seed())
     ratios <- log_ratio(fit, cbind(grid), 1)
     expect_near(sum(exp(ratios) * dnorm(grid)) * 0.05, 1, 0.12)
     # The exact posterior's mean is 0.5, and the balanced loss draws it towards the prior's.

@@ -37,6 +37,14 @@ test_that("fits saved in each format version give the densities that they gave t
   expect_true(file.exists(test_path("fixtures", sprintf("format-%d.rds", format_version))))
 })
 
+test_that("saved comparisons give the Bayes factors that they gave then", {
+  paths <- list.files(test_path("fixtures"), "^comparison-.*rds$", full.names = TRUE)
+  expect_match(paths, sprintf("comparison-%d.rds", format_version), all = FALSE)
+  for (saved in lapply(paths, readRDS)) {
+    expect_equal(bayes_factors(saved$fit, saved$x_obs), saved$factors, tolerance = 1e-3)
+  }
+})
+
 test_that("a foreign, newer or damaged fit is refused", {
   fit <- quick_fit()
   refuses <- function(change, regexp) {

@@ -44,7 +44,10 @@ test_that("a thousand values need fewer simulations than that", {
     expect_near(c(mean(draws), sd(draws)), c(500, 2), 0.5)
     for (x in c(1, 1000)) {
       expect_among(draws_at(fit, x), 1:1000)
-      expect_near(sum(exp(log_prob(posterior(fit, x), cbind(1:1000)))), 1, 1e-4)
+      total <- function(fit) sum(exp(log_prob(posterior(fit, x), cbind(1:1000))))
+      # The network's masses are exact, and the share that recalibration keeps is estimated.
+      expect_near(total(replace(fit, "recalibration", list(NULL))), 1, 1e-4)
+      expect_near(total(fit), 1, 0.01)
     }
   }
 })
