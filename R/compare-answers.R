@@ -2,18 +2,18 @@
 #'
 #' Both come from a comparison, or from the [log_evidence()] of each model's posterior.
 #'
-#' Probabilities are only relative: the best model may still be wrong. So an observation that no model
-#' could have produced gives a warning of class `nsbi_unusual_observation`. Many data sets are checked
-#' as [posterior()] describes. A single one also gets each model's [misspecification_test()], and
-#' warns if every p-value is at most 0.005.
+#' Probabilities are only relative: the best model may still be wrong. So an observation that no
+#' model could have produced gives a warning of class `nsbi_unusual_observation`. Many data sets are
+#' checked as [posterior()] describes. A single one also gets each model's
+#' [misspecification_test()], and warns if every p-value is at most 0.005.
 #'
 #' The standard error of a comparison has the spread of its networks, and the uncertainty of the
 #' correction of their odds. It grows where one model has few runs.
 #'
 #' @param fit,object A fit from [compare_models()], or for `fit` a named list of
 #'   [posteriors][posterior] or of their [log_evidence()].
-#' @param x_obs,newdata One data set, or several as [sample_batch()] takes them. With `NULL`, the one
-#'   that the fit or the posteriors have.
+#' @param x_obs,newdata One data set, or several as [sample_batch()] takes them. With `NULL`, the
+#'   one that the fit or the posteriors have.
 #' @param prior_prob Numeric vector of each model's probability beforehand, which is matched by name
 #'   and scaled to sum to one. `NULL` means equal chances.
 #' @param ... For `predict()`, arguments for `model_probabilities()`.
@@ -88,7 +88,8 @@ model_evidence <- function(fit, x_obs, options) {
   x_obs <- x_obs %||% fit[["x_obs"]] %||% abort("{.arg x_obs} is missing. Give the observed data.")
   is_usual <- TRUE
   x <- withCallingHandlers(
-    read_observations(fit, x_obs, "x_obs"), nsbi_unusual_observation = function(w) is_usual <<- FALSE
+    read_observations(fit, x_obs, "x_obs"),
+    nsbi_unusual_observation = function(warning) is_usual <<- FALSE
   )
   if (is_usual && nrow(x) == 1) warn_if_no_model_fits(model_fits(fit, x, NULL, options))
   evidence <- relative_evidence(fit, x, options)
@@ -146,10 +147,9 @@ model_fits <- function(fit, x, statistics, options) {
 #' @noRd
 warn_if_no_model_fits <- function(tests) {
   if (all(vapply(tests, function(test) isTRUE(test$p_value <= 0.005), NA))) {
-    unusual <- unique(unlist(lapply(tests, `[[`, "unusual")))
     warn(c(
       "No model could have produced {.arg x_obs}, which is unusual in
-       {describe_unusual(list(unusual = unusual))}.",
+       {describe_unusual(list(unusual = unique(unlist(lapply(tests, `[[`, 'unusual')))))}.",
       i = "The probabilities say only which is the least wrong, and cannot be trusted. Check the
            units, or add a model."
     ), "nsbi_unusual_observation")

@@ -10,6 +10,7 @@
 #'
 #' @param fit,x,object A fit from [compare_models()], or for `plot()` also its diagnosis.
 #' @param x_obs An [observation][data-input], or `NULL`.
+#' @param seed Not used, because the result is the same every time.
 #' @param type String: `"confusion"` or `"calibration"`.
 #' @param ... For `plot()`, arguments for `autoplot()`.
 #' @inheritParams diagnose
@@ -27,8 +28,9 @@
 #' diagnose(fit, x_obs = 4)
 #' plot(fit, type = "calibration")
 #' @export
-diagnose.nsbi_comparison <- function(fit, ..., x_obs = NULL, alpha = 0.05, statistics = NULL, # nolint
-                                     seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
+diagnose.nsbi_comparison <- function(fit, ..., x_obs = NULL, alpha = 0.05, # nolint
+                                     statistics = NULL, seed = NULL,
+                                     threads = getOption("neuralsbi.threads", 2)) {
   ensure_dots_empty(...)
   fit <- ensure_fit(fit)
   ensure_between(alpha, 0.001, 0.5)
@@ -83,11 +85,11 @@ print.nsbi_comparison_diagnosis <- function(x, ...) {
 print.nsbi_comparison <- function(x, ...) {
   fit <- ensure_fit(x, "x")
   models <- fit$models
+  failed <- ifelse(models$failed > 0, paste(",", big(models$failed), "failed"), "")
+  mass <- sprintf(", from %.2g%% of its prior", 100 * models$prior_mass)
+  runs <- paste0(big(models$runs), " runs", failed, ifelse(models$prior_mass < 1, mass, ""))
   print_fields("<nsbi_comparison> Neural comparison of models", c(
-    stats::setNames(paste0(
-      big(models$runs), " runs", ifelse(models$failed > 0, paste(",", big(models$failed), "failed"), ""),
-      ifelse(models$prior_mass < 1, sprintf(", from %.2g%% of its prior", 100 * models$prior_mass), "")
-    ), models$model),
+    stats::setNames(runs, models$model),
     format_data(fit),
     reads = if (!is.null(fit$de[["view"]])) format_view(fit$de$view),
     `error rate` = sprintf("%.1f%% of held-out runs", 100 * error_rate(fit))

@@ -3,9 +3,9 @@ max_models <- 100
 #' Compare models
 #'
 #' Trains a classifier to tell which model gave a data set. [model_probabilities()] and
-#' [bayes_factors()] then answer for any observation, and [diagnose()][diagnose.nsbi_comparison] says
-#' how often the answer is wrong. The models need no likelihood, and may have different parameters.
-#' Their data must have the same columns.
+#' [bayes_factors()] then answer for any observation, and [diagnose()][diagnose.nsbi_comparison]
+#' says how often the answer is wrong. The models need no likelihood, and may have different
+#' parameters. Their data must have the same columns.
 #'
 #' Four small networks each hold out a quarter of the runs. Their predictions for those correct the
 #' odds, above all the large ones, which a classifier understates. Held-out runs also choose whether
@@ -17,9 +17,9 @@ max_models <- 100
 #'
 #' @section Near one observation:
 #' With `x_obs`, the first fifth of each model's runs trains [npe()]. The rest are drawn from the
-#' part of its prior that holds all but a thousandth of that posterior, and its evidence is multiplied
-#' by that part's mass. A model whose first runs are unlike the observation keeps its whole prior. The
-#' fit then holds at `x_obs` only.
+#' part of its prior that holds all but a thousandth of that posterior, and its evidence is
+#' multiplied by that part's mass. A model whose first runs are unlike the observation keeps its
+#' whole prior. The fit then holds at `x_obs` only.
 #'
 #' @param models Named list of 2 to 100 models. Each is a list of its `prior`, its `simulator` and
 #'   perhaps `sim_args`. One with no `prior` has no parameters, and its simulator takes none.
@@ -27,23 +27,24 @@ max_models <- 100
 #' @param model,x A reference table, in place of `models`: a vector or factor that labels each run
 #'   with its model, and their data, as [npe()] takes `x`. The order does not matter.
 #' @param x_obs An [observation][data-input] to spend the runs near, or `NULL`. It needs `models`.
-#' @param checkpoint String: a folder in which each model's runs are saved as they finish, or `NULL`.
-#' @param ... Further arguments of [npe()]: `hidden`, `n_ensemble`, `max_epochs`, `batch_size`, `lr`,
-#'   `patience`, `n_restarts`, `clip_grad_norm`, `standardize`, `threads`, `backend`, `device` and
-#'   `verbose`.
+#' @param checkpoint String: a folder in which each model's runs are saved as they finish, or
+#'   `NULL`.
+#' @param ... Further arguments of [npe()]: `hidden`, `n_ensemble`, `max_epochs`, `batch_size`,
+#'   `lr`, `patience`, `n_restarts`, `clip_grad_norm`, `standardize`, `threads`, `backend`, `device`
+#'   and `verbose`.
 #' @inheritParams npe
-#' @return A fit of class `nsbi_comparison`, which [save_npe()] saves. Beside the fields that describe
-#'   the data, as in [npe()], it has:
-#' * `models`: a data frame with each `model`'s number of `runs`, how many `failed`, the `prior_mass`
-#'   that they were drawn from, and the log of that times the share that succeeded, as `log_share`.
+#' @return A fit of class `nsbi_comparison`, which [save_npe()] saves. Beside the fields that
+#'   describe the data, as in [npe()], it has:
+#' * `models`: a data frame with each `model`'s number of `runs`, how many `failed`, the
+#'   `prior_mass` that they were drawn from, and the log of that times the share that succeeded, as
+#'   `log_share`.
 #' * `performance`: the `confusion` matrix and the `calibration` on held-out runs.
 #' @examples
 #' summaries <- function(counts) c(mean = mean(counts), sd = sd(counts))
+#' prior <- prior_exponential(0.5)
 #' fit <- compare_models(n_simulations = 2000, seed = 1, list(
-#'   poisson = list(prior = prior_exponential(0.5), simulator = function(mu) summaries(rpois(20, mu))),
-#'   geometric = list(
-#'     prior = prior_exponential(0.5), simulator = function(mu) summaries(rnbinom(20, 1, mu = mu))
-#'   )
+#'   poisson = list(prior = prior, simulator = function(mu) summaries(rpois(20, mu))),
+#'   geometric = list(prior = prior, simulator = function(mu) summaries(rnbinom(20, 1, mu = mu)))
 #' ))
 #' bayes_factors(fit, c(mean = 2, sd = 2.1))
 #' diagnose(fit)
@@ -72,6 +73,7 @@ compare_models <- function(models = NULL, n_simulations = 10000, model = NULL, x
     checkpoint = checkpoint
   )
   with_seed(seed, {
+    if (!is.null(table)) table$simulations <- drop_repeats(table$simulations, plan$prior)
     runs <- table %||% simulate_models(models, source, x_obs, plan, seed)
     keeping(runs$simulations, learn_comparison(plan, runs))
   })
@@ -133,9 +135,8 @@ read_model_table <- function(model, x, covariates, x_obs) {
     abort("{.arg model} has {length(model)} label{?s} and {.arg x} has {n} row{?s}. Each needs one
            for every run.")
   }
-  given <- structure(
-    list(theta = cbind(model = as.integer(choices)), x = x), covariates = covariate_names(covariates)
-  )
+  given <- list(theta = cbind(model = as.integer(choices)), x = x)
+  attr(given, "covariates") <- covariate_names(covariates)
   list(names = levels(choices), simulations = read_tables(given, warns = TRUE))
 }
 
@@ -154,7 +155,7 @@ ensure_models <- function(models, covariates) {
     fields <- c("prior", "simulator", "sim_args")
     if (!rlang::is_bare_list(model) || !all(rlang::names2(model) %in% fields)) {
       abort("Model {.val {name}} must be a list with the names {.code {fields}}, not
-             {describe(model)} with {if (is.null(names(model))) 'none' else toString(names(model))}.")
+             {describe(model)} with {toString(names(model) %||% 'none')}.")
     }
     in_model(name, {
       model$sim_args <- model[["sim_args"]] %||% list()
@@ -185,7 +186,8 @@ without_parameters <- function(model) {
 #' @param code An expression.
 #' @noRd
 in_model <- function(name, code) {
-  withCallingHandlers(code, nsbi_error = function(error) {
-    abort("In model {.val {name}}:", class(error)[1], parent = error)
+  tryCatch(code, nsbi_error = function(error) {
+    kinds <- setdiff(grep("^nsbi_", class(error), value = TRUE), "nsbi_error")
+    abort("In model {.val {name}}:", kinds, parent = error)
   })
 }

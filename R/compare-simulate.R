@@ -13,31 +13,65 @@ simulate_models <- function(models, source, x_obs, plan, seed) {
   n <- per_parameter(n, "n_simulations", length(names), names, "model")
   ensure_count(min(n), 20, arg = "n_simulations")
   if (!is.null(x_obs) && (!is.null(source$covariates) || !is.null(plan$method$missing))) {
-    abort("{.arg x_obs} cannot be combined with {.arg covariates} or {.arg missing}. Put the observed
-           design in the simulators, and have them leave out the values that it lacks.")
+    abort("{.arg x_obs} cannot be combined with {.arg covariates} or {.arg missing}. Put the
+           observed design in the simulators, and have them leave out the values that it lacks.")
   }
   if (!is.null(source$checkpoint)) ensure_path(source$checkpoint, "checkpoint")
   simulate <- if (is.null(x_obs)) simulate_whole_prior else simulate_near
   # A checkpoint with no seed keeps the one that it began with.
   keys <- if (!is.null(seed)) replicate(length(names), draw_key())
   found <- list()
+  earlier <- last_simulations()
+  on.exit(rescue_models(found, if (!identical(earlier, last_simulations())) last_simulations()))
   for (k in seq_along(models)) {
     own <- replace(source, c("n", "checkpoint"), list(
       n[k], if (!is.null(source$checkpoint)) file.path(source$checkpoint, paste0("model", k))
     ))
     own$x_obs <- x_obs
-    run <- function() {
+    first <- if (k > 1) found[[1]]$runs
+    if (k == 2 && !are_sequences(first$x)) plan$ensure_width <- same_width(first)
+    found[[k]] <- in_model(names[k], {
       one <- simulate(models[[k]], own, plan, keys[k])
-      one$runs <- keeping(one$runs, label_runs(one$runs, k, if (k > 1) found[[1]]$runs))
-      one
-    }
-    earlier <- function() pool_simulations(lapply(found, `[[`, "runs"))
-    found[[k]] <- in_model(names[k], if (k == 1) run() else keeping(earlier(), run()))
+      replace(one, "runs", list(label_runs(one$runs, k, first)))
+    })
   }
+  on.exit()
   list(
     simulations = pool_simulations(lapply(found, `[[`, "runs")), x_obs = x_obs,
     prior_mass = vapply(found, `[[`, 0, "prior_mass")
   )
+}
+
+#' Keep the runs of the models that finished, with those of one that stopped if they are alike
+#' @param found List of the former.
+#' @param partial The simulations of the latter, or `NULL`.
+#' @noRd
+rescue_models <- function(found, partial) {
+  runs <- lapply(found, `[[`, "runs")
+  if (length(runs) == 0) {
+    return()
+  }
+  partial <- if (!is.null(partial)) {
+    if (is_list_of_tables(partial$x)) partial$x <- new_sequences(partial$x)
+    tryCatch(label_runs(partial, length(runs) + 1, runs[[1]]), nsbi_error = function(error) NULL)
+  }
+  inform(c(
+    i = rescue(pool_simulations(c(runs, list(partial)))),
+    i = "Their {.code theta} numbers the models, and serves as {.arg model}."
+  ))
+}
+
+#' A function that refuses another number of outputs than some runs have
+#' @param runs List like that of `simulate_for_sbi()`.
+#' @noRd
+same_width <- function(runs) {
+  expected <- ncol(data_example(runs$x)) - length(attr(runs, "covariates"))
+  function(width) {
+    if (width != expected) {
+      abort("{.arg simulator} gives {width} output{?s}, where the first model's gives {expected}.
+             All must give the same.")
+    }
+  }
 }
 
 #' Simulate one model from its prior
@@ -107,11 +141,7 @@ likely_region <- function(pilot, runs, x_obs) {
 label_runs <- function(runs, number, like) {
   if (!is.null(like)) {
     form <- new_form(like$x, attr(like, "covariates"), carried = colnames(runs$theta))
-    width <- ncol(data_example(runs$x))
-    if (width != form$dim_x) {
-      abort("{.arg simulator} gives {width} output{?s}, where the first model's gives {form$dim_x}.
-             All must give the same.")
-    }
+    same_width(like)(ncol(data_example(runs$x)) - length(attr(runs, "covariates")))
     runs$x <- conform_data(form, runs$x, "simulator")
   }
   # Arithmetic carries the names of a model's own parameters into its data.

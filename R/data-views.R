@@ -61,13 +61,13 @@ summary_views <- function(theta, x, outputs) {
     components = if (length(components) > 0) axes
   ))
   if (length(parts) == 2) parts$`summaries and components` <- do.call(c, unname(parts))
-  unname(Map(function(name, part) c(list(name = name, outputs = outputs), part), names(parts), parts))
+  lapply(names(parts), function(name) c(list(name = name, outputs = outputs), parts[[name]]))
 }
 
 #' The view of all a long row's summaries
 #'
-#' Models often differ only in how two summaries go together, as a variance does with a mean, so none
-#' is left out for saying nothing by itself.
+#' Models often differ only in how two summaries go together, as a variance does with a mean, so
+#' none is left out for saying nothing by itself.
 #' @inheritParams screened_views
 #' @noRd
 whole_summary_views <- function(theta, x, outputs) {
@@ -99,7 +99,8 @@ rotated_views <- function(theta, x, outputs) {
   }
 }
 
-#' The leading principal axes of some columns, each in units of what the parameters leave unexplained
+#' The leading principal axes of some columns, each in units of what the parameters leave
+#' unexplained
 #'
 #' In units of its whole spread, a column that is nearly all noise would count as much as any. The
 #' axes are found by subspace iteration (Halko et al., 2011), whose cost follows the table's size.

@@ -1,17 +1,19 @@
 #' What each output tells about each parameter or model
 #'
-#' On simulations that the fit held out, it measures the share of each parameter's variation that the
-#' posterior explains. An output's `importance` is how much of that is lost when its values are
-#' shuffled among the data sets. Outputs that say the same may stand in for one another, so `alone` is
-#' the share that the output explains with no other.
+#' On simulations that the fit held out, it measures the share of each parameter's variation that
+#' the posterior explains. An output's `importance` is how much of that is lost when its values are
+#' shuffled among the data sets. Outputs that say the same may stand in for one another, so `alone`
+#' is the share that the output explains with no other.
 #'
 #' A parameter's variation is that of its rank and of the rank's distance from the middle, so that
-#' units, outliers and a pair of mirrored modes do not matter. For a model or another choice it is that
-#' of each label, and for an angle that of its cosine and sine. A fit that takes trials is judged on
-#' single trials. The columns of a set or a series are shuffled whole, and `alone` is of their means.
+#' units, outliers and a pair of mirrored modes do not matter. For a model or another choice it is
+#' that of each label, and for an angle that of its cosine and sine. A fit that takes trials is
+#' judged on single trials. The columns of a set or a series are shuffled whole, and `alone` is of
+#' their means.
 #'
 #' @param fit A fit, also from [compare_models()].
-#' @param simulator Function of the parameters, or `NULL` to use the simulations that the fit held out.
+#' @param simulator Function of the parameters, or `NULL` to use the simulations that the fit held
+#'   out.
 #' @param n_simulations Whole number of data sets, at least 50.
 #' @param x,object The result.
 #' @param n Whole number: the most outputs to show.
@@ -33,7 +35,8 @@ output_importance <- function(fit, simulator = NULL, n_simulations = 1000L, sim_
   options <- engine_options(threads)
   n <- ensure_count(n_simulations, 50, 1e6)
   with_own_stream(seed, {
-    runs <- fit[["examples"]] %||% suppressMessages(classes = "nsbi_held_out_simulations", {
+    examples <- if (is.null(simulator %||% simulations)) fit[["examples"]]
+    runs <- examples %||% suppressMessages(classes = "nsbi_held_out_simulations", {
       data_set_source(fit, simulator, sim_args, simulations, n, FALSE, 1L, 50)()
     })
     features <- parameter_features(runs$theta, fit)
@@ -86,10 +89,10 @@ parameter_features <- function(theta, fit) {
     })
   })
   names <- unlist(lapply(each, `[[`, "names"))
-  list(
-    of = function(theta) do.call(cbind, lapply(seq_along(each), function(j) each[[j]]$of(theta[, j]))),
-    group = factor(names, unique(names))
-  )
+  of <- function(theta) {
+    do.call(cbind, lapply(seq_along(each), function(j) each[[j]]$of(theta[, j])))
+  }
+  list(of = of, group = factor(names, unique(names)))
 }
 
 #' The share of each group of features' variance that some guesses explain, at their best scale

@@ -127,8 +127,8 @@ advise <- function(faults, calibration, results, fit) {
        to where the posterior lies, spend the simulations there."
     },
     if (isTRUE(results$sbc$n_obs == 1) && fit$form$has_trials && is.null(results$lc2st)) {
-      "These data sets had one trial each, and a likelihood's errors add up over trials. Give `x_obs`
-       or `n_obs` to test as many as you have."
+      "These data sets had one trial each, and a likelihood's errors add up over trials. Give
+       `x_obs` or `n_obs` to test as many as you have."
     },
     if (is.null(calibration)) {
       "A sequential fit holds at one observation, so its calibration was not checked. To see whether

@@ -21,8 +21,8 @@
 #' same draws. They round differently, so their fits drift apart, and LibTorch's rounding may
 #' depend on `threads`.
 #'
-#' `tools/test-torch cuda` in the package's repository checks every op and network against the native
-#' executor, and passes on an NVIDIA H200. **The MPS path has not been run.**
+#' `tools/test-torch cuda` in the package's repository checks every op and network against the
+#' native executor, and passes on an NVIDIA H200. **The MPS path has not been run.**
 #'
 #' @section Getting LibTorch:
 #' The executor is built when neuralsbi is installed, on Linux or macOS. So get LibTorch first, and

@@ -111,7 +111,8 @@ choose_widening <- function(over_trials, blend, mended) {
 
 #' How often each parameter's central 90% interval holds the truth, in rows that nothing has used
 #' @inheritParams choose_recalibration
-#' @return A list of each parameter's `share` and the number `n` of rows, or `NULL` if there are few.
+#' @return A list of each parameter's `share` and the number `n` of rows, or `NULL` if there are
+#'   few.
 #' @noRd
 measure_coverage <- function(fit, simulations, options) {
   rows <- some_rows(fit$de[["unused"]], if (solves_ode(fit$de)) 100 else 500, fit)

@@ -1,6 +1,6 @@
-# A comparison is a fit whose one parameter is the model. Its networks are classifiers that each hold
-# out another fold of the runs, so every run gets a prediction from one that did not train on it.
-# Those predictions correct the odds (method-odds.R), and measure how often the choice is wrong.
+# A comparison is a fit whose one parameter is the model. Its networks are classifiers that each
+# hold out another fold of the runs, so every run gets a prediction from one that did not train on
+# it. Those predictions correct the odds (method-odds.R), and measure how often the choice is wrong.
 
 #' The method of `compare_models()`
 #' @inheritParams npe

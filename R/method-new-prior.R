@@ -89,7 +89,7 @@ renumber_labels <- function(block, kinds, arg) {
     if (identical(own, kinds[[j]])) next
     values <- kinds[[j]]$values[match(own$labels[block$args[["values"]]], kinds[[j]]$labels)]
     if (length(values) == 0 || anyNA(values)) {
-      abort("{.arg {arg}} has the labels {.val {own$labels}}, which must be the fit's, in its order.")
+      abort("{.arg {arg}} has the labels {.val {own$labels}}, which must be the fit's, in order.")
     }
     block <- c(categorical_block(values, block$args$prob), list(kinds = kinds))
   }

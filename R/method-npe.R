@@ -27,14 +27,15 @@
 #'
 #' @section Calibration:
 #' The network's density `q` is then reweighted by
-#' `(prior * likelihood / q)^blend * (prior / q)^widening`. The likelihood is the emulator's, with the
-#' chance of success, and `blend` is what predicts the held-out parameters best. The `widening` makes
-#' regions hold them as often as they should. Draws are independent and distinct, and [sample()],
-#' [log_prob()] and the checks all use this one posterior. A draw costs up to 20 times the network's
-#' own. Flow and score matching are not reweighted, because their densities cost too much.
+#' `(prior * likelihood / q)^blend * (prior / q)^widening`. The likelihood is the emulator's, with
+#' the chance of success, and `blend` is what predicts the held-out parameters best. The `widening`
+#' makes regions hold them as often as they should. Draws are independent and distinct, and
+#' [sample()], [log_prob()] and the checks all use this one posterior. A draw costs up to 20 times
+#' the network's own. Flow and score matching are not reweighted, because their densities cost too
+#' much.
 #'
-#' If fewer than 400 simulations are held out, up to three replicas of a single network each hold out
-#' others. The powers are chosen on all those rows, and the posterior is the mixture of all.
+#' If fewer than 400 simulations are held out, up to three replicas of a single network each hold
+#' out others. The powers are chosen on all those rows, and the posterior is the mixture of all.
 #'
 #' From 400 simulations on, one in twenty, up to 500, is used for none of this. `print()` shows how
 #' often the finished fit's 90% intervals hold the truth in those.
@@ -48,9 +49,9 @@
 #' @inheritParams simulate_for_sbi
 #' @param prior A [prior][priors]. With a table of simulations it may be `NULL`, which means
 #'   [prior_from_draws()] of the table's parameters.
-#' @param proposal The distribution that the simulations' parameters come from, if it is not `prior`:
-#'   another prior, or `"learn"` to learn it from the table. The fit learns under it, and its
-#'   [posteriors][posterior] are reweighted to `prior`, which must lie within the simulations.
+#' @param proposal The distribution that the simulations' parameters come from, if it is not
+#'   `prior`: another prior, or `"learn"` to learn it from the table. The fit learns under it, and
+#'   its [posteriors][posterior] are reweighted to `prior`, which must lie within the simulations.
 #' @param n_simulations Whole number of simulations to run.
 #' @param theta,x Numeric matrices or [data frames][data-input] of simulations made earlier, one a
 #'   row, to use without running `simulator`. `theta` must be drawn from `prior` or `proposal`. Rows
@@ -94,9 +95,9 @@
 #' @param simulations List from [simulate_for_sbi()], in place of `theta` and `x`.
 #' @param threads Whole number of threads, capped at the number of cores. The result does not
 #'   depend on it.
-#' @param emulate Flag: use an emulator? `NULL` lets the held-out simulations decide, or uses none if
-#'   you set `max_epochs`, which with `TRUE` bounds each stage. None is used for over 200 columns,
-#'   for sets or series, `online`, or if `theta` does not follow the prior.
+#' @param emulate Flag: use an emulator? `NULL` lets the held-out simulations decide, or uses none
+#'   if you set `max_epochs`, which with `TRUE` bounds each stage. None is used for over 200
+#'   columns, for sets or series, `online`, or if `theta` does not follow the prior.
 #' @param n_ensemble Whole number of networks to train side by side from different starts. Densities
 #'   are mixed in equal shares, and log-ratios averaged.
 #' @param coupling String: whether the steps of `"coupling"` are `"spline"`s or `"affine"`.

@@ -26,7 +26,8 @@
 #' * `"balanced"`: the binary loss with a penalty that favours wider posteriors (Delaunoy et al.,
 #'   2022).
 #' @return A list of class `nsbi_nre`, with the fields of an [npe()] fit but for
-#'   `density_estimator`, `recalibration`, `coverage` and `emulator`. Its losses are the classifier's. It also has:
+#'   `density_estimator`, `recalibration`, `coverage` and `emulator`. Its losses are the
+#'   classifier's. It also has:
 #' * `classifier`, `num_atoms`, `loss`: as used.
 #' * `success`: the estimator of the chance of success, or `NULL`.
 #' @examples

@@ -25,7 +25,8 @@ read_observations <- function(fit, value, arg) {
     each <- split.data.frame(sets, rep(seq_along(sizes), sizes))
     for (own in unique(each)) ensure_own_observation(own, fit, arg)
   }
-  ensure_possible(ensure_covered(sets, fit, arg), fit, arg)
+  ensure_covered(sets, fit, arg)
+  ensure_possible(sets, fit, arg)
   warn_if_unusual(fit, sets, arg)
   sets
 }

@@ -34,12 +34,12 @@ fit_method <- function(prior, proposal, seed, method, net, training, session, so
                        consistency = NULL) {
   # Their faults come first, because it takes a while to learn a prior.
   list(method, net, training, session, source)
-  target <- if (!is.null(proposal)) prior
   drawn <- if (is.null(proposal)) prior else read_proposal(proposal, prior, source)
-  plan <- new_plan(drawn %||% table_prior(source, "prior"), method, net, training, session, consistency)
+  plan <- new_plan(drawn %||% table_prior(source, "prior"), method, net, training, session,
+                   consistency)
   run_plan(plan, source, seed, function(plan, simulations, online) {
+    target <- if (!is.null(proposal)) align_prior(prior, drawn, drawn$param_names, "prior")
     if (!is.null(target)) {
-      target <- align_prior(target, drawn, drawn$param_names, "prior")
       theta <- simulations$theta
       ensure_simulated(target, drawn, apply(theta, 2, range), nrow(theta), "prior")
     }

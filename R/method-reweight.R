@@ -1,14 +1,14 @@
 # The posterior of npe() is its network's density q, reweighted by two powers that held-out
 # simulations chose:
 #
-#   weight = (prior * likelihood / q)^blend * (prior / q)^widening
+#   (prior likelihood / q)^blend  (prior / q)^widening
 #
 # The first moves q towards the posterior of the emulator's likelihood, whose errors are largely
 # independent of its own. The second moves it towards the prior, which widens each mode in place.
 #
 # A draw from q is kept with the chance min(weight / cap, 1), so draws are exact and distinct, and
-# their density is q times that chance. The cap is set by a few pilot draws, which depend on the data
-# alone. It bounds the cost of a draw, and how far a poor emulator can move the posterior.
+# their density is q times that chance. The cap is set by a few pilot draws, which depend on the
+# data alone. It bounds the cost of a draw, and how far a poor emulator can move the posterior.
 
 n_pilot_draws <- 48L
 least_acceptance <- 1 / 3
@@ -35,8 +35,8 @@ as_context <- function(x, fit, options) {
 #'   rows for each of those.
 #' * `draw(sets, n)` gives such a `theta`.
 #' * `log_density(theta, sets)` is the network's own.
-#' * `terms(theta, sets)` gives a list of that as `log_q`, of `log_prior` and of `log_lik`. Each is a
-#'   matrix with a column for each of `sets`.
+#' * `terms(theta, sets)` gives a list of that as `log_q`, of `log_prior` and of `log_lik`. Each is
+#'   a matrix with a column for each of `sets`.
 #' * `steady_draws(n)` gives a `theta` for all data sets, which depends on the data alone.
 #' * `pilot()` gives the terms of the pilot draws of all data sets.
 #' @noRd

@@ -1,12 +1,12 @@
 #' The summaries that a fit has learned
 #'
-#' They serve as the summary statistics of another method, such as rejection ABC, or to plot data sets
-#' side by side. The same data always give the same values.
+#' They serve as the summary statistics of another method, such as rejection ABC, or to plot data
+#' sets side by side. The same data always give the same values.
 #'
-#' * With an `embedding_net`, they are its outputs. For a set or a series, the length, means, sds and
-#'   autocorrelations that the network reads beside them follow.
-#' * Otherwise for [npe()] they are the posterior means of the parameters, of the labels of text, and
-#'   of the cosines and sines of angles.
+#' * With an `embedding_net`, they are its outputs. For a set or a series, the length, means, sds
+#'   and autocorrelations that the network reads beside them follow.
+#' * Otherwise for [npe()] they are the posterior means of the parameters, of the labels of text,
+#'   and of the cosines and sines of angles.
 #' * Otherwise for [compare_models()] they are the logs of the models' probabilities.
 #'
 #' @param fit A fit from [npe()] or [compare_models()], or from [nre()] with an embedding.

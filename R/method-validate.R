@@ -3,7 +3,8 @@
 #' @param arg String: how messages name it.
 #' @noRd
 ensure_fit <- function(fit, arg = "fit") {
-  ensure_class(fit, c(fit_classes, "nsbi_fit"), "a fit from `npe()`, `nle()`, `nje()` or `nre()`", arg)
+  expected <- "a fit from `npe()`, `nle()`, `nje()` or `nre()`"
+  ensure_class(fit, c(fit_classes, "nsbi_fit"), expected, arg)
   if (rlang::is_reference(fit, the$checked_fit)) {
     return(fit)
   }
@@ -42,12 +43,7 @@ forget_checked_fit <- function(...) {
 #' @param fit A list with the class of a fit.
 #' @noRd
 ensure_fields <- function(fit) {
-  field <- function(name, is_valid, optional = TRUE) {
-    value <- fit[[name]]
-    if (!(optional && is.null(value)) && !isTRUE(is_valid(value))) {
-      stop("Its `", name, "` is missing, malformed, or at odds with the rest.", call. = FALSE)
-    }
-  }
+  field <- function(...) ensure_field(fit, ...)
   field("dim_theta", is_width, optional = FALSE)
   field("dim_x", is_width, optional = FALSE)
   p <- fit[["dim_theta"]]
@@ -93,7 +89,35 @@ ensure_fields <- function(fit) {
       identical(de$transforms$domain[[1]]$levels, c(0, 1))
   })
   field("marginal", function(de) has_widths(de, list(targets = p, context = 1)))
-  field("emulator", function(emulator) is_whole_emulator(emulator, p, form$dim_x))
+  ensure_calibration_fields(fit, form$dim_x)
+  if (inherits(fit, "nsbi_comparison")) ensure_comparison_fields(fit)
+  field("likelihood", function(other) {
+    inherits(other, "nsbi_nle") && ensure_fields(upgrade_fit(other))
+  })
+  TRUE
+}
+
+#' Stop if one field cannot be right
+#' @param name String.
+#' @param is_valid Function of its value.
+#' @param optional Flag: may it be `NULL`?
+#' @inheritParams ensure_fields
+#' @noRd
+ensure_field <- function(fit, name, is_valid, optional = TRUE) {
+  value <- fit[[name]]
+  if (!(optional && is.null(value)) && !isTRUE(is_valid(value))) {
+    stop("Its `", name, "` is missing, malformed, or at odds with the rest.", call. = FALSE)
+  }
+}
+
+#' The same of the fields by which a fit corrects its own error
+#' @param width Number of columns that its estimator reads.
+#' @inheritParams ensure_fields
+#' @noRd
+ensure_calibration_fields <- function(fit, width) {
+  field <- function(...) ensure_field(fit, ...)
+  p <- fit$dim_theta
+  field("emulator", function(emulator) is_whole_emulator(emulator, p, width))
   field("recalibration", function(powers) {
     is_numbers(powers[c("blend", "widening")], 2) && all(abs(powers) <= 1) &&
       (powers[["blend"]] == 0 || !is.null(fit[["emulator"]]))
@@ -103,19 +127,21 @@ ensure_fields <- function(fit) {
     all(unlist(lapply(replicas, names)) %in% replica_fields) &&
       all(vapply(parts_of(fit)[-1], ensure_fields, NA))
   })
-  is_comparison <- inherits(fit, "nsbi_comparison")
-  size <- length(fit$prior$blocks[[1]]$args[["values"]])
-  field("models", function(models) is_numbers(models[["log_share"]], size), !is_comparison)
+}
+
+#' The same of a comparison's own fields
+#' @inheritParams ensure_fields
+#' @noRd
+ensure_comparison_fields <- function(fit) {
+  field <- function(...) ensure_field(fit, ..., optional = FALSE)
+  size <- length(model_names(fit))
+  field("models", function(models) is_numbers(models[["log_share"]], size))
   field("odds", function(odds) {
     is_numbers(odds[["coefficients"]], 3 * size) && is_numbers(odds[["counts"]], size) &&
       is_table(odds[["covariance"]], 3 * size, 3 * size)
-  }, !is_comparison)
-  field("performance", function(found) is_table(found[["confusion"]], size, size), !is_comparison)
-  field("examples", function(runs) is_table(runs[["theta"]], NROW(runs[["x"]]), 1), !is_comparison)
-  field("likelihood", function(other) {
-    inherits(other, "nsbi_nle") && ensure_fields(upgrade_fit(other))
   })
-  TRUE
+  field("performance", function(found) is_table(found[["confusion"]], size, size))
+  field("examples", function(runs) is_table(runs[["theta"]], NROW(runs[["x"]]), 1))
 }
 
 #' Whether an estimator has these numbers of columns. It is an error if the engine cannot read it.

@@ -3,8 +3,8 @@
 #' Give [npe()] a [prior][priors] and a simulator. [posterior()] conditions the fit on an
 #' observation, and [sample()] draws from it. For many independent trials, use [nle()] or [nre()].
 #' [diagnose()] says whether to trust a fit, and [compare_models()] chooses among models. For costly
-#' simulators, see [npe_sequential()] and [large-simulations]. For sets, series, gaps and covariates,
-#' see [data-forms]. For GPUs see [backends], and for the largest inputs [size-limits].
+#' simulators, see [npe_sequential()] and [large-simulations]. For sets, series, gaps and
+#' covariates, see [data-forms]. For GPUs see [backends], and for the largest inputs [size-limits].
 #'
 #' @section Options:
 #' * `neuralsbi.threads`: the default number of threads, 2. Results do not depend on it.

@@ -134,9 +134,9 @@ print.nsbi_evidence <- function(x, ...) {
 #'
 #' `log_lik()` of a posterior gives the log-likelihood of each observed trial at each draw, as
 #' [loo::loo()] takes it. `loo::loo()` also takes the posterior itself. Its draws come from the
-#' likelihood that they are scored by, and not from a [pool of replicas][nle], whose extra width would
-#' look like overfitting. As with [log_evidence()], results compare only between fits that measure
-#' the data in the same way, and `loo::loo_compare()` warns of those that do not.
+#' likelihood that they are scored by, and not from a [pool of replicas][nle], whose extra width
+#' would look like overfitting. As with [log_evidence()], results compare only between fits that
+#' measure the data in the same way, and `loo::loo_compare()` warns of those that do not.
 #'
 #' @param fit,x A [posterior()] from [nle()] or [nje()]. For `log_lik()`, `x` is an optional
 #'   [observation][data-input] to use in place of its own.
@@ -153,8 +153,8 @@ print.nsbi_evidence <- function(x, ...) {
 #' if (requireNamespace("loo")) loo::loo(post)
 #' @export
 #' @rawNamespace S3method(rstantools::log_lik, nsbi_posterior, rstantools_log_lik)
-log_lik.nsbi_posterior <- function(fit, theta = NULL, x = NULL, ..., n = 4000L, seed = NULL, # nolint
-                                   threads = getOption("neuralsbi.threads", 2)) {
+log_lik.nsbi_posterior <- function(fit, theta = NULL, x = NULL, ..., n = 4000L, # nolint
+                                   seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
   ensure_dots_empty(...)
   post <- ensure_posterior(fit)
   options <- engine_options(threads)
@@ -177,5 +177,6 @@ log_lik.nsbi_posterior <- function(fit, theta = NULL, x = NULL, ..., n = 4000L, 
 loo.nsbi_posterior <- function(x, ...) { # nolint: object_name_linter.
   pointwise <- log_lik(x, ...)
   # Chains take turns, so neighbouring draws are independent. loo_compare() reads `yhash`.
-  structure(loo::loo(pointwise, r_eff = rep(1, ncol(pointwise))), yhash = attr(pointwise, "measure"))
+  result <- loo::loo(pointwise, r_eff = rep(1, ncol(pointwise)))
+  structure(result, yhash = attr(pointwise, "measure"))
 }

@@ -10,8 +10,8 @@
 #' @param x,x_obs Numeric vector of one trial, or a matrix or data frame with one trial a row.
 #' @param sum_iid Flag: add up the trials? That takes no more memory for more pairs of rows.
 #' @param max_batch Whole number. It has no effect, because the engine always works in small tiles.
-#' @param member Whole number: one of the likelihoods whose posteriors are [pooled][nle]. `NULL` and 1
-#'   mean the one that learned from all the simulations, and 2 to 7 are its replicas.
+#' @param member Whole number: one of the likelihoods whose posteriors are [pooled][nle]. `NULL` and
+#'   1 mean the one that learned from all the simulations, and 2 to 7 are its replicas.
 #' @param ... For `likelihood_fn()`, arguments for `log_lik()`.
 #' @inheritParams npe
 #' @return `log_lik()` and `log_ratio()` give a sum for each row of `theta`, with its row names.
@@ -52,7 +52,8 @@ log_lik.nsbi_nle <- function(fit, theta, x, sum_iid = TRUE, max_batch = 1e5, ...
   ensure_positive(max_batch, below = NULL)
   options <- engine_options(threads)
   labels <- row_labels(theta)
-  theta <- as_rows(number_labels(theta, fit$prior, "theta"), "theta", fit$dim_theta, fit$param_names)
+  theta <- number_labels(theta, fit$prior, "theta")
+  theta <- as_rows(theta, "theta", fit$dim_theta, fit$param_names)
   if (!missing(x) && !is.null(x_obs)) {
     abort("{.arg x} and {.arg x_obs} both give the data. Use one.")
   }

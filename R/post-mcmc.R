@@ -5,8 +5,9 @@
 #' between modes, which gives them their right weights, and makes one step of the `sampler`. All
 #' chains are evaluated together, across the threads.
 #'
-#' If the fit has [replicas][nle], each gets its own particles and chains, and their draws are pooled
-#' in equal shares. Each of the seven runs `n_chains / sqrt(7)` chains, and R-hat compares only those.
+#' If the fit has [replicas][nle], each gets its own particles and chains, and their draws are
+#' pooled in equal shares. Each of the seven runs `n_chains / sqrt(7)` chains, and R-hat compares
+#' only those.
 #'
 #' [sample()] warns with class `nsbi_unmixed_chains` if R-hat is above 1.05, the effective sample
 #' size is under 100 and a tenth of the draws, or NUTS diverges. Raise `warmup`, `thin` or `n_pool`

@@ -18,7 +18,9 @@ log_density_of.nsbi_posterior <- function(post, x, options, n_sets = 1) {
 }
 
 #' @export
-log_mass_of.nsbi_posterior <- function(post, x, n, options) log_offered_mass(post$fit, x, n, options)
+log_mass_of.nsbi_posterior <- function(post, x, n, options) {
+  log_offered_mass(post$fit, x, n, options)
+}
 # nolint end
 
 #' The log-density of the draws that some networks keep, which the pilot draws nearly normalise

@@ -1,6 +1,6 @@
 # A learned likelihood errs in the same way for every trial, so with many trials its posterior is
-# narrow and wrong. Replicas that learned from halves of the simulations differ from it about as much
-# as it differs from the truth. Pooling all their posteriors adds that error to the answer.
+# narrow and wrong. Replicas that learned from halves of the simulations differ from it about as
+# much as it differs from the truth. Pooling all their posteriors adds that error to the answer.
 
 #' The posteriors that an MCMC posterior pools in equal shares: one for each of its fit's estimators
 #' @param post An MCMC posterior.

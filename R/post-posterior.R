@@ -9,13 +9,14 @@
 #'
 #' @section Other questions to one fit:
 #' `prior`, `fixed` and `log_lik` change the posterior with no more training, and may be combined.
-#' The fit's draws are weighted, and kept by rejection, so that they stay distinct. If the weights are
-#' too uneven, sequential Monte Carlo moves the draws instead. The draws print the weights' effective
-#' sample size and Pareto k. Every function and check that takes a posterior takes this one too.
+#' The fit's draws are weighted, and kept by rejection, so that they stay distinct. If the weights
+#' are too uneven, sequential Monte Carlo moves the draws instead. The draws print the weights'
+#' effective sample size and Pareto k. Every function and check that takes a posterior takes this
+#' one too.
 #'
 #' Weights cannot see where nothing was simulated. So a prior is refused if over 0.1% of it lies
-#' outside the fit's, or over 5% beyond or between the simulations. Without `log_lik`, [sample()] also
-#' refuses a posterior that lies beyond all the draws of the fit's own.
+#' outside the fit's, or over 5% beyond or between the simulations. Without `log_lik`, [sample()]
+#' also refuses a posterior that lies beyond all the draws of the fit's own.
 #'
 #' @param fit A fit from [npe()]. For the others, see [posterior.nsbi_nle()].
 #' @param x_obs The observed data, like the simulator's output: a numeric vector or

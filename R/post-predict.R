@@ -4,8 +4,8 @@
 #' result. Quantiles are those that hold the truth as often as they say, however few the draws.
 #'
 #' @param object A fit, or a [posterior()]. For [compare_models()], see [model_probabilities()].
-#' @param newdata The data sets, as [sample_batch()] takes them. For a fit that takes trials, each row
-#'   of a table is a data set of one trial, and each element of a list is one of several.
+#' @param newdata The data sets, as [sample_batch()] takes them. For a fit that takes trials, each
+#'   row of a table is a data set of one trial, and each element of a list is one of several.
 #' @param probs Numeric vector of probabilities, for the quantiles.
 #' @param n Whole number of draws for each data set, at least 20.
 #' @param ... Arguments for [posterior()], such as a new `prior`.

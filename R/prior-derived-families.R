@@ -27,7 +27,9 @@ conditional_family <- list(
     target <- conditional_target(block, values, free)
     with_values(engine_spread(target, particles, n, prior_options()), values)
   },
-  log_density = function(theta, block, log_margin, ...) block_log_density(block, theta) - log_margin,
+  log_density = function(theta, block, log_margin, ...) {
+    block_log_density(block, theta) - log_margin
+  },
   contains = function(theta, block, values, ...) {
     colSums(t(theta) != values, na.rm = TRUE) == 0 & block_contains(block, theta)
   },

@@ -24,8 +24,8 @@ truncated_prior <- function(fit, truncation, session) {
 #' The region where the density of a fit's posterior is above its `epsilon` quantile
 #' @param options List from `engine_options()`.
 #' @inheritParams truncated_prior
-#' @return A list of `contains(theta)`, the posterior's `log_density(theta)` and its `threshold`, the
-#'   parameters' `domain`, some `draws` within the region, and the density's integral over it as
+#' @return A list of `contains(theta)`, the posterior's `log_density(theta)` and its `threshold`,
+#'   the parameters' `domain`, some `draws` within the region, and the density's integral over it as
 #'   `share`.
 #' @noRd
 posterior_region <- function(fit, truncation, options) {

@@ -1,6 +1,6 @@
-# A flow has a density of whole rows only. For data with gaps, the likelihood that a posterior blends
-# with comes from a second emulator. That one models each output in turn, given those before it that
-# are present, so a gap simply has no term.
+# A flow has a density of whole rows only. For data with gaps, the likelihood that a posterior
+# blends with comes from a second emulator. That one models each output in turn, given those before
+# it that are present, so a gap simply has no term.
 
 #' Train an emulator of whichever outputs are present
 #' @param simulations List like that of `simulate_for_sbi()`.

@@ -40,7 +40,8 @@ fit_emulators <- function(runs, splits, learner, training, session) {
     }
     fillers <- apply(targets, 2, stats::median)
     emulators[[k]] <- list(columns = columns, fillers = fillers, success = success)
-    jobs[[k]] <- emulator_job(lapply(domain, drawable_margin), cases, splits[[k]], learner, training)
+    drawable <- lapply(domain, drawable_margin)
+    jobs[[k]] <- emulator_job(drawable, cases, splits[[k]], learner, training)
   }
   Map(function(emulator, de) {
     c(emulator, list(de = de[names(de) != "device"]))

@@ -20,8 +20,8 @@ without_context <- function(targets) list(targets = targets, context = matrix(0,
 #' @param term List from `consistency_term()`, or `NULL`.
 #' @noRd
 training_job <- function(domain, cases, net, training,
-                    held_out = hold_out(training, nrow(cases$targets)), start = NULL,
-                    emulated = NULL, fresh = NULL, term = NULL) {
+                         held_out = hold_out(training, nrow(cases$targets)), start = NULL,
+                         emulated = NULL, fresh = NULL, term = NULL) {
   ensure_data_size(net, nrow(cases$targets), ncol(cases$targets), ncol(cases$context))
   ensure_split(held_out)
   net <- size_network(net, count_reals(domain))
@@ -48,7 +48,8 @@ training_job <- function(domain, cases, net, training,
 #' @noRd
 fit_estimator <- function(domain, cases, net, training, session, label, ...) {
   if (!is_closed_form(net)) {
-    return(fit_estimators(list(training_job(domain, cases, net, training, ...)), session, label)[[1]])
+    job <- training_job(domain, cases, net, training, ...)
+    return(fit_estimators(list(job), session, label)[[1]])
   }
   ensure_data_size(net, nrow(cases$targets), ncol(cases$targets), ncol(cases$context))
   c(list(model = net), engine_fit_closed(net$type, domain, cases, session$options))

@@ -10,8 +10,9 @@ min_learned_draws <- 50
 #' that you do not state is taken from the draws, as [prior_custom()] describes. Other constraints,
 #' such as an order, are learned only approximately. Labels and periods of posterior draws are kept.
 #'
-#' @param theta Draws from [sample()], or a numeric matrix or [data frame][data-input] of at least 50
-#'   rows, of which up to 50,000 are learned from. A data frame may have columns of text or factors.
+#' @param theta Draws from [sample()], or a numeric matrix or [data frame][data-input] of at least
+#'   50 rows, of which up to 50,000 are learned from. A data frame may have columns of text or
+#'   factors.
 #' @inheritParams prior_custom
 #' @inherit priors return
 #' @examples

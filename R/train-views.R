@@ -45,8 +45,8 @@ race_views <- function(offer, prior, simulations, held_out, session) {
 #' Which views go on from the race
 #'
 #' A brief race favours views that are easy to learn from, and those may have lost information. So
-#' a view must beat the row clearly, and the best one that keeps outputs whole goes on if it is near.
-#' But where most outputs look like noise, it is for the row to show that they are not.
+#' a view must beat the row clearly, and the best one that keeps outputs whole goes on if it is
+#' near. But where most outputs look like noise, it is for the row to show that they are not.
 #' @param scores Matrix of held-out log-densities, with a column for each view.
 #' @param views List of views, with the row as it is first.
 #' @noRd

@@ -12,7 +12,7 @@
 #' | Parameters of a prior | a million |
 #' | Parameters of a fit | 200 |
 #' | Models of a comparison | 100 |
-#' | Outputs for [npe()], [nre()] and [compare_models()] | 20,000, or 4,000 for `"linear_gaussian"` |
+#' | Outputs for [npe()], [nre()] and comparisons | 20,000, or 4,000 for `"linear_gaussian"` |
 #' | Outputs for [nle()] and [nje()] | 200 |
 #' | Rows of a set or a series | 100,000 |
 #' | Values of a choice among the outputs | 256 |

@@ -26,8 +26,8 @@ A seed gives both executors the same initial weights, batches and training noise
 same draws. They round differently, so their fits drift apart, and LibTorch's rounding may
 depend on \code{threads}.
 
-\verb{tools/test-torch cuda} in the package's repository checks every op and network against the native
-executor, and passes on an NVIDIA H200. \strong{The MPS path has not been run.}
+\verb{tools/test-torch cuda} in the package's repository checks every op and network against the
+native executor, and passes on an NVIDIA H200. \strong{The MPS path has not been run.}
 }
 
 \section{Getting LibTorch}{

@@ -44,29 +44,31 @@ of each. With \code{x}, the names of its columns that hold them. See \link{data-
 one as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
 that only the bad rows are dropped. Output of the wrong form always stops all runs.}
 
-\item{checkpoint}{String: a folder in which each model's runs are saved as they finish, or \code{NULL}.}
+\item{checkpoint}{String: a folder in which each model's runs are saved as they finish, or
+\code{NULL}.}
 
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
-\item{...}{Further arguments of \code{\link[=npe]{npe()}}: \code{hidden}, \code{n_ensemble}, \code{max_epochs}, \code{batch_size}, \code{lr},
-\code{patience}, \code{n_restarts}, \code{clip_grad_norm}, \code{standardize}, \code{threads}, \code{backend}, \code{device} and
-\code{verbose}.}
+\item{...}{Further arguments of \code{\link[=npe]{npe()}}: \code{hidden}, \code{n_ensemble}, \code{max_epochs}, \code{batch_size},
+\code{lr}, \code{patience}, \code{n_restarts}, \code{clip_grad_norm}, \code{standardize}, \code{threads}, \code{backend}, \code{device}
+and \code{verbose}.}
 }
 \value{
-A fit of class \code{nsbi_comparison}, which \code{\link[=save_npe]{save_npe()}} saves. Beside the fields that describe
-the data, as in \code{\link[=npe]{npe()}}, it has:
+A fit of class \code{nsbi_comparison}, which \code{\link[=save_npe]{save_npe()}} saves. Beside the fields that
+describe the data, as in \code{\link[=npe]{npe()}}, it has:
 \itemize{
-\item \code{models}: a data frame with each \code{model}'s number of \code{runs}, how many \code{failed}, the \code{prior_mass}
-that they were drawn from, and the log of that times the share that succeeded, as \code{log_share}.
+\item \code{models}: a data frame with each \code{model}'s number of \code{runs}, how many \code{failed}, the
+\code{prior_mass} that they were drawn from, and the log of that times the share that succeeded, as
+\code{log_share}.
 \item \code{performance}: the \code{confusion} matrix and the \code{calibration} on held-out runs.
 }
 }
 \description{
 Trains a classifier to tell which model gave a data set. \code{\link[=model_probabilities]{model_probabilities()}} and
-\code{\link[=bayes_factors]{bayes_factors()}} then answer for any observation, and \link[=diagnose.nsbi_comparison]{diagnose()} says
-how often the answer is wrong. The models need no likelihood, and may have different parameters.
-Their data must have the same columns.
+\code{\link[=bayes_factors]{bayes_factors()}} then answer for any observation, and \link[=diagnose.nsbi_comparison]{diagnose()}
+says how often the answer is wrong. The models need no likelihood, and may have different
+parameters. Their data must have the same columns.
 }
 \details{
 Four small networks each hold out a quarter of the runs. Their predictions for those correct the
@@ -80,18 +82,17 @@ in a table is a row with \code{NA}, counts against its model, because the observ
 \section{Near one observation}{
 
 With \code{x_obs}, the first fifth of each model's runs trains \code{\link[=npe]{npe()}}. The rest are drawn from the
-part of its prior that holds all but a thousandth of that posterior, and its evidence is multiplied
-by that part's mass. A model whose first runs are unlike the observation keeps its whole prior. The
-fit then holds at \code{x_obs} only.
+part of its prior that holds all but a thousandth of that posterior, and its evidence is
+multiplied by that part's mass. A model whose first runs are unlike the observation keeps its
+whole prior. The fit then holds at \code{x_obs} only.
 }
 
 \examples{
 summaries <- function(counts) c(mean = mean(counts), sd = sd(counts))
+prior <- prior_exponential(0.5)
 fit <- compare_models(n_simulations = 2000, seed = 1, list(
-  poisson = list(prior = prior_exponential(0.5), simulator = function(mu) summaries(rpois(20, mu))),
-  geometric = list(
-    prior = prior_exponential(0.5), simulator = function(mu) summaries(rnbinom(20, 1, mu = mu))
-  )
+  poisson = list(prior = prior, simulator = function(mu) summaries(rpois(20, mu))),
+  geometric = list(prior = prior, simulator = function(mu) summaries(rnbinom(20, 1, mu = mu)))
 ))
 bayes_factors(fit, c(mean = 2, sd = 2.1))
 diagnose(fit)

@@ -33,8 +33,7 @@
 are tested beside the other features. It gets a named vector if the data set is one row, and
 otherwise a matrix.}
 
-\item{seed}{Whole number that makes the result reproducible, or \code{NULL}. The seed that trained the
-fit gives other simulations here.}
+\item{seed}{Not used, because the result is the same every time.}
 
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}

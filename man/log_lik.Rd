@@ -55,8 +55,8 @@ with one set a row.}
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
 
-\item{member}{Whole number: one of the likelihoods whose posteriors are \link[=nle]{pooled}. \code{NULL} and 1
-mean the one that learned from all the simulations, and 2 to 7 are its replicas.}
+\item{member}{Whole number: one of the likelihoods whose posteriors are \link[=nle]{pooled}. \code{NULL} and
+1 mean the one that learned from all the simulations, and 2 to 7 are its replicas.}
 }
 \value{
 \code{log_lik()} and \code{log_ratio()} give a sum for each row of \code{theta}, with its row names.

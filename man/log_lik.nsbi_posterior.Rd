@@ -40,9 +40,9 @@ depend on it.}
 \description{
 \code{log_lik()} of a posterior gives the log-likelihood of each observed trial at each draw, as
 \code{\link[loo:loo]{loo::loo()}} takes it. \code{loo::loo()} also takes the posterior itself. Its draws come from the
-likelihood that they are scored by, and not from a \link[=nle]{pool of replicas}, whose extra width would
-look like overfitting. As with \code{\link[=log_evidence]{log_evidence()}}, results compare only between fits that measure
-the data in the same way, and \code{loo::loo_compare()} warns of those that do not.
+likelihood that they are scored by, and not from a \link[=nle]{pool of replicas}, whose extra width
+would look like overfitting. As with \code{\link[=log_evidence]{log_evidence()}}, results compare only between fits that
+measure the data in the same way, and \code{loo::loo_compare()} warns of those that do not.
 }
 \examples{
 fit <- nle(prior_normal(0), function(mu) rnorm(1, mu), density_estimator = "linear_gaussian")

@@ -21,8 +21,8 @@ bayes_factors(fit, x_obs = NULL, threads = getOption("neuralsbi.threads", 2))
 \item{fit, object}{A fit from \code{\link[=compare_models]{compare_models()}}, or for \code{fit} a named list of
 \link[=posterior]{posteriors} or of their \code{\link[=log_evidence]{log_evidence()}}.}
 
-\item{x_obs, newdata}{One data set, or several as \code{\link[=sample_batch]{sample_batch()}} takes them. With \code{NULL}, the one
-that the fit or the posteriors have.}
+\item{x_obs, newdata}{One data set, or several as \code{\link[=sample_batch]{sample_batch()}} takes them. With \code{NULL}, the
+one that the fit or the posteriors have.}
 
 \item{prior_prob}{Numeric vector of each model's probability beforehand, which is matched by name
 and scaled to sum to one. \code{NULL} means equal chances.}
@@ -45,10 +45,10 @@ standard error \code{se}. For several data sets, the first column is the \code{d
 Both come from a comparison, or from the \code{\link[=log_evidence]{log_evidence()}} of each model's posterior.
 }
 \details{
-Probabilities are only relative: the best model may still be wrong. So an observation that no model
-could have produced gives a warning of class \code{nsbi_unusual_observation}. Many data sets are checked
-as \code{\link[=posterior]{posterior()}} describes. A single one also gets each model's \code{\link[=misspecification_test]{misspecification_test()}}, and
-warns if every p-value is at most 0.005.
+Probabilities are only relative: the best model may still be wrong. So an observation that no
+model could have produced gives a warning of class \code{nsbi_unusual_observation}. Many data sets are
+checked as \code{\link[=posterior]{posterior()}} describes. A single one also gets each model's
+\code{\link[=misspecification_test]{misspecification_test()}}, and warns if every p-value is at most 0.005.
 
 The standard error of a comparison has the spread of its networks, and the uncertainty of the
 correction of their odds. It grows where one model has few runs.

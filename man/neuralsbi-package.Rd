@@ -9,8 +9,8 @@
 Give \code{\link[=npe]{npe()}} a \link[=priors]{prior} and a simulator. \code{\link[=posterior]{posterior()}} conditions the fit on an
 observation, and \code{\link[=sample]{sample()}} draws from it. For many independent trials, use \code{\link[=nle]{nle()}} or \code{\link[=nre]{nre()}}.
 \code{\link[=diagnose]{diagnose()}} says whether to trust a fit, and \code{\link[=compare_models]{compare_models()}} chooses among models. For costly
-simulators, see \code{\link[=npe_sequential]{npe_sequential()}} and \link{large-simulations}. For sets, series, gaps and covariates,
-see \link{data-forms}. For GPUs see \link{backends}, and for the largest inputs \link{size-limits}.
+simulators, see \code{\link[=npe_sequential]{npe_sequential()}} and \link{large-simulations}. For sets, series, gaps and
+covariates, see \link{data-forms}. For GPUs see \link{backends}, and for the largest inputs \link{size-limits}.
 }
 \section{Options}{
 

@@ -180,9 +180,9 @@ of each. With \code{x}, the names of its columns that hold them. See \link{data-
 \item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
 a GPU.}
 
-\item{proposal}{The distribution that the simulations' parameters come from, if it is not \code{prior}:
-another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and its
-\link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
+\item{proposal}{The distribution that the simulations' parameters come from, if it is not
+\code{prior}: another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and
+its \link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
 }
 \value{
 A list of class \code{nsbi_nle} or \code{nsbi_nje}, with the fields of an \code{\link[=npe]{npe()}} fit but for

@@ -120,9 +120,9 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
 
-\item{emulate}{Flag: use an emulator? \code{NULL} lets the held-out simulations decide, or uses none if
-you set \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used for over 200 columns,
-for sets or series, \code{online}, or if \code{theta} does not follow the prior.}
+\item{emulate}{Flag: use an emulator? \code{NULL} lets the held-out simulations decide, or uses none
+if you set \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used for over 200
+columns, for sets or series, \code{online}, or if \code{theta} does not follow the prior.}
 
 \item{n_ensemble}{Whole number of networks to train side by side from different starts. Densities
 are mixed in equal shares, and log-ratios averaged.}
@@ -151,9 +151,9 @@ of each. With \code{x}, the names of its columns that hold them. See \link{data-
 \item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
 a GPU.}
 
-\item{proposal}{The distribution that the simulations' parameters come from, if it is not \code{prior}:
-another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and its
-\link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
+\item{proposal}{The distribution that the simulations' parameters come from, if it is not
+\code{prior}: another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and
+its \link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
 }
 \value{
 A list of classes \code{nsbi_npe} and \code{nsbi_fit}. It holds no pointer, so \code{\link[=saveRDS]{saveRDS()}} keeps it
@@ -218,14 +218,15 @@ A network whose loss stalls or spikes is trained once more, at a third of the ra
 \section{Calibration}{
 
 The network's density \code{q} is then reweighted by
-\code{(prior * likelihood / q)^blend * (prior / q)^widening}. The likelihood is the emulator's, with the
-chance of success, and \code{blend} is what predicts the held-out parameters best. The \code{widening} makes
-regions hold them as often as they should. Draws are independent and distinct, and \code{\link[=sample]{sample()}},
-\code{\link[=log_prob]{log_prob()}} and the checks all use this one posterior. A draw costs up to 20 times the network's
-own. Flow and score matching are not reweighted, because their densities cost too much.
+\code{(prior * likelihood / q)^blend * (prior / q)^widening}. The likelihood is the emulator's, with
+the chance of success, and \code{blend} is what predicts the held-out parameters best. The \code{widening}
+makes regions hold them as often as they should. Draws are independent and distinct, and
+\code{\link[=sample]{sample()}}, \code{\link[=log_prob]{log_prob()}} and the checks all use this one posterior. A draw costs up to 20 times
+the network's own. Flow and score matching are not reweighted, because their densities cost too
+much.
 
-If fewer than 400 simulations are held out, up to three replicas of a single network each hold out
-others. The powers are chosen on all those rows, and the posterior is the mixture of all.
+If fewer than 400 simulations are held out, up to three replicas of a single network each hold
+out others. The powers are chosen on all those rows, and the posterior is the mixture of all.
 
 From 400 simulations on, one in twenty, up to 500, is used for none of this. \code{print()} shows how
 often the finished fit's 90\% intervals hold the truth in those.

@@ -120,9 +120,9 @@ contrasts are between neighbouring parameters, so that a narrow posterior is lea
 \item{n_ensemble}{Whole number of networks to train side by side from different starts. Densities
 are mixed in equal shares, and log-ratios averaged.}
 
-\item{emulate}{Flag: use an emulator? \code{NULL} lets the held-out simulations decide, or uses none if
-you set \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used for over 200 columns,
-for sets or series, \code{online}, or if \code{theta} does not follow the prior.}
+\item{emulate}{Flag: use an emulator? \code{NULL} lets the held-out simulations decide, or uses none
+if you set \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used for over 200
+columns, for sets or series, \code{online}, or if \code{theta} does not follow the prior.}
 
 \item{on_error}{String: when the simulator throws an error, \code{"stop"} all runs, or \code{"drop"} that
 one as failed. A \code{\link[=vectorized]{vectorized()}} batch that throws one is then run again row by row, so
@@ -141,13 +141,14 @@ of each. With \code{x}, the names of its columns that hold them. See \link{data-
 \item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
 a GPU.}
 
-\item{proposal}{The distribution that the simulations' parameters come from, if it is not \code{prior}:
-another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and its
-\link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
+\item{proposal}{The distribution that the simulations' parameters come from, if it is not
+\code{prior}: another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and
+its \link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
 }
 \value{
 A list of class \code{nsbi_nre}, with the fields of an \code{\link[=npe]{npe()}} fit but for
-\code{density_estimator}, \code{recalibration}, \code{coverage} and \code{emulator}. Its losses are the classifier's. It also has:
+\code{density_estimator}, \code{recalibration}, \code{coverage} and \code{emulator}. Its losses are the
+classifier's. It also has:
 \itemize{
 \item \code{classifier}, \code{num_atoms}, \code{loss}: as used.
 \item \code{success}: the estimator of the chance of success, or \code{NULL}.

@@ -23,7 +23,8 @@ output_importance(
 \arguments{
 \item{fit}{A fit, also from \code{\link[=compare_models]{compare_models()}}.}
 
-\item{simulator}{Function of the parameters, or \code{NULL} to use the simulations that the fit held out.}
+\item{simulator}{Function of the parameters, or \code{NULL} to use the simulations that the fit held
+out.}
 
 \item{n_simulations}{Whole number of data sets, at least 50.}
 
@@ -51,16 +52,17 @@ A data frame of class \code{nsbi_importance}, with the \code{importance} and the
 each \code{output} for each \code{parameter}, or for each model or label. \code{plot()} draws the first.
 }
 \description{
-On simulations that the fit held out, it measures the share of each parameter's variation that the
-posterior explains. An output's \code{importance} is how much of that is lost when its values are
-shuffled among the data sets. Outputs that say the same may stand in for one another, so \code{alone} is
-the share that the output explains with no other.
+On simulations that the fit held out, it measures the share of each parameter's variation that
+the posterior explains. An output's \code{importance} is how much of that is lost when its values are
+shuffled among the data sets. Outputs that say the same may stand in for one another, so \code{alone}
+is the share that the output explains with no other.
 }
 \details{
 A parameter's variation is that of its rank and of the rank's distance from the middle, so that
-units, outliers and a pair of mirrored modes do not matter. For a model or another choice it is that
-of each label, and for an angle that of its cosine and sine. A fit that takes trials is judged on
-single trials. The columns of a set or a series are shuffled whole, and \code{alone} is of their means.
+units, outliers and a pair of mirrored modes do not matter. For a model or another choice it is
+that of each label, and for an angle that of its cosine and sine. A fit that takes trials is
+judged on single trials. The columns of a set or a series are shuffled whole, and \code{alone} is of
+their means.
 }
 \examples{
 simulator <- function(a, b) c(u = rnorm(1, a, 0.3), v = rnorm(1, b, 0.3), noise = rnorm(1))

@@ -101,8 +101,9 @@ between modes, which gives them their right weights, and makes one step of the \
 chains are evaluated together, across the threads.
 }
 \details{
-If the fit has \link[=nle]{replicas}, each gets its own particles and chains, and their draws are pooled
-in equal shares. Each of the seven runs \code{n_chains / sqrt(7)} chains, and R-hat compares only those.
+If the fit has \link[=nle]{replicas}, each gets its own particles and chains, and their draws are
+pooled in equal shares. Each of the seven runs \code{n_chains / sqrt(7)} chains, and R-hat compares
+only those.
 
 \code{\link[=sample]{sample()}} warns with class \code{nsbi_unmixed_chains} if R-hat is above 1.05, the effective sample
 size is under 100 and a tenth of the draws, or NUTS diverges. Raise \code{warmup}, \code{thin} or \code{n_pool}

@@ -7,8 +7,9 @@
 prior_from_draws(theta, lower = NULL, upper = NULL)
 }
 \arguments{
-\item{theta}{Draws from \code{\link[=sample]{sample()}}, or a numeric matrix or \link[=data-input]{data frame} of at least 50
-rows, of which up to 50,000 are learned from. A data frame may have columns of text or factors.}
+\item{theta}{Draws from \code{\link[=sample]{sample()}}, or a numeric matrix or \link[=data-input]{data frame} of at least
+50 rows, of which up to 50,000 are learned from. A data frame may have columns of text or
+factors.}
 
 \item{lower, upper}{Numeric vectors with one bound for all parameters or one for each, or \code{NULL}
 for none. They may be infinite.}

@@ -16,7 +16,7 @@ and any checkpoint then hold those runs.
    Parameters of a prior \tab a million \cr
    Parameters of a fit \tab 200 \cr
    Models of a comparison \tab 100 \cr
-   Outputs for \code{\link[=npe]{npe()}}, \code{\link[=nre]{nre()}} and \code{\link[=compare_models]{compare_models()}} \tab 20,000, or 4,000 for \code{"linear_gaussian"} \cr
+   Outputs for \code{\link[=npe]{npe()}}, \code{\link[=nre]{nre()}} and comparisons \tab 20,000, or 4,000 for \code{"linear_gaussian"} \cr
    Outputs for \code{\link[=nle]{nle()}} and \code{\link[=nje]{nje()}} \tab 200 \cr
    Rows of a set or a series \tab 100,000 \cr
    Values of a choice among the outputs \tab 256 \cr

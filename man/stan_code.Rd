@@ -20,8 +20,8 @@ stan_data(fit, x_obs = NULL, member = NULL)
 \item{model}{Flag. \code{TRUE} gives a whole program, with the fit's prior on \verb{vector[d] theta}.
 \code{FALSE} gives the \code{functions} block alone, and is needed for a custom or categorical prior.}
 
-\item{member}{Whole number: one of the likelihoods whose posteriors are \link[=nle]{pooled}. \code{NULL} and 1
-mean the one that learned from all the simulations, and 2 to 7 are its replicas.}
+\item{member}{Whole number: one of the likelihoods whose posteriors are \link[=nle]{pooled}. \code{NULL} and
+1 mean the one that learned from all the simulations, and 2 to 7 are its replicas.}
 
 \item{file}{String: the file to write.}
 

@@ -18,15 +18,15 @@ depend on it.}
 A numeric matrix with a row for each data set.
 }
 \description{
-They serve as the summary statistics of another method, such as rejection ABC, or to plot data sets
-side by side. The same data always give the same values.
+They serve as the summary statistics of another method, such as rejection ABC, or to plot data
+sets side by side. The same data always give the same values.
 }
 \details{
 \itemize{
-\item With an \code{embedding_net}, they are its outputs. For a set or a series, the length, means, sds and
-autocorrelations that the network reads beside them follow.
-\item Otherwise for \code{\link[=npe]{npe()}} they are the posterior means of the parameters, of the labels of text, and
-of the cosines and sines of angles.
+\item With an \code{embedding_net}, they are its outputs. For a set or a series, the length, means, sds
+and autocorrelations that the network reads beside them follow.
+\item Otherwise for \code{\link[=npe]{npe()}} they are the posterior means of the parameters, of the labels of text,
+and of the cosines and sines of angles.
 \item Otherwise for \code{\link[=compare_models]{compare_models()}} they are the logs of the models' probabilities.
 }
 }

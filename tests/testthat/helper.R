@@ -1,5 +1,10 @@
+# A process that runs files side by side reads the helpers before R has attached these.
+library(stats)
+library(utils)
+
 # Seed number `k`, below 1,000, of the test file that is running. Each file has seeds of its own,
 # and a whole number in NEURALSBI_SEED_SHIFT moves them all, to show that no test passes by luck.
+# A file starts with `local_test_seed(0)`, so that it does not depend on which ran before it.
 test_seed <- function(k = 1) {
   file <- utf8ToInt(toString(getOption("testthat.snapshotter")$file))
   shift <- as.integer(Sys.getenv("NEURALSBI_SEED_SHIFT", "0"))

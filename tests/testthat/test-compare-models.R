@@ -70,7 +70,8 @@ test_that("runs near an observation allow for the prior that they leave out", {
   }
   folder <- withr::local_tempfile()
   near <- function() {
-    compare_models(list(a = wide(100), b = wide(10)), 4000, x_obs = 3, checkpoint = folder, seed = 1)
+    models <- list(a = wide(100), b = wide(10))
+    compare_models(models, 4000, x_obs = 3, checkpoint = folder, seed = 1)
   }
   fit <- near()
   exact <- diff(dnorm(3, 0, sqrt(1 + c(100, 10)^2), log = TRUE))
@@ -86,7 +87,7 @@ test_that("it says when no model could have produced the observation", {
   series <- compare_models(list(calm = noise(1), wild = noise(2)), 2500)
   expect_silent(model_probabilities(series, qnorm(ppoints(30))[sample(30)]))
   smooth <- sqrt(2) * sin(1:30 / 3)
-  expect_warning(bayes_factors(series, smooth), "No model could", class = "nsbi_unusual_observation")
+  expect_warning(bayes_factors(series, smooth), "No model", class = "nsbi_unusual_observation")
   expect_false(diagnose(series, x_obs = smooth)$passed)
   expect_identical(diagnose(series, x_obs = 2 * qnorm(ppoints(30))[sample(30)])$rejected, "calm")
 })
@@ -127,7 +128,7 @@ test_that("faulty models and tables are refused before any run", {
   expect_input_error(compare_models(), "Give either")
   expect_input_error(compare_models(list(idle, idle)), "different names")
   expect_input_error(compare_models(list(a = idle, b = list(sim = never_called))), "\"b\" must be")
-  expect_input_error(compare_models(list(a = idle, b = replace(idle, "prior", 3))), "In model \"b\"")
+  expect_input_error(compare_models(list(a = idle, b = replace(idle, "prior", 3))), "model \"b\"")
   expect_input_error(compare_models(list(a = idle, b = idle), 5), "`n_simulations`")
   expect_input_error(compare_models(list(a = idle, b = idle), emulate = TRUE), "Unknown argument")
   expect_input_error(compare_models(model = 1:2), "Give both")
@@ -143,6 +144,10 @@ test_that("faulty models and tables are refused before any run", {
   unlike <- list(a = nested$null, b = list(simulator = function() rnorm(2)))
   expect_input_error(suppressMessages(compare_models(unlike, 50)), "All must give the same")
   expect_identical(nrow(last_simulations()$x), 50L)
+  calls <- 0
+  tiring <- list(simulator = function() if ((calls <<- calls + 1) > 30) stop("no") else c(y = 1))
+  expect_error(suppressMessages(compare_models(list(a = nested$null, b = tiring), 50)), "\"b\"")
+  expect_identical(tabulate(last_simulations()$theta), c(50L, 30L))
 })
 
 test_that("columns are matched by name across models", {

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 described <- function(x, types = NA_character_, theta = cbind(runif(NROW(x)))) {
   x <- unname(cbind(x)) + 0
   describe_outputs(list(theta = theta, x = x), rep_len(types, ncol(x)), 0, FALSE)

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 quadratic <- function(b, dose, ...) c(y = rnorm(1, b * dose^2, 0.3))
 fit_doses <- function(covariates, method = npe, n = 1000) {
   method(prior_normal(c(b = 0)), quadratic, n, covariates = covariates, max_epochs = 1,

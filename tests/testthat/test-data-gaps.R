@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 three_noisy <- vectorized(function(theta) {
   cbind(u = theta[, 1], v = theta[, 1], w = theta[, 1]) + rnorm(3 * nrow(theta))
 })

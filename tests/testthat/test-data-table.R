@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 observed <- function(x_obs) posterior(named_fit, x_obs)$x_obs
 clean <- cbind(u = 1, v = -2)
 

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 advice_for <- function(fit, simulator, ...) {
   paste(diagnose(fit, simulator, ..., seed = test_seed())$advice, collapse = " ")
 }

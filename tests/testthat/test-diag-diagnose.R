@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("an exact posterior seldom raises an alarm", {
   fit <- linear_fit()
   passed <- vapply(test_seed(1:250), function(seed) {

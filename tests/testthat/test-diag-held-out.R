@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 held_out <- function(code) suppressMessages(code, "nsbi_held_out_simulations")
 fit <- quick_fit(simulator = add_noise, n = 3000)
 
@@ -35,7 +37,7 @@ test_that("likelihoods, sets and replicates are checked on what they held out", 
 
 test_that("a check that held-out rows cannot serve asks for the simulator", {
   expect_input_error(diagnose(named_fit), "has 0 held-out")
-  expect_input_error(sbc(fit, prior = prior_normal(c(a = 1, b = 1))), "another prior")
+  expect_input_error(sbc(fit, prior = prior_uniform(c(a = 9, b = 9), 10)), "another prior")
   likelihood <- nle(named_prior, add_noise, 300, max_epochs = 2, seed = test_seed())
   expect_input_error(diagnose(likelihood, x_obs = diag(2)), "one trial each")
   rounds <- npe_sequential(named_prior, add_noise, 0:1, 2, 300, max_epochs = 2, seed = test_seed())

@@ -25,7 +25,8 @@ test_that("each parameter's own output is the important one, in every method", {
 
 test_that("the columns of a set are shuffled whole", {
   rows <- function(a) cbind(z = rnorm(size <- sample(3:6, 1)), y = rnorm(size, a))
-  fit <- npe(prior_normal(c(a = 0)), rows, 1500, embedding_net = embedding_deepset(), max_epochs = 5)
+  prior <- prior_normal(c(a = 0))
+  fit <- npe(prior, rows, 1500, embedding_net = embedding_deepset(), max_epochs = 5)
   found <- output_importance(fit, rows, 300)
   expect_identical(found$output[found$importance > 0.1 & found$alone > 0.4], "y")
   summaries <- summary_statistics(fit, list(p = rows(1), q = rows(0)))

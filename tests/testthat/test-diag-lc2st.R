@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("the local test keeps its level", {
   fit <- linear_fit()
   p <- vapply(test_seed(1:50), function(seed) {

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("the p-value is uniform for data from the model", {
   fit <- linear_fit()
   x <- simulate_for_sbi(linear_simulator, linear_prior, 600, seed = test_seed(7))$x

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("every check of a posterior is that of its fit with the same settings", {
   likelihood <- nle(
     named_prior, named_simulator, 1000, density_estimator = "linear_gaussian", seed = test_seed()

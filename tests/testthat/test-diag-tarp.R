@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("TARP follows the diagonal for an exact posterior, and leaves it for a narrow one", {
   for (references in c("uniform", "prior")) {
     run <- function(fault) {

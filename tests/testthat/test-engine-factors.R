@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 one_thread <- engine_options(1)
 
 test_that("the engine's priors have R's densities, constants included", {

@@ -38,7 +38,8 @@ test_that("print() gives the coverage on rows that nothing has used", {
 test_that("few simulations are cross-fitted, and no replica sees the rows that measure coverage", {
   splits <- do.call(cbind, cross_splits(training_spec(), 1000))
   expect_identical(colSums(splits, na.rm = TRUE), rep(100, 4))
-  expect_identical(c(table(rowSums(splits), useNA = "always")), c(550L, 400L, 50L), ignore_attr = TRUE)
+  counts <- table(rowSums(splits), useNA = "always")
+  expect_identical(c(counts), c(550L, 400L, 50L), ignore_attr = TRUE)
   expect_true(all(rowSums(is.na(splits)) %in% c(0, 4)))
   expect_length(cross_splits(training_spec(), 4000), 1)
 })

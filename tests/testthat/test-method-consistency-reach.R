@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # With a Laplace prior and unit noise, the posterior at a large x is N(x - 2, 1).
 laplace <- prior_custom(
   function(n) cbind((rexp(n) - rexp(n)) / 2), function(theta) -2 * abs(theta[, 1]), dim = 1

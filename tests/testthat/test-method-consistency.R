@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # With a Laplace prior the posterior's mean bends, so it cannot be extended from the simulations.
 laplace <- function(log_prob_fn = function(theta) -2 * abs(theta[, 1])) {
   prior_custom(function(n) cbind((rexp(n) - rexp(n)) / 2), log_prob_fn, dim = 1)

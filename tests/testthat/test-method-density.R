@@ -1,5 +1,7 @@
 # Likelihoods of data with point masses and redundant columns, against exact ones.
 
+local_test_seed(0)
+
 zero_inflated <- vectorized(function(p) ifelse(runif(length(p)) < p, 0, rexp(length(p))))
 thirty_zeros <- cbind(c(numeric(30), qexp(ppoints(20))))
 

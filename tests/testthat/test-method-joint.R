@@ -1,5 +1,7 @@
 # A joint density holds its own density of the parameters, whose error counts once for each trial.
 
+local_test_seed(0)
+
 test_that("fifty trials with point masses give the exact mean", {
   simulator <- vectorized(function(p) ifelse(runif(length(p)) < p, 0, rexp(length(p))))
   trials <- cbind(c(numeric(30), qexp(ppoints(20))))

@@ -93,7 +93,7 @@ test_that("densities integrate to one under every kind of bound", {
 })
 
 test_that("a heavy tail is right beyond the spline's edge", {
-  fit <- fit_to(prior_student_t(3), noisy, 80000, density_estimator = "nsf", emulate = FALSE)
+  fit <- fit_to(prior_student_t(3), noisy, 4e5, density_estimator = "nsf", max_epochs = 6)
   draws <- draws_at(fit, 6, 1e6)
   expect_true(all(is.finite(draws)))
   expect_moments(draws, 5.30, 1.06)

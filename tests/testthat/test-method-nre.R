@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 runs <- simulate_for_sbi(add_noise, prior_normal(0), 20000, seed = test_seed())
 exact_ratio <- function(theta, x) dnorm(x, theta, log = TRUE) - dnorm(x, 0, sqrt(2), log = TRUE)
 theta <- c(-0.5, 0.5, 1.5)
@@ -33,7 +35,9 @@ test_that("each network and loss learns a ratio that is not Gaussian", {
 test_that("the binary and balanced losses give a normalised ratio", {
   grid <- seq(-4, 4, 0.05)
   for (loss in c("balanced", "binary")) {
-    fit <- nre(prior_normal(0), simulations = runs, loss = loss, max_epochs = 40, seed = test_seed())
+    fit <- nre(
+      prior_normal(0), simulations = runs, loss = loss, max_epochs = 40, seed = test_seed()
+    )
     ratios <- log_ratio(fit, cbind(grid), 1)
     expect_near(sum(exp(ratios) * dnorm(grid)) * 0.05, 1, 0.12)
     # The exact posterior's mean is 0.5, and the balanced loss draws it towards the prior's.

@@ -9,14 +9,16 @@ exact_fragile <- function(grid, x) {
 }
 grid <- seq(-5, 5, 0.005)
 
-# A fit with replicas, whose networks are all moved half an sd too high, and that keeps its emulators.
+# A fit with replicas, whose networks are all moved half an sd too high, and that keeps its
+# emulators.
 shifted <- local({
   local_replaced("choose_recalibration", function(...) c(blend = 1, widening = 0))
   fit <- suppressWarnings(
     npe(prior_normal(0), fragile, 3000, hidden = 12, seed = test_seed()), "nsbi_dropped_simulations"
   )
   shift <- function(part) {
-    part$de$transforms$target_warps[, "center"] <- part$de$transforms$target_warps[, "center"] + 0.35
+    centres <- part$de$transforms$target_warps[, "center"]
+    part$de$transforms$target_warps[, "center"] <- centres + 0.35
     part
   }
   fit$replicas <- lapply(fit$replicas, shift)
@@ -62,7 +64,7 @@ test_that("a data set's density does not depend on the others in its batch", {
 })
 
 test_that("data that the emulator cannot give are left to the network", {
-  pilot <- list(log_q = cbind(c(-1, -2)), log_prior = cbind(c(0, 0)), log_lik = cbind(c(-Inf, -Inf)))
+  pilot <- list(log_q = cbind(c(-1, -2)), log_prior = cbind(c(0, 0)), log_lik = matrix(-Inf, 2))
   expect_equal(c(keeping_rule(pilot, c(blend = 1, widening = 0))(pilot)), c(0, 0))
 })
 

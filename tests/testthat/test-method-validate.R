@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 failing_simulator <- vectorized(function(theta) {
   theta + ifelse(runif(nrow(theta)) < 0.2, NA, 0) + rnorm(length(theta))
 })

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 withr::local_pdf(NULL)
 
 failing <- function(prior, fails, n = 1000) {

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("a list of draws, priors and posteriors is overlaid, with columns matched by name", {
   local_test_seed()
   shifted <- cbind(b = rnorm(300, 20), a = rnorm(300))

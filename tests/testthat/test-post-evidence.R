@@ -6,7 +6,8 @@ counting <- vectorized(function(rate) rpois(length(rate), rate))
 counts <- c(2, 4, 3, 0, 5, 3, 1, 4, 2, 3)
 poisson <- nle(rates, counting, 3000)
 exact_evidence <- function(y) {
-  lgamma(shape + sum(y)) - lgamma(shape) - (shape + sum(y)) * log(1 + length(y)) - sum(lfactorial(y))
+  total <- shape + sum(y)
+  lgamma(total) - lgamma(shape) - total * log(1 + length(y)) - sum(lfactorial(y))
 }
 
 test_that("the evidence is exact within its error, which has the likelihood's own", {
@@ -31,7 +32,7 @@ test_that("evidences give Bayes factors and probabilities, also for a nested mod
   evidences <- lapply(posts, log_evidence)
   expect_near(model_probabilities(evidences)[, "free"], plogis(exact), 0.03)
   difference <- evidences$free - evidences$null
-  expect_equal(unname(difference), unlist(bayes_factors(evidences)[1, c("log", "se")], FALSE, FALSE))
+  expect_near(difference, unlist(bayes_factors(evidences)[1, c("log", "se")]), 1e-9)
 })
 
 test_that("evidence is refused where it has no scale, or does not compare", {

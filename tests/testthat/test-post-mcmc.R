@@ -95,9 +95,7 @@ test_that("a new prior needs no training, and is matched by name", {
   prior <- prior_independent(b = prior_normal(1, 0.5), a = prior_uniform(0, 0.1))
   draws <- sample(posterior(gaussian, c(0, -1), prior = prior), 4000, seed = test_seed())
   expect_moments(draws, c(0.05, 0.6), c(0.1 / sqrt(12), sqrt(0.2)))
-  expect_warning(
-    posterior(gaussian, prior = prior_normal(c(0, 0), 10)), class = "nsbi_prior_mismatch"
-  )
+  expect_input_error(posterior(gaussian, prior = prior_normal(c(0, 0), 10)), "beyond the simul")
   expect_input_error(posterior(exact_fit(prior_uniform(0, 1)), prior = prior_normal(0)), "has none")
   expect_input_error(
     posterior(gaussian, prior = prior_custom(function(n) diag(1, n, 2), dim = 2)), "no density"

@@ -16,6 +16,13 @@ expect_masses <- function(draws, values, masses) {
   expect_moments(draws, mean, sqrt(sum(masses * (values - mean)^2)))
 }
 
+# A network's masses are exact, and the share of them that recalibration keeps is estimated.
+expect_total_of_one <- function(fit, x, values) {
+  total <- function(fit) sum(exp(log_prob(posterior(fit, x), cbind(values))))
+  expect_near(total(replace(fit, "recalibration", list(NULL))), 1, 1e-4)
+  expect_near(total(fit), 1, 0.01)
+}
+
 test_that("a parameter with no largest value gets its exact posterior, as a mass", {
   fit <- npe(geometric, noise_of_2, 20000, seed = test_seed())
   values <- 0:2000
@@ -23,7 +30,7 @@ test_that("a parameter with no largest value gets its exact posterior, as a mass
     draws <- draws_at(fit, x)
     expect_masses(draws, values, dgeom(values, 0.05) * dnorm(x, values, 2))
     masses <- exp(log_prob(posterior(fit, x), cbind(values)))
-    expect_near(sum(masses), 1, 1e-4)
+    expect_total_of_one(fit, x, values)
     expect_near(masses, tabulate(draws + 1, length(values)) / length(draws), 0.015)
   }
   post <- posterior(fit, 20)
@@ -44,10 +51,7 @@ test_that("a thousand values need fewer simulations than that", {
     expect_near(c(mean(draws), sd(draws)), c(500, 2), 0.5)
     for (x in c(1, 1000)) {
       expect_among(draws_at(fit, x), 1:1000)
-      total <- function(fit) sum(exp(log_prob(posterior(fit, x), cbind(1:1000))))
-      # The network's masses are exact, and the share that recalibration keeps is estimated.
-      expect_near(total(replace(fit, "recalibration", list(NULL))), 1, 1e-4)
-      expect_near(total(fit), 1, 0.01)
+      expect_total_of_one(fit, x, 1:1000)
     }
   }
 })

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 bounds_of <- function(sample_fn) {
   margin <- prior_domain(prior_custom(sample_fn, dim = 1))[[1]]
   c(margin$lower, margin$upper)

@@ -23,7 +23,7 @@ test_that("labels print, summarise and convert as probabilities", {
   expect_near(coef(draws)[c("kind[low]", "kind[high]")], c(1 - exact, exact), 0.05)
   expect_identical(summary(draws)$parameter, c("kind[low]", "kind[high]", "mu"))
   expect_output(print(draws), "kind: P\\(low\\) = 0\\.[23].., P\\(high\\) = 0\\.[67]")
-  expect_identical(as.data.frame(draws)$kind, factor(c("low", "high")[draws[, 1]], c("low", "high")))
+  expect_identical(as.data.frame(draws)$kind, factor(draws[, 1], 1:2, c("low", "high")))
   expect_near(predict(fit, 2, n = 4000)$kind_high, exact, 0.06)
   expect_output(print(labelled), "values = low, high")
   expect_identical(parameter_kinds(prior_from_draws(draws))[[1]]$labels, c("low", "high"))

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 undisturbed <- simulate(noisy_copy, 60)
 
 test_that("a process killed at 20 random moments resumes to the same result", {

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 fit_theta <- function(prior, theta) {
   npe(prior, theta = theta, x = rnorm(nrow(theta)), density_estimator = "linear_gaussian")
 }

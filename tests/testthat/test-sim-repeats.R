@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 linear_fit <- function(prior, theta, x) {
   npe(prior, theta = theta, x = x, density_estimator = "linear_gaussian")
 }

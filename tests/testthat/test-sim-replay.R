@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("a changed global, helper or closure is refused, and the same script resumes", {
   withr::defer(rm("shift", "blur", envir = globalenv()))
   script <- function(shift = 0, sd = 1, scale = 1, as = identity) {

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # A stand-in for a sequential method. Each round proposes around a "fit" to the one before, which
 # draws from the stream, and `drift` stands for another processor's rounding.
 rounds <- function(simulator, checkpoint = NULL, n = 30, seed = test_seed(), drift = 0, x_obs = 0,

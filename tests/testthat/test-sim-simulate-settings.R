@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("the progress bar runs with a handler that an environment variable names", {
   rows <- callr::r(function() {
     options(neuralsbi.progress = TRUE)

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # A simulator that gives each result in turn, and then the last for ever.
 in_turn <- function(...) {
   results <- list(...)

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 runs_at <- function(task, theta, n = 4000) t(replicate(n, task$simulator(theta)))
 
 test_that("each task simulates at its stated size", {

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # Real worker processes on this machine, started once for the file.
 local_plan <- function(..., env = parent.frame()) {
   future::plan(...)

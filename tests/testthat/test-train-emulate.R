@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 test_that("the emulator gives atoms their probability, and counts their lattice", {
   simulator <- vectorized(function(p) {
     n <- nrow(p)

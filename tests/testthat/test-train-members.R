@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 further_estimators <- list(
   list(density_estimator = "coupling"),
   list(density_estimator = "coupling", coupling = "affine"),

@@ -56,7 +56,7 @@ test_that("the specifications' defaults are those of the functions that users ca
   for (name in names(own)) {
     public <- formals(get(name))[-1]
     private <- do.call(c, lapply(c(specs, own[[name]]), formals))
-    expect_true(all(names(public) %in% c(names(private), "seed", "consistency")))
+    expect_true(all(names(public) %in% c(names(private), "seed", "consistency", "proposal")))
     for (arg in intersect(names(private), names(public))) {
       expect_identical(eval(private[[arg]])[1], eval(public[[arg]])[1])
     }

@@ -1,3 +1,5 @@
+local_test_seed(0)
+
 # Each way to damage a file's bytes: a zeroed block, or a flipped bit, at either end or within.
 damages <- function(bytes) {
   n <- length(bytes)

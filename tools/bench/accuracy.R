@@ -10,7 +10,9 @@ pattern <- if (length(arguments) > 1) arguments[2] else ""
 options(neuralsbi.threads = 1)
 results <- "tools/bench/accuracy.csv"
 
-single_round <- list(npe = npe, auto = function(...) npe(..., density_estimator = "auto"), nle = nle)
+single_round <- list(
+  npe = npe, auto = function(...) npe(..., density_estimator = "auto"), nle = nle
+)
 sequential <- list(tsnpe = function(...) npe_sequential(..., density_estimator = "nsf"))
 
 #' Every combination of some methods with the tasks

@@ -74,7 +74,8 @@ series <- local({
   prior <- prior_uniform(-0.9, 0.9)
   list(
     models = list(
-      ar = list(prior = prior, simulator = run(TRUE)), ma = list(prior = prior, simulator = run(FALSE))
+      ar = list(prior = prior, simulator = run(TRUE)),
+      ma = list(prior = prior, simulator = run(FALSE))
     ),
     exact = function(x) {
       shocks <- squares <- 0
