@@ -137,6 +137,10 @@ read_model_table <- function(model, x, covariates, x_obs) {
   }
   given <- list(theta = cbind(model = as.integer(choices)), x = x)
   attr(given, "covariates") <- covariate_names(covariates)
+  copies <- which(vapply(if (is.data.frame(x)) x, identical, NA, model))
+  if (length(copies) > 0) {
+    abort("{.arg x} has the labels too, in column {column_labels(names(x), copies)}. Remove it.")
+  }
   list(names = levels(choices), simulations = read_tables(given, warns = TRUE))
 }
 

@@ -78,7 +78,8 @@ parameter_verdicts <- function(calibration, fails, names) {
       colnames(words)[words[j, ]],
       if (length(partners) > 0) paste("wrong correlation with", format_items(partners, 40))
     )
-    if (length(found) > 0) toString(found) else "ok"
+    is_fixed <- is.na(measures$contraction[j])
+    if (is_fixed) "fixed" else if (length(found) > 0) toString(found) else "ok"
   }, character(1))
 }
 

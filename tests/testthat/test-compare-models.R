@@ -137,6 +137,8 @@ test_that("faulty models and tables are refused before any run", {
   expect_input_error(
     suppressMessages(compare_models(model = rep(1:2, c(45, 5)), x = 1:50)), "at least 20"
   )
+  table <- data.frame(model = rep(1:2, 30), y = 1:60)
+  expect_input_error(compare_models(model = table$model, x = table), "has the labels too")
   expect_input_error(model_probabilities(fit), "`x_obs` is missing")
   expect_input_error(model_probabilities(fit, 1, c(1, 1, 1)), "`prior_prob`")
   expect_input_error(model_probabilities(named_fit, 1), "compare_models")

@@ -7,7 +7,7 @@ thirty_zeros <- cbind(c(numeric(30), qexp(ppoints(20))))
 
 test_that("zeros among continuous values give the exact posterior", {
   runs <- simulate_for_sbi(zero_inflated, prior_uniform(0, 1), 20000, seed = test_seed())
-  fit <- nle(prior_uniform(0, 1), simulations = runs, seed = test_seed())
+  fit <- nle(prior_uniform(0, 1), simulations = runs, hidden = 16, seed = test_seed())
   expect_output(print(fit), "x1: +positive with mass at 0")
   for (sampler in c("slice", "nuts")) {
     draws <- sample(posterior(fit, thirty_zeros, sampler), 4000, seed = test_seed())
@@ -19,10 +19,10 @@ test_that("zeros among continuous values give the exact posterior", {
   expect_near(density(0) + integrate(density, 0, Inf)$value, 1, 1e-3)
   expect_identical(density(-0.1), 0)
 
-  joint <- nje(prior_uniform(0, 1), simulations = runs, seed = test_seed())
+  joint <- nje(prior_uniform(0, 1), simulations = runs, max_epochs = 30, seed = test_seed())
   expect_moments(draws_at(joint, cbind(c(0, 0, 0, 1.2)), 4000), 2 / 3, sqrt(8 / 252))
   rounds <- nle_sequential(
-    prior_uniform(0, 1), zero_inflated, thirty_zeros, 2, 5000, seed = test_seed()
+    prior_uniform(0, 1), zero_inflated, thirty_zeros, 2, 5000, max_epochs = 40, seed = test_seed()
   )
   expect_near(coef(sample(rounds, 4000, seed = test_seed())), 31 / 52, 0.03)
   expect_input_error(
@@ -41,7 +41,7 @@ test_that("a capped survival time with its event flag agrees with survreg()", {
     cbind(time = pmin(time, 365), event = time < 365)
   })
   prior <- prior_uniform(c(log_scale = 5, shape = 0.7), c(7, 2.5))
-  fit <- nle(prior, simulator, 30000, seed = test_seed())
+  fit <- nle(prior, simulator, 30000, max_epochs = 50, seed = test_seed())
   expect_identical(fit$x_types, c(time = "positive", event = "derived"))
   draws <- draws_at(fit, lung, 4000)[, "log_scale"]
   expect_near(mean(draws), coef(exact), 0.05)

@@ -7,7 +7,7 @@ test_that("fifty trials with point masses give the exact mean", {
   trials <- cbind(c(numeric(30), qexp(ppoints(20))))
   grid <- ppoints(200)
   moments <- vapply(1:4, function(k) {
-    fit <- nje(prior_uniform(0, 1), simulator, 20000, max_epochs = 60, seed = test_seed(k))
+    fit <- nje(prior_uniform(0, 1), simulator, 20000, max_epochs = 30, seed = test_seed(k))
     unlist(grid_moments(grid, log_prob(posterior(fit, trials), grid)))
   }, numeric(2))
   expect_lt(sqrt(mean((moments["mean", ] - 31 / 52)^2)), 0.025)

@@ -37,7 +37,8 @@ test_that("a skewed likelihood is right in one dimension", {
   simulator <- vectorized(function(theta) rexp(nrow(theta), theta))
   for (estimator in neural_estimators) {
     fit <- nle(
-      prior_uniform(0.5, 2), simulator, 20000, density_estimator = estimator, seed = test_seed()
+      prior_uniform(0.5, 2), simulator, 20000, density_estimator = estimator, max_epochs = 40,
+      seed = test_seed()
     )
     expect_near(log_lik(fit, 1, cbind(c(0.1, 1, 3)), sum_iid = FALSE), c(-0.1, -1, -3), 0.12)
     expect_identical(log_lik(fit, 1, -0.01), -Inf)

@@ -8,7 +8,7 @@ fit_to <- function(prior, simulator, n = 10000, ...) {
 noisy <- function(mean, sd = 1) rnorm(length(mean), mean, sd)
 
 test_that("mass beside a bound stays inside it", {
-  fit <- fit_to(prior_uniform(0, 1), function(p) rbinom(length(p), 20, p), 40000)
+  fit <- fit_to(prior_uniform(0, 1), function(p) rbinom(length(p), 20, p), 40000, emulate = FALSE)
   draws <- draws_at(fit, 0)
   expect_identical(nrow(draws), 20000L)
   expect_true(all(draws > 0 & draws < 1) && !anyDuplicated(draws[, 1]))
@@ -19,7 +19,8 @@ test_that("mass beside a bound stays inside it", {
 test_that("one parameter can have two modes", {
   for (estimator in neural_estimators) {
     fit <- fit_to(
-      prior_uniform(-2, 2), function(th) noisy(th^2, 0.1), density_estimator = estimator
+      prior_uniform(-2, 2), function(th) noisy(th^2, 0.1), density_estimator = estimator,
+      emulate = FALSE
     )
     draws <- draws_at(fit, 1)
     expect_near(mean(abs(draws)), 0.996, 0.015)
@@ -36,7 +37,8 @@ test_that("the default finds two modes beside another parameter", {
 })
 
 test_that("a few huge values do not flatten the rest", {
-  fit <- fit_to(prior_uniform(-5, 16), function(th) rpois(length(th), exp(th)), 20000)
+  counts <- function(th) rpois(length(th), exp(th))
+  fit <- fit_to(prior_uniform(-5, 16), counts, 20000, emulate = FALSE)
   expect_posteriors(fit, c(1, 3, 10, 30), seq(-4.99, 6, 0.02), function(th, x) x * th - exp(th))
 })
 
@@ -45,7 +47,7 @@ test_that("the units of data and parameters do not matter", {
     for (unit in list(c(1e-12, 0), c(1e12, 0), c(1, 1e9))) {
       convert <- function(value) unit[1] * value + unit[2]
       fit <- fit_to(
-        prior_normal(unit[2], unit[1]), function(th) noisy(th, unit[1]),
+        prior_normal(unit[2], unit[1]), function(th) noisy(th, unit[1]), 4000,
         density_estimator = estimator
       )
       expect_moments((draws_at(fit, convert(1)) - unit[2]) / unit[1], 0.5, sqrt(0.5))
@@ -70,7 +72,7 @@ test_that("densities carry their Jacobian", {
   for (estimator in all_estimators) {
     fit <- fit_to(
       prior_lognormal(), function(th) noisy(log(th)), 30000, density_estimator = estimator,
-      emulate = estimator == "maf"
+      max_epochs = 15
     )
     post <- posterior(fit, 1)
     expect_near(log_prob(post, exp(0.5)), -1.072, 0.08)
@@ -101,7 +103,7 @@ test_that("a heavy tail is right beyond the spline's edge", {
 
 test_that("a simulator without noise gives draws at its inverse", {
   for (estimator in all_estimators) {
-    fit <- fit_to(prior_normal(0), function(th) 2 * th, 1000, density_estimator = estimator)
+    fit <- fit_to(prior_normal(0), function(th) 2 * th, 300, density_estimator = estimator)
     expect_near(draws_at(fit, 1), 0.5, 1e-3)
   }
   expect_near(

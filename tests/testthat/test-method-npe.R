@@ -18,7 +18,8 @@ test_that("every estimator finds a correlated Gaussian posterior", {
   exact <- prior_mvnormal(drop(cov %*% crossprod(mixing, x_obs)) / 0.49, cov)
   for (estimator in all_estimators) {
     fit <- npe(
-      prior_normal(rep(0, 3)), simulator, 12000, density_estimator = estimator, seed = test_seed()
+      prior_normal(rep(0, 3)), simulator, 12000, density_estimator = estimator,
+      emulate = FALSE, seed = test_seed()
     )
     draws <- draws_at(fit, x_obs)
     expect_moments(draws, exact$params$mean, sqrt(diag(cov)))

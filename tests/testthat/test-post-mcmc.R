@@ -42,7 +42,7 @@ test_that("data that ignore the parameters give back every kind of prior", {
 
 test_that("separated modes get their weights in a single run", {
   simulator <- vectorized(function(theta) rnorm(nrow(theta), abs(theta), 0.05))
-  fit <- nle(prior_normal(0.5), simulator, 10000, seed = test_seed())
+  fit <- nle(prior_normal(0.5), simulator, 10000, hidden = 12, seed = test_seed())
   for (sampler in samplers) {
     expect_near(mean(sample(posterior(fit, 2, sampler), 4000, seed = test_seed()) > 0), 0.88, 0.03)
   }

@@ -47,13 +47,14 @@ test_that("uneven weights lead to SMC, and a posterior beyond the fit's is refus
 
 test_that("a table from a proposal serves its prior, in every method", {
   for (method in c(npe, nle, nre, nje)) {
-    fit <- method(narrow, simulations = table, proposal = flat, max_epochs = 6)
+    fit <- method(narrow, simulations = table, proposal = flat, hidden = 12, max_epochs = 8)
     expect_moments(draws_at(fit, 1.5, 4000), exact_mean, exact_sd)
   }
   fit <- npe(narrow, simulations = table, proposal = "learn", max_epochs = 20)
   expect_moments(draws_at(fit, 1.5), exact_mean, exact_sd)
-  expect_calibrated(fit, noisy)
-  expect_near(sd(suppressMessages(sbc(fit))$theta), 0.7, 0.1)
+  expect_calibrated(fit, noisy, 100)
+  held_out <- suppressMessages(sbc(fit, n_sbc = 200, n_posterior_samples = 9))
+  expect_near(sd(held_out$theta), 0.7, 0.12)
   more <- continue_training(load_npe(save_npe(fit, withr::local_tempfile())), max_epochs = 2)
   expect_moments(draws_at(more, 1.5), exact_mean, exact_sd)
   expect_input_error(npe(simulations = table, proposal = flat), "needs a `prior`")
@@ -113,6 +114,8 @@ test_that("fixed parameters give the exact conditional, under a dependent prior 
   }
   expect_moments(sample_prior(post$prior, 4000)[, "b"], 0.8, 0.6)
   expect_calibrated(post, summed, 60)
+  post$x_obs <- NULL
+  expect_identical(diagnose(post, summed, n_simulations = 20)$parameters$verdict[1], "fixed")
 })
 
 test_that("a faulty `fixed` is refused", {

@@ -86,7 +86,9 @@ test_that("ordered parameters stand beside each other and other kinds, in each e
 test_that("rounds of either kind, and the checks, take an ordered parameter", {
   values <- 0:200
   for (method in c("tsnpe", "apt")) {
-    fit <- npe_sequential(geometric, noise_of_2, 30, 2, 4000, method = method, seed = test_seed())
+    fit <- npe_sequential(
+      geometric, noise_of_2, 30, 2, 4000, method = method, emulate = FALSE, seed = test_seed()
+    )
     expect_masses(draws_at(fit, 30), values, dgeom(values, 0.05) * dnorm(30, values, 2))
   }
   fit <- npe(geometric, noise_of_2, 5000, seed = test_seed())

@@ -13,7 +13,9 @@ test_that("every method leaves out outputs that say nothing", {
   grid <- seq(-4, 4, 0.02)
   exact <- proportions(dnorm(grid) * dnorm(2, grid^2) * dnorm(0, grid, 3))
   for (method in c(npe, nle, nre)) {
-    fit <- suppressMessages(method(prior_normal(0), simulations = runs, seed = test_seed()))
+    fit <- suppressMessages(
+      method(prior_normal(0), simulations = runs, hidden = 16, seed = test_seed())
+    )
     read <- fit$de$view$columns %||% which(fit$x_types != "derived")
     expect_true(all(c(3, 20) %in% read) && length(read) <= 5)
     expect_output(print(fit), "outputs of the 30|says nothing")
