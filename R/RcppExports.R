@@ -117,8 +117,8 @@ cpp_mcmc_batch <- function(target, rows, prior_draws, control, on_progress, opti
     .Call(`_neuralsbi_cpp_mcmc_batch`, target, rows, prior_draws, control, on_progress, options)
 }
 
-cpp_smc <- function(target, start, theta, count, options) {
-    .Call(`_neuralsbi_cpp_smc`, target, start, theta, count, options)
+cpp_smc <- function(target, start, theta, count, settles, options) {
+    .Call(`_neuralsbi_cpp_smc`, target, start, theta, count, settles, options)
 }
 
 cpp_spread <- function(target, particles, count, options) {

@@ -109,7 +109,9 @@ print.nsbi_samples <- function(x, ...) {
     cat(" ", colnames(draws)[j], ": ", format_items(shown, 200), "\n", sep = "")
   }
   weights <- attr(x, "reweighting")
-  if (!is.null(weights)) {
+  if (isTRUE(weights$ess == 0)) {
+    writeLines("Drawn by SMC, because none of the fit's own draws has any weight.")
+  } else if (!is.null(weights)) {
     writeLines(paste0(
       "Weights: effective size ", big(round(weights$ess)), " of ", big(weights$n),
       if (is.finite(weights$pareto_k)) sprintf(", Pareto k %.2f", weights$pareto_k),

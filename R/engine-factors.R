@@ -91,11 +91,14 @@ engine_mcmc_batch <- function(target, rows, pool, control, report, options) {
 #' @param start List: a factor that is a normalised density, and positive wherever the product is.
 #' @param theta Matrix of draws from `start`.
 #' @param n Integer: the number of particles. It helps to have many more draws.
+#' @param settles Flag: move them at each stage until they stop climbing? A flat target has no need.
 #' @inheritParams log_product
 #' @return A list of `theta`, particles of equal weight of which some may be copies, and
 #'   `log_evidence`, the log of the product's integral.
 #' @noRd
-engine_smc <- function(target, start, theta, n, options) cpp_smc(target, start, theta, n, options)
+engine_smc <- function(target, start, theta, n, options, settles = TRUE) {
+  cpp_smc(target, start, theta, n, settles, options)
+}
 
 #' `n` distinct draws from a product of factors
 #' @param particles Matrix from `engine_smc()`.

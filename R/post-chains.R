@@ -39,8 +39,9 @@ log_density_of.nsbi_mcmc_posterior <- function(post, x, options, n_sets = 1) {
 
 #' @export
 log_mass_of.nsbi_mcmc_posterior <- function(post, x, n, options) {
-  pool <- pooled_posteriors(post)
-  log_sum_exp(pooled_evidence(pool, x, options, 1) + pooling_offsets(pool, x, options, 1))
+  offsets <- pooling_offsets(pooled_posteriors(post), x, options, 1)
+  post$batch_control$settles <- TRUE
+  log_sum_exp(pooled_evidence(pooled_posteriors(post), x, options, 1) + offsets)
 }
 # nolint end
 

@@ -90,8 +90,7 @@ reweighting <- function(post, x, options) {
     target <- function(theta) {
       density <- prior_density(post$prior, theta)
       inside <- density > -Inf
-      density[inside] <- density[inside] + exact_log_lik(post, keep_rows(theta, inside), x)
-      density
+      replace(density, inside, density[inside] + exact_log_lik(post, keep_rows(theta, inside), x))
     }
     weight <- function(theta) {
       weights <- target(theta) - base(theta)
@@ -106,8 +105,9 @@ reweighting <- function(post, x, options) {
 #' @inheritParams draw_sets
 #' @noRd
 exact_log_lik <- function(post, theta, x) {
-  if (nrow(theta) == 0) {
-    return(numeric())
+  # Code such as `rowSums(theta[, 1:2])` would fail on a single row.
+  if (nrow(theta) < 2) {
+    return(if (nrow(theta) == 1) exact_log_lik(post, theta[c(1, 1), , drop = FALSE], x)[1])
   }
   fit <- post$fit
   theta <- name_columns(theta, fit$param_names)

@@ -76,7 +76,7 @@ tempered_sampler <- function(prior, region, options) {
     domain = region$domain
   )
   start <- function_factor(function(theta) region$log_density(theta) - log(region$share))
-  particles <- engine_smc(target, start, region$draws, count_particles(prior), options)
+  particles <- engine_smc(target, start, region$draws, count_particles(prior), options, FALSE)
   list(
     draw = function(n) engine_spread(target, particles$theta, n, options),
     acceptance = exp(particles$log_evidence)

@@ -369,16 +369,17 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_smc
-Rcpp::List cpp_smc(const Rcpp::List& target, const Rcpp::List& start, const Rcpp::NumericMatrix& theta, int count, const Rcpp::List& options);
-RcppExport SEXP _neuralsbi_cpp_smc(SEXP targetSEXP, SEXP startSEXP, SEXP thetaSEXP, SEXP countSEXP, SEXP optionsSEXP) {
+Rcpp::List cpp_smc(const Rcpp::List& target, const Rcpp::List& start, const Rcpp::NumericMatrix& theta, int count, bool settles, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_smc(SEXP targetSEXP, SEXP startSEXP, SEXP thetaSEXP, SEXP countSEXP, SEXP settlesSEXP, SEXP optionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type start(startSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type theta(thetaSEXP);
     Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< bool >::type settles(settlesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_smc(target, start, theta, count, options));
+    rcpp_result_gen = Rcpp::wrap(cpp_smc(target, start, theta, count, settles, options));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -439,7 +440,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_cpp_log_factors", (DL_FUNC) &_neuralsbi_cpp_log_factors, 5},
     {"_neuralsbi_cpp_mcmc", (DL_FUNC) &_neuralsbi_cpp_mcmc, 5},
     {"_neuralsbi_cpp_mcmc_batch", (DL_FUNC) &_neuralsbi_cpp_mcmc_batch, 6},
-    {"_neuralsbi_cpp_smc", (DL_FUNC) &_neuralsbi_cpp_smc, 5},
+    {"_neuralsbi_cpp_smc", (DL_FUNC) &_neuralsbi_cpp_smc, 6},
     {"_neuralsbi_cpp_spread", (DL_FUNC) &_neuralsbi_cpp_spread, 4},
     {"_neuralsbi_cpp_neighbour_distances", (DL_FUNC) &_neuralsbi_cpp_neighbour_distances, 4},
     {NULL, NULL, 0}

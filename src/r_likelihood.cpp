@@ -99,7 +99,8 @@ nsbi::ChainSettings settings_from_r(const List& control) {
           control["n_draws"],
           control["width"],
           control["max_steps"],
-          as<std::string>(control["init_strategy"]) == "proposal"};
+          as<std::string>(control["init_strategy"]) == "proposal",
+          control.containsElementNamed("settles")};
 }
 
 List draws_to_r(const nsbi::ChainDraws& draws) {
@@ -175,7 +176,8 @@ Rcpp::List cpp_mcmc_batch(const Rcpp::List& target, int rows,
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_smc(const Rcpp::List& target, const Rcpp::List& start,
-                   const Rcpp::NumericMatrix& theta, int count, const Rcpp::List& options) {
+                   const Rcpp::NumericMatrix& theta, int count, bool settles,
+                   const Rcpp::List& options) {
   nsbi::Call call(options);
   nsbi::Model model = model_from_r(target["factors"], 0);
   nsbi::Target product(nsbi::domain_from_r(target["domain"]), model.factors({}, call.runtime()));
@@ -183,7 +185,7 @@ Rcpp::List cpp_smc(const Rcpp::List& target, const Rcpp::List& start,
   nsbi::Random random = nsbi::borrow_random_from_r();
   const nsbi::Matrix points = product.to_points(nsbi::view_of(theta), random);
   const nsbi::Particles particles =
-      nsbi::smc(product, points, random, make_start({}, call.runtime()).get(), count);
+      nsbi::smc(product, points, random, make_start({}, call.runtime()).get(), count, settles);
   return List::create(Rcpp::_["theta"] = nsbi::matrix_to_r(product.to_parameters(particles.points)),
                       Rcpp::_["log_evidence"] = particles.log_evidence);
 }

@@ -151,7 +151,8 @@ ChainDraws run_chains(Target& target, const Matrix& prior_draws, const ChainSett
           "no draws are asked for");
   Random set_up = random.fork(kSetUpStream);
   const Matrix prior_points = target.to_points(prior_draws, set_up);
-  const auto [particles, log_evidence] = smc(target, prior_points, random.fork(kSmcStream));
+  const auto [particles, log_evidence] =
+      smc(target, prior_points, random.fork(kSmcStream), nullptr, 0, settings.settles);
 
   // Chains move in coordinates in which one mode is round, and of unit width.
   const Eigen::RowVectorXd centre = particles.colwise().mean();

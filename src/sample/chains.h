@@ -13,6 +13,7 @@ struct ChainSettings {
   double width = 0;
   int max_steps = 0;
   bool start_at_prior = false;
+  bool settles = false;  // as smc() takes it, for the sake of the evidence
 };
 
 struct ChainDraws {

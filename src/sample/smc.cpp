@@ -11,6 +11,7 @@ namespace {
 
 constexpr double kKeptShare = 0.4;  // of the effective particles, at each stage
 constexpr int kMaxStages = 200;     // for one block of rows
+constexpr int kMaxSweeps = 30;      // for one stage to settle
 
 Vector weights_of(const Vector& log_likelihood, double step) {
   return (step * (log_likelihood.array() - log_likelihood.maxCoeff())).exp();
@@ -59,7 +60,7 @@ class Bridge {
 
   // Returns the log of the ratio of the two densities' integrals, which is the sum over the stages
   // of log mean(exp(step * c)).
-  double cross() {
+  double cross(bool settles) {
     double log_ratio = 0;
     for (int stage = 1; temperature_ < 1; ++stage) {
       // Adding 0 * a gives no weight to a point where a is -Inf.
@@ -73,12 +74,25 @@ class Bridge {
       const std::vector<int> chosen = resample(weights, count_, random_);
       points_ = take_rows(points_, chosen.data(), count_);
       parts_ = take_rows(parts_, chosen.data(), count_);
-      rejuvenate();
+      settles ? settle() : rejuvenate();
     }
     return log_ratio;
   }
 
  private:
+  // Rejuvenates until the mean log-density rises by no more than its standard error, and at the
+  // last stage until it has failed to do so twice running.
+  void settle() {
+    const auto n = static_cast<double>(points_.rows());
+    for (int sweep = 0, quiet = 0; sweep < kMaxSweeps && quiet < (temperature_ < 1 ? 1 : 2);
+         ++sweep) {
+      const Matrix before = parts_;
+      rejuvenate();
+      const Vector rises = (parts_ - before) * Eigen::Vector3d(1, 1, temperature_);
+      quiet = rises.mean() > (rises.array() - rises.mean()).matrix().norm() / n ? 0 : quiet + 1;
+    }
+  }
+
   // Alternates jumps and random-walk steps, until the copies that resampling made have parted.
   void rejuvenate() {
     const Mixture mixture(points_, random_);
@@ -125,11 +139,13 @@ class Bridge {
 
 }  // namespace
 
-Particles smc(Target& target, Matrix points, Random random, Factor* start, Index count) {
+Particles smc(Target& target, Matrix points, Random random, Factor* start, Index count,
+              bool settles) {
   if (count == 0) count = points.rows();
   Particles particles{std::move(points)};
   const auto cross = [&](Bridge::Parts parts_of) {
-    particles.log_evidence += Bridge(std::move(parts_of), particles.points, count, random).cross();
+    particles.log_evidence +=
+        Bridge(std::move(parts_of), particles.points, count, random).cross(settles);
   };
   if (start != nullptr) {
     cross([&](const Matrix& at) {

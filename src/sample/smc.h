@@ -28,7 +28,10 @@ struct Particles {
 //
 // There are `count` particles, or with 0 as many as points. Further points serve the first stage
 // alone, where they find the parts of the target that the start seldom reaches.
+//
+// Particles lag behind a density that narrows into a ridge. That does no harm where they only start
+// chains. Where they are the answer, `settles` moves them at each stage until they stop climbing.
 Particles smc(Target& target, Matrix points, Random random, Factor* start = nullptr,
-              Index count = 0);
+              Index count = 0, bool settles = false);
 
 }  // namespace nsbi

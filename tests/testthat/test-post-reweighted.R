@@ -96,6 +96,18 @@ test_that("an exact likelihood mends a poor fit of any kind", {
   expect_input_error(with_lik(3), "`log_lik` must be a function")
 })
 
+test_that("SMC follows an exact likelihood into a narrow ridge", {
+  # b and c are within exp(-a) of their values, so a keeps its prior, but tempering first favours
+  # the wide end.
+  prior <- prior_uniform(c(a = 0, b = -3, c = -3), c(5, 3, 3))
+  funnel <- function(theta, x) {
+    rowSums(dnorm(theta[, 2:3] - sin(theta[, 1]) / 2, 0, exp(-theta[, 1]) / 2, log = TRUE))
+  }
+  post <- posterior(quick_fit(prior, function(a, b, c) rnorm(1)), 0, log_lik = funnel)
+  expect_moments(sample(post, 4000)[, "a"], 2.5, 5 / sqrt(12))
+  expect_near(log_evidence(post)[[1]], -log(36), 0.15)
+})
+
 test_that("fixed parameters give the exact conditional, under a dependent prior too", {
   summed <- function(a, b) c(u = rnorm(1, a + b, 0.5), v = rnorm(1, b))
   for (rho in c(0, 0.8)) {
