@@ -88,7 +88,8 @@ engine_mcmc_batch <- function(target, rows, pool, control, report, options) {
 
 #' Carry draws from one density to a product of factors, by sequential Monte Carlo
 #' @param target List of the `factors`, which have no data, and the parameters' `domain`.
-#' @param start List: a factor that is a normalised density, and positive wherever the product is.
+#' @param start List: a factor that is positive wherever the product is. Unless the particles
+#'   settle, it must be normalised.
 #' @param theta Matrix of draws from `start`.
 #' @param n Integer: the number of particles. It helps to have many more draws.
 #' @param settles Flag: move them at each stage until they stop climbing? A flat target has no need.

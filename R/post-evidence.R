@@ -2,9 +2,10 @@ n_evidence_runs <- 8L
 
 #' The evidence for a model
 #'
-#' Estimates the log of the observation's probability under the prior, by sequential Monte Carlo on
-#' a learned likelihood. The standard error has the spread of eight runs, and the likelihood's own
-#' error as its [replicas][nle] show it. A fit with no replicas has only the first part.
+#' Estimates the log of the observation's probability under the prior, by sequential Monte Carlo and
+#' bridge sampling on a learned likelihood. The standard error has the spread of eight runs, and the
+#' likelihood's own error as its [replicas][nle] show it. A fit with no replicas has only the first
+#' part.
 #'
 #' Evidence compares only between fits that measure the same data in the same way. A probability of
 #' a count is not a density, and an output that one fit leaves out may count in another.

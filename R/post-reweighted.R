@@ -62,7 +62,7 @@ log_density_of.nsbi_reweighted_posterior <- function(post, x, options, n_sets = 
 #' @export
 log_mass_of.nsbi_reweighted_posterior <- function(post, x, n, options) {
   found <- reweighted_draws(post, x, min(n, 4000), options, min(n, 20000))
-  found$log_mass + if (found$is_relative) log_mass_of(base_of(post), x, n, options) else 0
+  found$log_mass + if (found$report$is_moved) 0 else log_mass_of(base_of(post), x, n, options)
 }
 # nolint end
 
@@ -73,8 +73,8 @@ base_of <- function(post) replace(post$base, "fit", list(post$fit))
 
 #' A reweighted posterior at one data set
 #' @inheritParams draw_sets
-#' @return A list of functions of a matrix of parameters: the logs of the `base`'s density, of the
-#'   `weight`, and of their product, the `target`.
+#' @return A list of functions of a matrix of parameters: the logs of the `base`'s
+#'   density, of the `weight`, and of their product, the `target`.
 #' @noRd
 reweighting <- function(post, x, options) {
   # A sampler asks for the base and the target at the same points.
@@ -130,7 +130,7 @@ exact_log_lik <- function(post, theta, x) {
 #' @param least Integer: the fewest draws to weigh, and the number of particles if they must move.
 #' @inheritParams draw_sets
 #' @return A list of `theta`, the `report` on the weights, and the log of the target's integral as
-#'   `log_mass`. If that `is_relative`, it is a multiple of the base's.
+#'   `log_mass`. Unless the draws were moved, that is a multiple of the base's.
 #' @noRd
 reweighted_draws <- function(post, x, n, options, least = 2000) {
   own <- reweighting(post, x, options)
@@ -157,7 +157,7 @@ reweighted_draws <- function(post, x, n, options, least = 2000) {
     # The n largest of weight / uniform are those that rejection keeps, under a cap that keeps n.
     kept <- rank(log(stats::runif(nrow(theta))) - log_weights, ties.method = "first") <= n
     log_mass <- log_sum_exp(t(log_weights)) - log(nrow(theta))
-    list(theta = theta[kept, , drop = FALSE], log_mass = log_mass, is_relative = TRUE)
+    list(theta = theta[kept, , drop = FALSE], log_mass = log_mass)
   }
   c(found, list(report = report))
 }
@@ -193,31 +193,34 @@ describe_weights <- function(log_weights) {
 #' @inherit reweighted_draws params return
 #' @noRd
 move_draws <- function(post, own, theta, log_weights, n, n_particles, options) {
-  inside <- log_weights > -Inf
-  # No draw of the base has a fixed value, or lies in a narrow box. And an exact likelihood may have
-  # its mass where the base falls off too steeply for particles to get there. So those start afresh.
-  is_relative <- is.null(post[["log_lik"]]) && sum(inside) >= max(100, 10 * ncol(theta))
-  start <- if (is_relative) {
-    function_factor(function(theta) own$base(theta) - log(mean(inside)))
-  } else {
-    as_factor(post$prior)
+  carry <- function(start, points) {
+    target <- list(
+      factors = list(function_factor(own$target)),
+      domain = cover_parameters(prior_domain(post$prior), points)
+    )
+    found <- withCallingHandlers(
+      engine_smc(target, start, points, n_particles, options),
+      `nsbi::NoLikelihood` = function(error) refuse_unreached()
+    )
+    c(found, list(target = target))
   }
-  points <- if (is_relative) keep_rows(theta, inside) else sample_prior(post$prior, 2 * n_particles)
-  target <- list(
-    factors = list(function_factor(own$target)),
-    domain = cover_parameters(prior_domain(post$prior), points)
-  )
-  found <- withCallingHandlers(
-    engine_smc(target, start, points, n_particles, options),
-    `nsbi::NoLikelihood` = function(error) refuse_unreached()
-  )
-  is_beyond <- is.null(post[["log_lik"]]) &&
-    stats::median(own$base(found$theta)) < min(own$base(thin_rows(theta, 4000)))
-  if (is_beyond) refuse_unreached()
-  list(
-    theta = engine_spread(target, found$theta, n, options), log_mass = found$log_evidence,
-    is_relative = is_relative
-  )
+  from_prior <- function() carry(as_factor(post$prior), post$prior$sample(2 * n_particles))
+  inside <- log_weights > -Inf
+  # No draw of the base has a fixed value, or lies in a narrow box.
+  has_start <- sum(inside) >= max(100, 10 * ncol(theta))
+  found <- if (has_start) carry(function_factor(own$base), theta[inside, , drop = FALSE])
+  found <- found %||% from_prior()
+  if (is.null(post[["log_lik"]])) {
+    if (stats::median(own$base(found$theta)) < min(own$base(thin_rows(theta, 4000)))) {
+      refuse_unreached()
+    }
+  } else if (has_start) {
+    # An exact likelihood may have mass where the base has none, or in a ridge that only the base
+    # knows of. The start that finds more mass has missed less.
+    other <- from_prior()
+    if (other$log_evidence > found$log_evidence) found <- other
+  }
+  list(theta = engine_spread(found$target, found$theta, n, options), log_mass = found$log_evidence)
 }
 
 #' Stop because a new posterior lies where the fit has learned nothing for these data

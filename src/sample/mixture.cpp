@@ -98,6 +98,19 @@ Matrix Mixture::log_terms(const Matrix& points) const {
 
 Vector Mixture::log_density(const Matrix& points) const { return log_sum_exp(log_terms(points)); }
 
+double Mixture::log_constant() const {
+  // A t density's is lgamma((v + d) / 2) - lgamma(v / 2) - d / 2 log(v pi). The degrees of freedom
+  // v are even, and lgamma() is not safe in threads.
+  const auto dim = static_cast<double>(local_root_.rows());
+  const double log_pi = std::log(std::acos(-1.0));
+  double constant = -dim / 2 * (std::log(kDegreesOfFreedom) + log_pi);
+  for (Index twice = kDegreesOfFreedom + local_root_.rows() - 2; twice > 0; twice -= 2) {
+    constant += std::log(static_cast<double>(twice) / 2);
+  }
+  for (int k = 2; k < kDegreesOfFreedom / 2; ++k) constant -= std::log(k);
+  return local_root_.rows() % 2 == 0 ? constant : constant + log_pi / 2;
+}
+
 Vector Mixture::draw(Random& random) const {
   double left = 0;
   for (const Component& c : components_) left += c.weight;

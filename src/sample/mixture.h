@@ -14,6 +14,7 @@ class Mixture {
 
   Vector draw(Random& random) const;
   Vector log_density(const Matrix& points) const;  // up to a constant
+  double log_constant() const;                     // what that lacks
 
   // An ellipse through each point x: centre + (x - centre) cos a + axis sin a.
   struct Ellipses {

@@ -137,6 +137,27 @@ class Bridge {
   double temperature_ = 0;
 };
 
+// The log of the target's integral by bridge sampling (Meng and Wong, 1996), between its particles
+// and a mixture. Unlike the product over the stages, this loses nothing if particles lagged on the
+// way. The mixture is fitted to one half of the particles, and would flatter those.
+double bridge_evidence(Target& target, const Matrix& particles, double guess, Random& random) {
+  const Index half = particles.rows() / 2;
+  const Mixture mixture(particles.topRows(half), random);
+  Matrix drawn(half, particles.cols());
+  for (Index i = 0; i < half; ++i) drawn.row(i) = mixture.draw(random);
+  const auto log_ratios = [&](const Matrix& points) -> Eigen::ArrayXd {
+    return finite_or_impossible(target.log_density(points) - mixture.log_density(points)).array() +
+           (target.log_constant(points.cols()) - mixture.log_constant());
+  };
+  const Eigen::ArrayXd at_particles = log_ratios(particles.bottomRows(half));
+  const Eigen::ArrayXd at_drawn = log_ratios(drawn);
+  for (int iteration = 0; iteration < 50; ++iteration) {
+    guess += std::log((1 + (guess - at_drawn).min(700).exp()).inverse().sum() /
+                      (1 + (at_particles - guess).min(700).exp()).inverse().sum());
+  }
+  return guess;
+}
+
 }  // namespace
 
 Particles smc(Target& target, Matrix points, Random random, Factor* start, Index count,
@@ -154,14 +175,18 @@ Particles smc(Target& target, Matrix points, Random random, Factor* start, Index
       parts.col(2) = finite_or_impossible(target.log_density(at) - parts.col(0));
       return parts;
     });
-    return particles;
+  } else {
+    std::vector<Index> ends{target.rows()};
+    while (ends.back() > 4) ends.push_back(ends.back() / 2);
+    Index first = 0;
+    for (auto end = ends.rbegin(); end != ends.rend(); first = *end++) {
+      const std::vector<Rows> old_and_new{{0, first}, {first, *end}};
+      cross([&](const Matrix& at) { return target.parts(at, old_and_new); });
+    }
   }
-  std::vector<Index> ends{target.rows()};
-  while (ends.back() > 4) ends.push_back(ends.back() / 2);
-  Index first = 0;
-  for (auto end = ends.rbegin(); end != ends.rend(); first = *end++) {
-    const std::vector<Rows> old_and_new{{0, first}, {first, *end}};
-    cross([&](const Matrix& at) { return target.parts(at, old_and_new); });
+  if (settles) {
+    particles.log_evidence =
+        bridge_evidence(target, particles.points, particles.log_evidence, random);
   }
   return particles;
 }

@@ -30,7 +30,8 @@ struct Particles {
 // alone, where they find the parts of the target that the start seldom reaches.
 //
 // Particles lag behind a density that narrows into a ridge. That does no harm where they only start
-// chains. Where they are the answer, `settles` moves them at each stage until they stop climbing.
+// chains. Where they are the answer, `settles` moves them at each stage until they stop climbing,
+// and takes the evidence from where they end.
 Particles smc(Target& target, Matrix points, Random random, Factor* start = nullptr,
               Index count = 0, bool settles = false);
 

@@ -100,6 +100,12 @@ Vector Target::log_density(const Matrix& points, const Matrix& directions, Matri
   return finite_or_impossible(total);
 }
 
+double Target::log_constant(Index coordinates) const {
+  const Matrix origin = Matrix::Zero(1, coordinates);
+  return -continuum_.unconstrain(continuum_.constrain(origin, {})).log_jacobian[0] -
+         continuum_.log_jacobian_of_constrain(origin)[0];
+}
+
 Vector Target::log_density_of(Factor& other, const Matrix& points) const {
   return finite_or_impossible(other.log_density(to_parameters(points)) +
                               continuum_.log_jacobian_of_constrain(points));

@@ -26,6 +26,8 @@ class Target {
   Vector log_density(const Matrix& points, const Matrix& directions, Matrix& gradients);
   // Of another density over the same parameters, in these coordinates.
   Vector log_density_of(Factor& other, const Matrix& points) const;
+  // What the log-Jacobian lacks, for points of this many coordinates.
+  double log_constant(Index coordinates) const;
 
  private:
   std::vector<Margin> margins_;

@@ -24,6 +24,16 @@ test_that("the evidence is exact within its error, which has the likelihood's ow
   expect_near(log_evidence(posterior(joint, c(1, -0.5)))[[1]], exact, 0.08)
 })
 
+test_that("every kind of prior has a mass of one", {
+  prior <- prior_independent(
+    prior_loguniform(0.01, 30), prior_dirichlet(1:3), prior_categorical(c(1, 5, 6)),
+    prior_truncated(prior_normal(0), upper = 1), prior_gamma(2)
+  )
+  target <- list(factors = list(as_factor(prior)), domain = prior_domain(prior))
+  found <- engine_smc(target, as_factor(prior), sample_prior(prior, 4000), 4000, engine_options(1))
+  expect_near(found$log_evidence, 0, 0.06)
+})
+
 test_that("evidences give Bayes factors and probabilities, also for a nested model", {
   fit <- nle(named_prior, named_simulator, 20000, density_estimator = "linear_gaussian")
   posts <- list(free = posterior(fit, c(2, 0)), null = posterior(fit, c(2, 0), fixed = c(a = 0)))

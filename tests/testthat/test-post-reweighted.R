@@ -97,15 +97,29 @@ test_that("an exact likelihood mends a poor fit of any kind", {
 })
 
 test_that("SMC follows an exact likelihood into a narrow ridge", {
-  # b and c are within exp(-a) of their values, so a keeps its prior, but tempering first favours
-  # the wide end.
-  prior <- prior_uniform(c(a = 0, b = -3, c = -3), c(5, 3, 3))
-  funnel <- function(theta, x) {
-    rowSums(dnorm(theta[, 2:3] - sin(theta[, 1]) / 2, 0, exp(-theta[, 1]) / 2, log = TRUE))
+  # Four points near a line, whose correlation tanh(r) is known only once the rest are.
+  u <- c(2.4, 0.5, 9.9, -10.4)
+  v <- c(0.5, 0.1, 1.7, -1.9)
+  ridge <- function(theta, x) {
+    rho <- tanh(theta[, 5])
+    a <- outer(-theta[, 1], u, `+`) / theta[, 3]^2
+    b <- outer(-theta[, 2], v, `+`) / theta[, 4]^2
+    -rowSums(a^2 - 2 * rho * a * b + b^2) / (2 * (1 - rho^2)) -
+      4 * log(theta[, 3]^2 * theta[, 4]^2 * sqrt(1 - rho^2))
   }
-  post <- posterior(quick_fit(prior, function(a, b, c) rnorm(1)), 0, log_lik = funnel)
-  expect_moments(sample(post, 4000)[, "a"], 2.5, 5 / sqrt(12))
-  expect_near(log_evidence(post)[[1]], -log(36), 0.15)
+  prior <- prior_uniform(rep(-3, 5), 3)
+  # The four mirrored modes have all their mass in this box, or its images.
+  box <- prior_uniform(c(-3, -1.5, 1.5, 0.6, 0), c(3, 1.5, 3, 1.6, 3))
+  points <- sample_prior(box, 1e6)
+  weights <- exp(ridge(points))
+  exact <- cov.wt(points[, 5, drop = FALSE], weights)
+
+  post <- posterior(quick_fit(prior, function(theta) rnorm(1), hidden = 4), 0, log_lik = ridge)
+  draws <- sample(post, 4000)
+  expect_moments(draws[, 5], exact$center, sqrt(c(exact$cov)))
+  expect_near(colMeans(draws[, 3:4] > 0), 0.5, 0.08)
+  log_mass <- log_mass_of(post, post$x_obs, 2000, engine_options(1))
+  expect_near(log_mass, log(4 * mean(weights) * 6 * 3 * 1.5 * 3 / 6^5), 0.2)
 })
 
 test_that("fixed parameters give the exact conditional, under a dependent prior too", {
