@@ -94,7 +94,7 @@ learn_comparison <- function(plan, runs) {
   failed <- tabulate(finite_failures(simulations), length(names))
   if (any(kept < 20)) {
     abort("Model {.val {names[which.min(kept)]}} has {min(kept)} run{?s} that succeeded, and needs
-           at least 20. Simulate it more, or leave it out.")
+           at least 20. Check how it is spelt, simulate it more, or leave it out.")
   }
   fit <- learn(plan, simulations)
   mass <- runs$prior_mass %||% 1
@@ -128,7 +128,7 @@ read_model_table <- function(model, x, covariates, x_obs) {
   choices <- as_choices(model)
   if (!nlevels(choices) %in% 2:max_models) {
     abort("{.arg model} has {nlevels(choices)} different label{?s}, and must have 2 to
-           {max_models}.")
+           {max_models}. The first is {.val {as.character(choices[1])}}.")
   }
   n <- if (is_list_of_tables(x)) length(x) else NROW(x)
   if (length(model) != n) {

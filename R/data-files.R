@@ -82,7 +82,7 @@ decimal_comma <- "^[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?$"
 #' @param arg String: how messages name the data.
 #' @noRd
 abort_text_column <- function(table, j, arg) {
-  text <- trimws(iconv(enc2utf8(as.character(table[[j]])), "UTF-8", "UTF-8", sub = "byte"))
+  text <- clean_text(table[[j]])
   is_filled <- !is.na(text) & text != ""
   is_text <- is_filled & is.na(suppressWarnings(as.numeric(text)))
   # Beside decimal commas, the cell to blame is one that has something else.
@@ -132,4 +132,11 @@ text_cause <- function(cell, is_top) {
       "It has a unit, or other characters than those of a plain number. Remove them.")
   )
   Find(function(cause) grepl(cause[1], cell), causes)[2]
+}
+
+#' A file's cells as valid UTF-8, without the spaces around them
+#' @param cells Vector.
+#' @noRd
+clean_text <- function(cells) {
+  trimws(iconv(enc2utf8(as.character(cells)), "UTF-8", "UTF-8", sub = "byte"))
 }

@@ -76,8 +76,9 @@ number_labels <- function(value, prior, arg) {
   for (k in which(vapply(if (is.list(value)) value, is_text, NA))) {
     j <- match(loose_names(rlang::names2(value)[k]), loose_names(prior$param_names %||% NA))
     kind <- kinds[[if (is.na(j)) min(k, prior$dim) else j]]
-    text <- trimws(as.character(value[[k]]))
-    numbers <- kind$values[match(text, kind$labels)] %||% suppressWarnings(as.numeric(text))
+    text <- clean_text(value[[k]])
+    numbers <- kind$values[match(text, clean_text(kind$labels))] %||%
+      suppressWarnings(as.numeric(text))
     unknown <- text[is.na(numbers) & !is.na(text) & nzchar(text)]
     if (length(unknown) > 0 && !is.null(kind$labels)) {
       abort("{.arg {arg}} holds {.val {unknown[1]}}, which is not among the labels

@@ -49,17 +49,19 @@ read_draws <- function(theta) {
 #' @param column Any object.
 #' @noRd
 is_label_column <- function(column) {
+  number <- "^[-+]?[0-9.,]+([eE][-+]?[0-9]+)?$"
   is_text(column) && length(unique(column)) <= max_levels &&
-    (is.factor(column) || all(is.na(suppressWarnings(as.numeric(chartr(",", ".", column))))))
+    (is.factor(column) || !any(grepl(number, clean_text(unique(column)))))
 }
 
 #' Labels as a factor with no unused level, in which a blank is `NA`
 #' @param labels Vector.
 #' @noRd
 as_choices <- function(labels) {
-  text <- trimws(as.character(labels))
-  known <- if (is.factor(labels)) levels(labels) else sort(unique(labels), method = "radix")
-  factor(text, setdiff(intersect(trimws(known), text), c("", NA)))
+  distinct <- unique(labels)
+  text <- clean_text(distinct)
+  known <- text[order(if (is.character(labels)) text else distinct, method = "radix")]
+  factor(text, setdiff(known, c("", NA)))[match(labels, distinct)]
 }
 
 #' Learn a prior from parameters that have been read

@@ -21,9 +21,10 @@ A numeric vector of class \code{nsbi_evidence}: the \code{estimate} and its stan
 The difference of two is the log Bayes factor and its standard error.
 }
 \description{
-Estimates the log of the observation's probability under the prior, by sequential Monte Carlo on
-a learned likelihood. The standard error has the spread of eight runs, and the likelihood's own
-error as its \link[=nle]{replicas} show it. A fit with no replicas has only the first part.
+Estimates the log of the observation's probability under the prior, by sequential Monte Carlo and
+bridge sampling on a learned likelihood. The standard error has the spread of eight runs, and the
+likelihood's own error as its \link[=nle]{replicas} show it. A fit with no replicas has only the first
+part.
 }
 \details{
 Evidence compares only between fits that measure the same data in the same way. A probability of

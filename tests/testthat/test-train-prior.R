@@ -78,3 +78,12 @@ test_that("draws that cannot make a prior are refused", {
   expect_input_error(prior_from_draws(pmax(rnorm(500), 0)), "`theta` gives .* point mass")
   expect_input_error(prior_from_draws(data.frame(a = c("0,5", "1,5"))), "decimal")
 })
+
+test_that("labels are read in any encoding, in their natural order", {
+  labels <- c("b ", "\xe4\xb8\xad", "caf\xe9", "a", "", "b")
+  choices <- as_choices(labels)
+  expect_identical(c(nlevels(choices), which(is.na(choices))), 4:5)
+  expect_identical(as.character(choices[c(1, 4, 6)]), c("b", "a", "b"))
+  expect_identical(levels(as_choices(c(10, 2))), c("2", "10"))
+  expect_identical(levels(as_choices(factor(c("a", "z"), c("z", "m", "a")))), c("z", "a"))
+})

@@ -132,9 +132,8 @@ def converge() -> Figures:
 def mcmc() -> Figures:
     """Train NLE with the defaults, then time slice sampling on one row and on 100."""
     inference = trainer("nle")
-    start = time.perf_counter()
     network = inference.train()
-    figures: Figures = {"training": time.perf_counter() - start, "weights": count_weights(network)}
+    figures: Figures = {"weights": count_weights(network)}
     jobs = {"one": (read("observations")[:1], 10_000), "many": (read("trials"), 1_000)}
     for name, (x, n) in jobs.items():
         posterior = inference.build_posterior(mcmc_method="slice_np_vectorized")
@@ -166,6 +165,25 @@ def timed(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def converge_nle() -> Figures:
+    """Train NLE with the defaults, then time 10,000 slice draws."""
+    inference = trainer("nle")
+    training = timed(inference.train)
+    posterior = inference.build_posterior(mcmc_method="slice_np_vectorized")
+    x = read("observations")[:1]
+    draws = timed(lambda: posterior.sample((10_000,), x=x, num_chains=20, show_progress_bars=False))
+    return {"training": training, "draws": draws}
+
+
+def sbc() -> Figures:
+    """SBC of an NPE fit, with the defaults."""
+    inference = trainer("npe")
+    inference.train(max_num_epochs=CHECKED_EPOCHS)
+    posterior = inference.build_posterior()
+    theta, x = read("check_theta"), read("check_x")
+    return {"seconds": timed(lambda: run_sbc(theta, x, posterior, show_progress_bar=False))}
 
 
 def diagnostics() -> Figures:
@@ -206,7 +224,7 @@ def mcmc_sbc(n_sets: str) -> Figures:
 def main(folder: str, threads: str, job: str, *arguments: str) -> None:
     torch.manual_seed(1)
     torch.set_num_threads(int(threads))
-    jobs = (epoch, embedding, converge, mcmc, c2st, diagnostics, mcmc_sbc)
+    jobs = (epoch, embedding, converge, converge_nle, sbc, mcmc, c2st, diagnostics, mcmc_sbc)
     run = {function.__name__: function for function in jobs}[job]
     with (
         contextlib.chdir(Path(folder)),

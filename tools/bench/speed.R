@@ -85,6 +85,13 @@ embedding <- function(kind) {
   report(paste("npe() epoch,", kind), theirs$seconds, ours, weights)
 }
 
+#' A fit of one network of the default size, with no replicas and no reweighting
+#' @param method Function.
+one_network <- function(method) {
+  fit <- method(task$prior, simulations = simulations, max_epochs = 130, seed = 1)
+  replace(fit, "recalibration", list(NULL))
+}
+
 converge <- function() {
   theirs <- python("converge")
   ours <- system.time(fit <- npe(task$prior, simulations = simulations, seed = 1))[["elapsed"]]
@@ -97,9 +104,22 @@ converge <- function() {
     "npe(), defaults", theirs$seconds, ours, sprintf("C2ST %.3f and %.3f", scores[1], scores[2])
   )
   report("100,000 draws, defaults", theirs$draw_seconds, seconds(function(k) draw(k, 1e5), 5))
+  sets <- new_data_sets(200)
+  report("sbc(), defaults", python("sbc")$seconds, seconds(function(k) {
+    sbc(fit, simulations = sets, seed = k)
+  }, 3))
   fit$recalibration <- NULL
   stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
   report("100,000 draws of one MAF", theirs$draw_seconds, seconds(function(k) draw(k, 1e5), 5))
+}
+
+converge_nle <- function() {
+  theirs <- python("converge_nle")
+  ours <- system.time(fit <- nle(task$prior, simulations = simulations, seed = 1))[["elapsed"]]
+  report("nle(), defaults", theirs$training, ours)
+  report("10,000 slice draws, defaults", theirs$draws, seconds(function(k) {
+    sample(posterior(fit, task$observations[1, ]), 10000, seed = k)
+  }, 3))
 }
 
 #' The least effective sample size of any parameter
@@ -114,8 +134,8 @@ mcmc <- function() {
   share(trials, "trials")
   theirs <- python("mcmc")
   their_draws <- function(name) as.matrix(read.csv(sprintf("%s/sbi_%s.csv", folder, name), FALSE))
-  ours <- system.time(fit <- nle(task$prior, simulations = simulations, seed = 1))[["elapsed"]]
-  report("nle(), defaults", theirs$training, ours)
+  fit <- one_network(nle)
+  stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
   draw <- function(x, n, seed) sample(posterior(fit, x), n, seed = seed)
 
   one <- task$observations[1, ]
@@ -158,11 +178,11 @@ new_data_sets <- function(n) {
   sets
 }
 
-# Each side checks its own default fit, on the same simulations. Only the checks are timed.
+# Each side checks its own default MAF, on the same simulations. Only the checks are timed.
 diagnostics <- function() {
   sets <- new_data_sets(1000)
   theirs <- python("diagnostics")
-  fit <- npe(task$prior, simulations = simulations, seed = 1)
+  fit <- one_network(npe)
   stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
   report("sbc(), 200 data sets of 1,000 draws", theirs$sbc, seconds(function(k) {
     sbc(fit, simulations = sets, n_sbc = 200, seed = k)
@@ -179,13 +199,14 @@ diagnostics <- function() {
 mcmc_sbc <- function() {
   sets <- new_data_sets(200)
   theirs <- python("mcmc_sbc", 2)
-  fit <- nle(task$prior, simulations = simulations, seed = 1)
+  fit <- one_network(nle)
+  stopifnot(sum(lengths(fit$de$weights)) >= theirs$weights)
   ours <- function(n, threads) {
     seconds(function(k) sbc(fit, simulations = sets, n_sbc = n, seed = k, threads = threads), 1)
   }
   report(
     "sbc() of nle(), 2 data sets of 1,000 draws", theirs$seconds, ours(2, threads),
-    sprintf("ours takes %.0f s for 50 data sets on two threads", ours(50, 2))
+    sprintf("ours takes %.0f s for 200 data sets on two threads", ours(200, 2))
   )
 }
 
@@ -201,7 +222,8 @@ jobs <- list(
   embedding_cnn = function() embedding("cnn"),
   embedding_gru = function() embedding("gru"),
   mcmc = mcmc,
-  converge = converge,
+  defaults_npe = converge,
+  defaults_nle = converge_nle,
   c2st = two_samples,
   checks_npe = diagnostics,
   checks_nle = mcmc_sbc
