@@ -29,6 +29,10 @@ truncated_prior <- function(fit, truncation, session) {
 #'   `share`.
 #' @noRd
 posterior_region <- function(fit, truncation, options) {
+  # What is cut off is lost to all later rounds, and a poor emulator can rule out the truth. So the
+  # region is the network's own, widened if it was too sure.
+  widening <- max(0, fit[["recalibration"]][["widening"]])
+  fit["recalibration"] <- list(if (widening > 0) c(blend = 0, widening = widening))
   networks <- weighted_networks(fit, own_observation(fit), options)
   log_density <- remember_last(offered_density(networks, 1))
   n_particles <- count_particles(fit$prior)

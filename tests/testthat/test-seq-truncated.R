@@ -94,3 +94,16 @@ test_that("a network with no mass where the prior has any leaves the prior whole
   expect_identical(proposal_of(fit)[c("acceptance", "threshold")],
                    list(acceptance = 1, threshold = -Inf))
 })
+
+test_that("a wrong emulator cannot cut the posterior out of the region", {
+  fit <- npe_sequential(prior_normal(0), add_noise, 0, 1, 2000, max_epochs = 10)
+  wrong <- simulate_for_sbi(vectorized(function(t) rnorm(length(t), t - 1, 0.1)), fit$prior, 500)
+  training <- training_spec(max_epochs = 5)
+  fit$emulator <- fit_emulators(
+    list(wrong), list(hold_out(training, 500)), network_spec(), training, session_spec()
+  )[[1]]
+  fit$recalibration <- c(blend = 1, widening = -0.2)
+  expect_gt(mean(sample(fit, 2000)), 0.3)
+  region <- posterior_region(fit, list(epsilon = 1e-3, n_draws = 20000), engine_options(1))
+  expect_true(all(region$contains(cbind(seq(-1.8, 1.8, 0.1)))))
+})

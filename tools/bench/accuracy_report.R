@@ -4,20 +4,15 @@
 source("tools/bench/sbibm.R")
 library(ggplot2)
 
-ours <- aggregate(
-  cbind(c2st, seconds) ~ method + n + task, read.csv("tools/bench/accuracy.csv"), mean
-)
+scores <- read.csv("tools/bench/accuracy.csv")
+ours <- aggregate(cbind(c2st, seconds) ~ method + n + task, scores, mean)
 published <- read.csv(file.path(data_folder, "sbibm", "published_c2st.csv"))
-published <- aggregate(
-  c2st ~ algorithm + n_simulations + task, published[published$observation <= 5, ], mean
-)
-counterparts <- list(
-  npe = "NPE", auto = c("NPE", "NLE", "NRE"), nle = "NLE", nre = "NRE", tsnpe = "SNPE",
-  apt = "SNPE", snle = "SNLE", snre = "SNRE"
-)
+counterparts <- list(npe = "NPE", auto = c("NPE", "NLE", "NRE"), nle = "NLE", tsnpe = "SNPE")
 ours$published <- unlist(Map(function(method, n, task) {
-  is_alike <- published$algorithm %in% counterparts[[method]] & published$n_simulations == n
-  min(published$c2st[is_alike & published$task == task])
+  measured <- scores$observation[scores$method == method & scores$n == n & scores$task == task]
+  is_alike <- published$algorithm %in% counterparts[[method]] & published$n_simulations == n &
+    published$task == task & published$observation %in% measured
+  min(tapply(published$c2st[is_alike], published$algorithm[is_alike], mean))
 }, ours$method, ours$n, ours$task))
 ours$task <- factor(ours$task, sbibm_names)
 ours <- ours[order(ours$n != 1e4, ours$n, match(ours$method, names(counterparts)), ours$task), ]
