@@ -126,7 +126,9 @@ Mixture::Ellipses Mixture::draw_ellipses(const Matrix& points, Random& random) c
   const Index dim = points.cols();
   const Matrix terms = log_terms(points);
   const Matrix memberships = (terms.colwise() - log_sum_exp(terms)).array().exp();
-  Ellipses ellipses{Matrix(points.rows(), dim), Matrix(points.rows(), dim)};
+  Ellipses ellipses;
+  ellipses.centres.resize(points.rows(), dim);
+  ellipses.axes.resize(points.rows(), dim);
   for (Index i = 0; i < points.rows(); ++i) {
     const Component& c = components_[draw_index(memberships.row(i), random)];
     const double distance = (c.inverse_root * (points.row(i).transpose() - c.mean)).squaredNorm();
