@@ -31,7 +31,7 @@
 #' * `classifier`, `num_atoms`, `loss`: as used.
 #' * `success`: the estimator of the chance of success, or `NULL`.
 #' @examples
-#' fit <- nre(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), n_simulations = 2000, seed = 1)
+#' fit <- nre(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), 2000, max_epochs = 40, seed = 1)
 #' summary(posterior(fit, x_obs = c(0.2, 1.4, 0.9)))
 #' @export
 nre <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args = list(),

@@ -219,6 +219,6 @@ Results do not depend on it.
 }
 
 \examples{
-fit <- nre(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), n_simulations = 2000, seed = 1)
+fit <- nre(prior_normal(c(mu = 0)), function(mu) rnorm(1, mu), 2000, max_epochs = 40, seed = 1)
 summary(posterior(fit, x_obs = c(0.2, 1.4, 0.9)))
 }
