@@ -35,12 +35,7 @@ model_probabilities <- function(fit, x_obs = NULL, prior_prob = NULL,
                                 threads = getOption("neuralsbi.threads", 2)) {
   estimate <- model_evidence(fit, x_obs, engine_options(threads))$estimate
   names <- colnames(estimate)
-  chances <- read_numbers(prior_prob %||% rep(1, length(names)), "prior_prob")
-  chances <- chances[match_names(names(chances), names, "prior_prob") %||% TRUE]
-  if (length(chances) != length(names) || any(chances < 0) || sum(chances) == 0) {
-    expected <- paste(length(names), "numbers that are not negative, nor all 0")
-    abort_argument(prior_prob, expected, "prior_prob")
-  }
+  chances <- read_chances(prior_prob, length(names), names, "prior_prob")
   log_odds <- estimate + rep(log(unname(chances)), each = nrow(estimate))
   exp(log_odds - log_sum_exp(log_odds))
 }

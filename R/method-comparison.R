@@ -54,7 +54,7 @@ calibrate.nsbi_method_comparison <- function(method, fit, simulations, options) 
   chances <- do.call(rbind, Map(network_chances, parts, lapply(runs, `[[`, "x"), list(options)))
   truths <- unlist(lapply(runs, function(own) own$theta[, 1]))
   fit$odds <- fit_odds(chances, truths)
-  counts <- tabulate(truths, ncol(chances))
+  counts <- fit$odds$counts
   # With equal chances beforehand, each model's runs must count equally.
   log_odds <- correct_odds(fit$odds, chances) - rep(log(pmax(counts, 1)), each = length(truths))
   fit$performance <- judge_choices(exp(log_odds - log_sum_exp(log_odds)), truths, model_names(fit))

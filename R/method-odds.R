@@ -77,9 +77,10 @@ relative_evidence <- function(fit, x, options) {
   log_odds <- lapply(each, function(terms) correct_odds(fit$odds, terms = terms))
   average <- function(tables) Reduce(`+`, tables) / length(tables)
   offsets <- fit$models$log_share - log(pmax(fit$odds$counts, 1))
+  mean_terms <- average(each)
+  model <- rep(seq_along(offsets), 3)
   variance <- function(j, k) {
-    model <- rep(seq_along(offsets), 3)
-    slopes <- average(each) * rep((model == j) - (model == k), each = nrow(x))
+    slopes <- mean_terms * rep((model == j) - (model == k), each = nrow(x))
     apart <- do.call(cbind, lapply(log_odds, function(own) own[, j] - own[, k]))
     # The networks share most of their runs, so their spread is scaled as a jackknife's is.
     rowSums((slopes %*% fit$odds$covariance) * slopes) +

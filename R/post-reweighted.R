@@ -112,7 +112,7 @@ exact_log_lik <- function(post, theta, x) {
   fit <- post$fit
   theta <- name_columns(theta, fit$param_names)
   kinds <- parameter_kinds(fit$prior)
-  if (length(kinds_with(kinds, "is_text")) > 0) theta <- show_labels(theta, kinds, as.character)
+  if (has_text(kinds)) theta <- show_labels(theta, kinds, as.character)
   values <- blame("log_lik", post$log_lik(theta, if (fit$form$has_trials) x else as_given(x)))
   if (!is.numeric(values) || length(values) != nrow(theta)) {
     abort("{.arg log_lik} must return a number for each row of {.arg theta}, but gave

@@ -55,6 +55,21 @@ read_numbers <- function(value, arg, finite = TRUE) {
   stats::setNames(as.vector(row), colnames(row) %||% names(value))
 }
 
+#' Read the chances of some choices, which need not sum to one
+#' @param value The argument's value, of any type. `NULL` means equal chances.
+#' @param n Integer: the number of choices.
+#' @param names Character vector of their names, or `NULL`.
+#' @param arg String: the argument's name.
+#' @noRd
+read_chances <- function(value, n, names, arg) {
+  chances <- read_numbers(value %||% rep(1, n), arg)
+  chances <- chances[match_names(names(chances), names, arg) %||% TRUE]
+  if (length(chances) != n || any(chances < 0) || sum(chances) == 0) {
+    abort_argument(chances, paste(n, "numbers that are not negative, nor all 0"), arg)
+  }
+  chances
+}
+
 #' Read optional bounds, which may be infinite
 #' @param lower,upper Numeric vectors or `NULL`.
 #' @inheritParams per_parameter

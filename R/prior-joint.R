@@ -79,11 +79,7 @@ prior_categorical <- function(values, prob = NULL) {
   if (anyDuplicated(values)) {
     abort("{.arg values} must be distinct, but {values[duplicated(values)][1]} is there twice.")
   }
-  prob <- read_numbers(prob %||% rep(1, length(values)), "prob")
-  prob <- prob[match_names(names(prob), complete_names(names(values)), "prob") %||% TRUE]
-  if (length(prob) != length(values) || any(prob < 0) || sum(prob) == 0) {
-    abort_argument(prob, paste(length(values), "numbers that are not negative, nor all 0"), "prob")
-  }
+  prob <- read_chances(prob, length(values), complete_names(names(values)), "prob")
   params <- list(values = unname(values), prob = unname(prob) / sum(prob))
   block <- categorical_block(params$values, params$prob)
   labels <- complete_names(names(values))

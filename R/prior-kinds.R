@@ -34,6 +34,11 @@ kinds_with <- function(kinds, field) {
   which(vapply(kinds, function(kind) !isFALSE(kind[[field]] %||% FALSE), NA))
 }
 
+#' Whether any parameter is text
+#' @inheritParams kinds_with
+#' @noRd
+has_text <- function(kinds) length(kinds_with(kinds, "is_text")) > 0
+
 #' Parameters as a data frame in which text is shown
 #' @param theta Matrix.
 #' @param as_text Function of a factor.
@@ -70,7 +75,7 @@ number_labels <- function(value, prior, arg) {
   if (length(kinds_with(kinds, "labels")) == 0 || is_number_like(value)) {
     return(value)
   }
-  if (is.character(value) || is.factor(value)) {
+  if (is_text(value)) {
     value <- if (prior$dim == 1) list2DF(list(value)) else as.list(value)
   }
   for (k in which(vapply(if (is.list(value)) value, is_text, NA))) {

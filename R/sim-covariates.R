@@ -23,7 +23,7 @@ ensure_covariates <- function(covariates, prior, simulator) {
       covariates, "a prior, a data frame or a list of values, with a name for each", "covariates"
     )
   }
-  if (is.list(covariates) && length(kinds_with(parameter_kinds(covariates), "is_text")) > 0) {
+  if (is.list(covariates) && has_text(parameter_kinds(covariates))) {
     abort("{.arg covariates} has a prior of text, but must be numbers. Number the conditions.")
   }
   shared <- intersect(names, prior$param_names)

@@ -31,8 +31,7 @@ expect_sequences <- function(simulator, expected) {
 #' @noRd
 expect_labels <- function(simulator, prior) {
   kinds <- parameter_kinds(prior)
-  has_text <- length(kinds_with(kinds, "is_text")) > 0
-  if (has_text) structure(rlang::as_closure(simulator), kinds = kinds) else simulator
+  if (has_text(kinds)) structure(rlang::as_closure(simulator), kinds = kinds) else simulator
 }
 
 #' Validate a simulator and its further arguments
