@@ -21,12 +21,12 @@ choose_recalibration <- function(fit, simulations, options) {
   runs <- Map(held_runs, parts, list(simulations), rows)
   trials <- Map(function(part, runs) {
     network <- condition_network(part, runs$x, options, blends)
-    c(new_trial(network, runs$theta, fit), list(pilot = network$pilot()))
+    c(new_trial(network, runs, fit), list(pilot = network$pilot()))
   }, parts, runs)
   # A row for each held-out simulation.
   over_trials <- function(blend, widening, measure) {
     do.call(rbind, lapply(trials, function(trial) {
-      rule <- keeping_rule(trial$pilot, c(blend = blend, widening = widening))
+      rule <- keeping_rule(trial$pilot, c(blend = blend, widening = widening), fit)
       cbind(measure(trial, rule(trial$terms)))
     }))
   }
@@ -78,8 +78,8 @@ mended_by_mixing <- function(parts, runs, options) {
     return(0)
   }
   misses <- Map(function(part, other, runs) {
-    truths <- condition_network(other, runs$x, options, FALSE)$draw(seq_len(nrow(runs$x)), 1L)
-    excess_misses(new_trial(condition_network(part, runs$x, options, FALSE), truths, part))
+    runs$theta <- condition_network(other, runs$x, options, FALSE)$draw(seq_len(nrow(runs$x)), 1L)
+    excess_misses(new_trial(condition_network(part, runs$x, options, FALSE), runs, part))
   }, parts, c(parts[-1], parts[1]), runs)
   max(mean(unlist(misses), na.rm = TRUE), 0) * (1 - 1 / length(parts))
 }
@@ -123,7 +123,7 @@ measure_coverage <- function(fit, simulations, options) {
   ties <- stats::runif(length(rows))
   below <- total <- 0
   for (network in weighted_networks(fit, runs$x, options)) {
-    trial <- truths_and_draws(network, runs$theta, fit, ties)
+    trial <- truths_and_draws(network, runs, fit, ties)
     log_chance <- network$weigh(trial$theta, seq_along(rows))$log_chance
     chance <- draw_chances(trial, matrix(log_chance, ncol = length(rows)))
     # The truth counts once, and not once for each network.
@@ -144,39 +144,45 @@ some_rows <- function(rows, most, fit) {
 }
 
 #' Some simulations, with gaps if the fit is for data with gaps
+#'
+#' Those of a later round come from the prior within a region, and have the function that says what
+#' it `contains`. Draws outside it must not count, or a posterior that is right for the whole prior
+#' would look too wide.
 #' @inheritParams some_rows
 #' @inheritParams choose_recalibration
 #' @noRd
 held_runs <- function(fit, simulations, rows) {
   runs <- take_rows(simulations[c("theta", "x")], rows)
   if (!is.null(fit$missing)) runs$x <- hide_at_random(fit$form, runs$x)
-  runs
+  c(runs, list(contains = attr(simulations, "contains")))
 }
 
 #' Each data set's true parameters, followed by draws from a network
 #' @param network List from `condition_network()`.
-#' @param truths Matrix.
+#' @param runs List from `held_runs()`.
 #' @param ties Numeric vector: a uniform number for each data set.
 #' @inheritParams some_rows
 #' @return A list of those rows as `theta`, whether each `is_allowed` by the prior, the `ties`, and
 #'   `below`, which has `is_below()` for each parameter.
 #' @noRd
-truths_and_draws <- function(network, truths, fit, ties = stats::runif(nrow(truths))) {
-  sets <- seq_len(nrow(truths))
-  theta <- rbind(truths, network$draw(sets, n_trial_draws))
+truths_and_draws <- function(network, runs, fit, ties = stats::runif(nrow(runs$x))) {
+  sets <- seq_len(nrow(runs$x))
+  theta <- rbind(runs$theta, network$draw(sets, n_trial_draws))
   theta <- theta[order(c(sets, rep(sets, each = n_trial_draws))), , drop = FALSE]
   below <- lapply(seq_len(ncol(theta)), function(j) {
     is_below(matrix(theta[, j], ncol = length(sets)), ties)
   })
-  list(theta = theta, is_allowed = is_acceptable(fit, theta), ties = ties, below = below)
+  is_allowed <- is_acceptable(fit, theta)
+  if (!is.null(runs$contains)) is_allowed[is_allowed] <- runs$contains(keep_rows(theta, is_allowed))
+  list(theta = theta, is_allowed = is_allowed, ties = ties, below = below)
 }
 
 #' The same, with the network's `terms` for those rows
 #' @inheritParams truths_and_draws
 #' @noRd
-new_trial <- function(network, truths, fit) {
-  trial <- truths_and_draws(network, truths, fit)
-  c(trial, list(terms = network$terms(trial$theta, seq_len(nrow(truths)))))
+new_trial <- function(network, runs, fit) {
+  trial <- truths_and_draws(network, runs, fit)
+  c(trial, list(terms = network$terms(trial$theta, seq_len(nrow(runs$x)))))
 }
 
 #' The chance that each of a trial's rows would be kept, with a column for each data set

@@ -11,7 +11,6 @@
 # data alone. It bounds the cost of a draw, and how far a poor emulator can move the posterior.
 
 n_pilot_draws <- 48L
-least_acceptance <- 1 / 3
 # No region that the network believes in is ruled out by the emulator.
 least_log_chance <- log(1e-6)
 
@@ -76,13 +75,19 @@ condition_network <- function(part, x, options, blends) {
   )
 }
 
+#' The least share of a network's draws to keep. A fit for one observation can afford many draws.
+#' @param fit A fit.
+#' @noRd
+least_acceptance <- function(fit) if (isTRUE(fit$spec$training$is_local)) 1 / 20 else 1 / 3
+
 #' The rule by which a network's draws are kept
 #' @param pilot List from a network's `pilot()`.
 #' @param powers Named numbers: the `blend` and the `widening`.
+#' @inheritParams least_acceptance
 #' @return A function of a list of terms and the `sets` that they are for, which gives a matrix of
 #'   the log of each draw's chance.
 #' @noRd
-keeping_rule <- function(pilot, powers) {
+keeping_rule <- function(pilot, powers, fit) {
   # Data that the emulator cannot give are left to the network.
   blend <- powers[["blend"]] * (colSums(is.finite(pilot$log_lik %||% pilot$log_q)) > 0)
   log_weights <- function(terms, sets) {
@@ -91,7 +96,7 @@ keeping_rule <- function(pilot, powers) {
     if (powers[["blend"]] > 0) weights <- weights + own * pmax(terms$log_lik, -1e100)
     replace(weights, is.na(weights) | terms$log_prior == -Inf, -Inf)
   }
-  caps <- engine_weight_caps(log_weights(pilot, seq_along(blend)), least_acceptance)
+  caps <- engine_weight_caps(log_weights(pilot, seq_along(blend)), least_acceptance(fit))
   function(terms, sets = seq_along(blend)) {
     chances <- log_weights(terms, sets) - rep(pmax(caps[sets], -1e300), each = nrow(terms$log_q))
     pmin(pmax(chances, least_log_chance), 0)
@@ -114,7 +119,7 @@ weighted_networks <- function(fit, x, options) {
       return(c(network, list(weigh = weigh, rate = rep(1, nrow(x)))))
     }
     pilot <- network$pilot()
-    rule <- keeping_rule(pilot, powers)
+    rule <- keeping_rule(pilot, powers, fit)
     weigh <- function(theta, sets) {
       terms <- network$terms(theta, sets)
       list(log_chance = c(rule(terms, sets)), log_q = c(terms$log_q))

@@ -19,12 +19,17 @@ truncated_rounds <- function(plan, truncation) {
       # Within the region, every round's parameters follow the prior.
       simulations <- pool_simulations(rounds, proposal$contains)
       is_too_few <- nrow(simulations$x) < max(10, nrow(rounds[[1]]$x) / 10)
-      if (is_too_few) simulations <- pool_simulations(rounds)
+      simulations <- if (is_too_few) {
+        pool_simulations(rounds)
+      } else {
+        structure(simulations, contains = proposal$contains)
+      }
       # Draws from the region are costly, so the emulator reuses them. It gives each copy new data.
       recycled <- function(n) {
         theta <- proposal$draw(min(n, 30000))
         theta[rep_len(seq_len(nrow(theta)), n), , drop = FALSE]
       }
+      plan$training$is_local <- is_last
       learn(plan, simulations, propose = recycled, has_replicas = is_last)
     }
   )

@@ -21,8 +21,8 @@ can_emulate <- function(simulations) {
 #' @param learner List from `network_spec()`: the estimator that they are for.
 #' @inheritParams fit_estimator
 #' @return A list of emulators. Each has the description of its `columns`, the `fillers` that stand
-#'   for their absent values, the density `de` of the data given the parameters, and the chance of
-#'   `success` or `NULL`.
+#'   for their absent values, the density `de` of the data given the parameters, the chance of
+#'   `success` or `NULL`, and any `trend` that was taken out of the data.
 #' @noRd
 fit_emulators <- function(runs, splits, learner, training, session) {
   training$n_restarts <- 1L
@@ -39,9 +39,11 @@ fit_emulators <- function(runs, splits, learner, training, session) {
       success <- fit_success(runs[[k]], session)
     }
     fillers <- apply(targets, 2, stats::median)
+    own <- list(cases = cases, domain = lapply(domain, drawable_margin))
+    if (isTRUE(training$is_local)) own <- remove_trend(cases, own$domain, splits[[k]])
     emulators[[k]] <- list(columns = columns, fillers = fillers, success = success)
-    drawable <- lapply(domain, drawable_margin)
-    jobs[[k]] <- emulator_job(drawable, cases, splits[[k]], learner, training)
+    emulators[[k]]$trend <- own$trend
+    jobs[[k]] <- emulator_job(own$domain, own$cases, splits[[k]], learner, training)
   }
   Map(function(emulator, de) {
     c(emulator, list(de = de[names(de) != "device"]))
@@ -79,7 +81,7 @@ emulate_simulations <- function(emulator, theta, options) {
   if (!is.null(emulator$success)) {
     theta <- theta[engine_draw(emulator$success, theta, 1L, options) == 1, , drop = FALSE]
   }
-  drawn <- engine_draw(emulator$de, theta, 1L, options)
+  drawn <- shift_by_trend(emulator$trend, engine_draw(emulator$de, theta, 1L, options), theta, 1)
   domain <- encoded_domain(emulator$columns)
   for (k in which(vapply(domain, `[[`, logical(1), "whole"))) {
     drawn[, k] <- pmin(pmax(round(drawn[, k]), domain[[k]]$lower), domain[[k]]$upper)
@@ -97,7 +99,9 @@ emulated_log_lik <- function(emulator, x, options) {
   if (!is.null(emulator$columns)) {
     x <- encode_columns(x, emulator$columns)$x
     x[is.nan(x)] <- emulator$fillers[col(x)[is.nan(x)]]
-    as_cases <- function(theta, x) list(targets = x, context = theta)
+    as_cases <- function(theta, x) {
+      list(targets = shift_by_trend(emulator$trend, x, theta, -1), context = theta)
+    }
   }
   function(theta, sets) {
     cases <- as_cases(theta, x[sets, , drop = FALSE])

@@ -65,7 +65,7 @@ test_that("a data set's density does not depend on the others in its batch", {
 
 test_that("data that the emulator cannot give are left to the network", {
   pilot <- list(log_q = cbind(c(-1, -2)), log_prior = cbind(c(0, 0)), log_lik = matrix(-Inf, 2))
-  expect_equal(c(keeping_rule(pilot, c(blend = 1, widening = 0))(pilot)), c(0, 0))
+  expect_equal(c(keeping_rule(pilot, c(blend = 1, widening = 0), NULL)(pilot)), c(0, 0))
 })
 
 test_that("the cap keeps the share that was asked for, or every weight in proportion", {
