@@ -125,6 +125,10 @@ cpp_spread <- function(target, particles, count, options) {
     .Call(`_neuralsbi_cpp_spread`, target, particles, count, options)
 }
 
+cpp_multilevel <- function(design, likelihoods, control, on_progress, options) {
+    .Call(`_neuralsbi_cpp_multilevel`, design, likelihoods, control, on_progress, options)
+}
+
 cpp_neighbour_distances <- function(points, reference, k, enough) {
     .Call(`_neuralsbi_cpp_neighbour_distances`, points, reference, k, enough)
 }

@@ -29,7 +29,7 @@ data_set_source <- function(fit, simulator, sim_args, simulations, n, is_default
   n_obs <- ensure_count(n_obs)
   if (n_obs > 1 && !fit$form$has_trials) {
     abort(c(
-      "{.arg n_obs} must be 1 for an {.fn npe} fit, whose one row is a whole data set.",
+      "{.arg n_obs} must be 1 for this fit, which reads a whole data set at once.",
       i = "For repeated trials use {.fn nle} or {.fn nre}."
     ))
   }

@@ -29,7 +29,7 @@ held_out_data_sets <- function(fit, prior, n_obs, least) {
     abort(paste0("{.arg simulator} is missing, and ", obstacle, ". Give the simulator."))
   }
   # A likelihood may be learned from any parameters, but is calibrated only over its prior.
-  if (fit$form$has_trials) ensure_from_prior(drawn, kept)
+  if (fit$spec$method$learns != "posterior") ensure_from_prior(drawn, kept)
   inform(
     "Using the {big(length(rows))} simulations that the fit held out. Most of them also guided its
      training, so new ones from {.arg simulator} are a stricter test.",

@@ -3,7 +3,7 @@
 #' Runs the simulator once on each of `n` posterior draws. If the model suits the data, the
 #' observation looks like one of the rows.
 #'
-#' @param post A [posterior()].
+#' @param post A [posterior()]. For a multilevel model, see [predict.nsbi_multilevel()].
 #' @param n Whole number of draws.
 #' @param sim_args Named list of further arguments for the simulator. The fit's own fill in any that
 #'   are not given here.
@@ -21,6 +21,14 @@
 posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args = list(),
                                  x_obs = NULL, seed = NULL,
                                  threads = getOption("neuralsbi.threads", 2)) {
+  if (missing(post)) ensure_posterior(post)
+  UseMethod("posterior_predictive")
+}
+
+#' @export
+posterior_predictive.default <- function(post, simulator, n = 1000L, x = NULL, sim_args = list(),
+                                         x_obs = NULL, seed = NULL,
+                                         threads = getOption("neuralsbi.threads", 2)) {
   post <- ensure_posterior(post)
   ensure_simulator(simulator, sim_args)
   n <- ensure_count(n)

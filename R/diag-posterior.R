@@ -15,7 +15,8 @@ checked_posterior <- function(fit, ..., prior = NULL) {
     abort("This check simulates its own data, so it takes no {.arg x_obs}. See {.fn lc2st}.")
   }
   # npe() is checked as it is over another prior, but a posterior sampled by MCMC takes the new one.
-  settings <- c(list(...), if (is_new && own$form$has_trials) list(prior = prior))
+  takes_prior <- own$spec$method$learns != "posterior"
+  settings <- c(list(...), if (is_new && takes_prior) list(prior = prior))
   if (!inherits(fit, "nsbi_posterior")) {
     return(rlang::inject(posterior(own, NULL, !!!settings)))
   }

@@ -47,7 +47,8 @@
 #' used, and the covariates count as outputs.
 #'
 #' @param fit A fit from [npe()], [nle()], [nje()] or [nre()], or its [posterior()]. A posterior
-#'   brings its own prior, sampler and observation.
+#'   brings its own prior, sampler and observation. For a multilevel model, see
+#'   [sbc.nsbi_multilevel()].
 #' @param simulator The [simulator][simulate_for_sbi]: a function. It is not needed with
 #'   `simulations`. With neither, the check uses the simulations that the fit held out, a tenth by
 #'   default. That serves data sets of one row, set or series, and not a sequential fit.
@@ -92,12 +93,20 @@
 #' error <- function(theta, x) abs(theta[["mu"]] - x[["y"]])
 #' sbc(fit, simulator, n_posterior_samples = 100, quantities = list(error = error), seed = 1)
 #' @export
-sbc <- function(fit, simulator = NULL, prior = fit$prior, n_sbc = 200L, n_posterior_samples = 1000L,
-                sim_args = list(), seed = NULL, ..., n_obs = 1L, quantities = NULL,
-                simulations = NULL, joint = TRUE, threads = getOption("neuralsbi.threads", 2)) {
+sbc <- function(fit, ...) {
   if (is_for_rstan(fit)) {
     return(hand_over(quote(rstan::sbc)))
   }
+  if (missing(fit)) checked_fit(fit)
+  UseMethod("sbc", fit)
+}
+
+#' @rdname sbc
+#' @export
+sbc.default <- function(fit, simulator = NULL, prior = fit$prior, n_sbc = 200L,
+                        n_posterior_samples = 1000L, sim_args = list(), seed = NULL, ..., n_obs = 1L,
+                        quantities = NULL, simulations = NULL, joint = TRUE,
+                        threads = getOption("neuralsbi.threads", 2)) {
   post <- ensure_amortised(checked_posterior(fit, ..., prior = prior))
   n_draws <- ensure_draws_each(n_posterior_samples, post$fit)
   quantities <- ensure_quantities(quantities)

@@ -18,8 +18,9 @@ function_factor <- function(log_density) {
 
 #' An estimator's density or ratio, for each row of some data
 #' @param de An estimator.
-#' @param role String: `"conditional"`, `"ratio"` or `"joint"`.
-#' @param x Matrix of doubles: the data, as the estimator's targets, and then any covariates.
+#' @param role String: `"conditional"`, `"ratio"`, `"joint"` or `"posterior"`.
+#' @param x Matrix of doubles: the data, as the estimator's targets, and then any covariates and
+#'   summaries. For a posterior they are its context.
 #' @param reference Numeric vector: one set of parameters, which may be any within its domain.
 #' @param offsets Numeric vector to add to the rows' log-densities, which is recycled.
 #' @noRd
@@ -65,15 +66,33 @@ is_readable_prior <- function(factor) cpp_check_factor(factor)
 engine_mcmc <- function(target, pool, control, options) {
   iterations <- control$n_chains * (control$warmup + control$n_draws * control$thin)
   with_progress_bar(iterations, "Sampling", function(report) {
-    withCallingHandlers(
-      cpp_mcmc(target, pool, control, report, options),
-      `nsbi::NoLikelihood` = function(error) {
-        abort(
-          "No draw from the prior gives the observation any likelihood. Check its units.",
-          "nsbi_sampling_error"
-        )
-      }
+    with_likelihood(cpp_mcmc(target, pool, control, report, options))
+  })
+}
+
+#' Evaluate a call to a sampler, with a classed error if it finds nowhere to start
+#' @param code An expression.
+#' @noRd
+with_likelihood <- function(code) {
+  withCallingHandlers(code, `nsbi::NoLikelihood` = function(error) {
+    abort(
+      "No draw from the prior gives the observation any likelihood. Check its units.",
+      "nsbi_sampling_error"
     )
+  })
+}
+
+#' Run the chains of a multilevel model under each of some likelihoods
+#' @param design List: see `design_from_r()` in src/r_multilevel.cpp.
+#' @param likelihoods List of lists of factors, whose rows of data go cell after cell.
+#' @param control List of `n_chains` for each likelihood, and each one's `warmup` and `n_draws`.
+#' @inheritParams log_product
+#' @return A list like that of `engine_mcmc()` for each likelihood.
+#' @noRd
+engine_multilevel <- function(design, likelihoods, control, options) {
+  iterations <- length(likelihoods) * control$n_chains * (control$warmup + control$n_draws)
+  with_progress_bar(iterations, "Sampling", function(report) {
+    with_likelihood(cpp_multilevel(design, likelihoods, control, report, options))
   })
 }
 

@@ -29,6 +29,10 @@ method_widths.nsbi_method_nle <- function(method, dim, form, columns) {
 trial_factors.nsbi_method_nle <- function(method, fit, x) {
   list(density_factor(fit, x, "conditional"))
 }
+
+# A density of the data stays a density wherever the parameters go.
+#' @export
+trusted_range.nsbi_method_nle <- function(method, fit) matrix(c(-Inf, Inf), 2, fit$dim_theta)
 # nolint end
 
 #' The task of learning the density of the data, given the parameters and some covariates

@@ -1,4 +1,4 @@
-format_version <- 4L
+format_version <- 5L
 max_kept_values <- 5e6
 fit_classes <- c("nsbi_npe", "nsbi_nle", "nsbi_nje", "nsbi_nre")
 
@@ -22,7 +22,7 @@ learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL
   method <- plan$method
   form <- new_form(
     simulations$x, attr(simulations, "covariates"), if (is.null(start)) method[["missing"]],
-    has_trials = method$learns != "posterior",
+    has_trials = method$learns != "posterior" && !are_sequences(simulations$x),
     is_ordered = isTRUE(plan$net$summary$type != "deepset"), carried = plan$prior$param_names
   )
   if (!is.null(start)) form["missing"] <- start$form["missing"]

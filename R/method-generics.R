@@ -77,6 +77,39 @@ method_widths <- function(method, dim, form, columns) UseMethod("method_widths")
 #' @noRd
 trial_factors <- function(method, fit, x) UseMethod("trial_factors")
 
+#' The least and greatest value of each parameter at which a fit's factors can be trusted
+#'
+#' A multilevel model's priors reach beyond the simulations, where a ratio may grow without limit.
+#' @inheritParams trial_factors
+#' @return A matrix of two rows.
+#' @noRd
+trusted_range <- function(method, fit) UseMethod("trusted_range")
+
+# A quotient of two densities is poor as soon as few simulations are left in their tails.
+#' @export
+trusted_range.nsbi_method <- function(method, fit) {
+  range <- simulated_range(fit, at_bounds = 0.001)
+  seen <- fit[["theta_range"]] %||% range
+  rbind(pmax(range[1, ], seen[1, ]), pmin(range[2, ], seen[2, ]))
+}
+
+#' The range of each parameter beyond which only a few of a fit's simulations lie
+#' @param at_bounds Number: the share of the prior to leave out next to a bound.
+#' @inheritParams trial_factors
+#' @noRd
+simulated_range <- function(fit, at_bounds) {
+  draws <- with_fixed_stream(sample_prior(fit$prior, 50000))
+  in_tails <- min(max(5 / fit$n_simulations, 1e-4), 0.02)
+  domain <- prior_domain(fit$prior)
+  vapply(seq_along(domain), function(j) {
+    # Where the prior's density fades towards a bound, that end is a tail like any other.
+    ends <- c(domain[[j]]$lower, domain[[j]]$upper)
+    quantiles <- function(share) stats::quantile(draws[, j], c(share, 1 - share), names = FALSE)
+    is_edge <- abs(quantiles(0.001) - ends) < abs(quantiles(0.005) - quantiles(0.001)) / 2
+    ifelse(is_edge, quantiles(at_bounds), quantiles(in_tails))
+  }, numeric(2))
+}
+
 #' What a fit's `embedding_net` makes of rows of data, or `NULL`
 #' @param options List from `engine_options()`.
 #' @inheritParams trial_factors

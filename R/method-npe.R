@@ -278,6 +278,17 @@ method_widths.nsbi_method_npe <- function(method, dim, form, columns) {
   c(list(targets = dim), input_widths(form))
 }
 
+# A posterior over its prior is the likelihood of a whole data set, up to a constant.
+#' @export
+trial_factors.nsbi_method_npe <- function(method, fit, x) {
+  context <- as_context(x, fit, prior_options())
+  reference <- fit[["theta_reference"]] %||% with_fixed_stream(sample_prior(fit$prior, 1))
+  list(
+    learned_factor(fit$de, "posterior", context, reference),
+    repeated_factor(as_factor(fit$prior), -1)
+  )
+}
+
 #' @export
 embed_rows.nsbi_method_npe <- function(method, fit, x, options) {
   engine_embed_rows(fit$de, fixed_context(fit$form, x), FALSE, options)

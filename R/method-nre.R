@@ -3,6 +3,8 @@
 #' Trains a classifier to tell which parameters a trial was simulated from. Its output is the
 #' log-likelihood, up to a term in the data alone, so [posterior()] can sample by MCMC for any
 #' number of independent trials. It needs no model of the data, which may be wide and of any type.
+#' With an [embedding of sets or series][embedding_deepset], a trial is a whole set or series, and
+#' [multilevel()] combines those of several subjects.
 #'
 #' @inheritSection npe What the held-out simulations choose
 #' @inheritSection nle The likelihood's own error
@@ -78,10 +80,6 @@ ratio_method <- function(loss = "atomic", num_atoms = 10L, correct_failures = TR
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 prepare_plan.nsbi_method_nre <- function(method, plan) {
-  if (!is.null(plan$net[["summary"]])) {
-    abort("{.arg embedding_net} reads sets or series, which {.fn nre} does not. Use {.fn npe}, or
-           give {.fn nre} a simulator of one trial.")
-  }
   ensure_count(plan$training$batch_size, min = 2, arg = "batch_size")
   plan
 }
@@ -89,24 +87,30 @@ prepare_plan.nsbi_method_nre <- function(method, plan) {
 #' @export
 method_task.nsbi_method_nre <- function(method, plan, simulations, form, start, views) {
   list(
-    domain = rep(list(new_margin()), view_width(views[[1]], form$dim_x)), views = views[1],
-    as_cases = function(runs) list(targets = runs$x, context = runs$theta),
+    domain = rep(list(new_margin()), view_width(views[[1]], input_widths(form)$context)),
+    views = views[1],
+    as_cases = function(runs) {
+      list(
+        targets = fixed_context(form, runs$x), context = runs$theta, sequences = sequences_in(runs$x)
+      )
+    },
     fields = function(de) c(list(classifier = de$model$type), de$model[c("num_atoms", "loss")])
   )
 }
 
 #' @export
 method_widths.nsbi_method_nre <- function(method, dim, form, columns) {
-  list(targets = form$dim_x, context = dim)
+  widths <- input_widths(form)
+  list(targets = widths$context, context = dim, elements = widths$elements)
 }
 
 #' @export
 trial_factors.nsbi_method_nre <- function(method, fit, x) {
-  list(learned_factor(fit$de, "ratio", apply_view(fit$de$view, x), fit$theta_reference))
+  list(learned_factor(fit$de, "ratio", as_context(x, fit, prior_options()), fit$theta_reference))
 }
 
 #' @export
 embed_rows.nsbi_method_nre <- function(method, fit, x, options) {
-  engine_embed_rows(fit$de, x, TRUE, options)
+  engine_embed_rows(fit$de, fixed_context(fit$form, x), TRUE, options)
 }
 # nolint end

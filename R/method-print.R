@@ -91,7 +91,7 @@ format_calibration <- function(fit) {
   share <- 100 * fit[["coverage"]]$share
   c(
     replicas = if (!is.null(fit[["replicas"]])) {
-      paste(length(fit$replicas), if (fit$form$has_trials) {
+      paste(length(fit$replicas), if (fit$spec$method$learns != "posterior") {
         "more, on halves of the simulations, whose posteriors are pooled"
       } else {
         "more, which held out other simulations and are mixed in"

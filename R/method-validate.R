@@ -177,9 +177,22 @@ is_whole_emulator <- function(emulator, dim, width) {
   is_described <- length(columns) == width && all(vapply(columns, is_whole_column, NA, width)) &&
     is_numbers(emulator$fillers, length(encoded_domain(columns)))
   widths <- if (is_described) c(length(emulator$fillers), dim) else c(width, dim + width)
-  (is_described || is.null(columns)) &&
+  (is_described || is.null(columns)) && is_whole_trend(emulator$trend, widths[1], dim) &&
     has_widths(emulator$de, list(targets = widths[1], context = widths[2])) &&
     (is.null(emulator$success) || has_widths(emulator$success, list(targets = 1, context = dim)))
+}
+
+#' Whether an emulator's trend is whole, if it has one
+#' @param trend The field's value, of any type.
+#' @inheritParams is_whole_emulator
+#' @noRd
+is_whole_trend <- function(trend, width, dim) {
+  is.null(trend) || all(
+    is_numbers(c(trend$centre, trend$scale, trend$width), 2 * dim + 1),
+    is_table(trend$knots, columns = dim), trend$columns %in% seq_len(width),
+    is_numbers(trend$means, length(trend$columns)),
+    is_table(trend$coefficients, 1 + dim + NROW(trend$knots), length(trend$columns))
+  )
 }
 
 #' Whether a prior's blocks are plain data of the right sizes

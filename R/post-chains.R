@@ -144,8 +144,18 @@ draw_mcmc <- function(post, observation, n, options) {
   chains <- lapply(runs, function(theta) {
     array(theta, c(nrow(theta) / control$n_chains, control$n_chains, ncol(theta)))
   })
-  diagnostics <- diagnose_chains(chains, post$fit$param_names, total("n_divergent"))
-  if (length(pool) > 1) diagnostics$widening <- report_widening(runs, post$fit, nrow(observation))
+  names <- post$fit$param_names
+  diagnostics <- diagnose_chains(chains, names)
+  # Chains that never move have no R-hat. That is right only for a discrete parameter.
+  is_stuck <- all(is.na(diagnostics$rhat)) && any(runs[[1]] != round(runs[[1]]))
+  warn_if_unmixed(
+    diagnostics, names, length(runs) * nrow(runs[[1]]), total("n_divergent"),
+    "Raise {.arg warmup}, {.arg thin} or {.arg n_pool} in {.fn posterior}.",
+    "Use {.code sampler = \"slice\"}.", is_stuck
+  )
+  if (length(pool) > 1) {
+    diagnostics$widening <- report_widening(runs, names, post$fit$n_simulations, nrow(observation))
+  }
   structure(
     in_turns(runs, pool[[1]], n),
     diagnostics = structure(diagnostics, n_evals = if (post$sampler != "stan") total("n_evals")),
@@ -165,38 +175,44 @@ run_chains <- function(post, observation, control, options) {
   engine_mcmc(target, pool, control, options)
 }
 
-#' R-hat and effective sample sizes, with a warning if they are poor
+#' R-hat and effective sample sizes
 #' @param chains List of arrays of iteration by chain by parameter: one for each pooled posterior.
 #'   Those are meant to differ, so chains are compared only within each.
 #' @param names Character vector or `NULL`.
-#' @param n_divergent Integer.
 #' @noRd
-diagnose_chains <- function(chains, names, n_divergent) {
+diagnose_chains <- function(chains, names) {
   # posterior warns when it caps the size of an antithetic sample, which is no fault.
   mean_of <- function(measure) {
     each <- suppressWarnings(do.call(cbind, lapply(chains, apply, 3, measure)))
     replace(rowMeans(each, na.rm = TRUE), rowSums(!is.na(each)) == 0, NA)
   }
-  diagnostics <- data.frame(
+  data.frame(
     rhat = mean_of(posterior::rhat), ess_bulk = length(chains) * mean_of(posterior::ess_bulk),
     row.names = parameter_labels(names, dim(chains[[1]])[3])
   )
-  n <- length(chains) * prod(dim(chains[[1]])[1:2])
-  # Chains that never move have no R-hat. That is right only for a discrete parameter.
-  stuck <- all(is.na(diagnostics$rhat)) && any(chains[[1]] != round(chains[[1]]))
-  poor <- which(stuck | diagnostics$rhat > 1.05 | diagnostics$ess_bulk < min(100, n / 10))
+}
+
+#' Warn if chains have mixed poorly, or diverged
+#' @param diagnostics Data frame from `diagnose_chains()`.
+#' @param n,n_divergent Integers: the draws of all chains, and those that diverged.
+#' @param to_mix,to_converge Strings: the remedy for each fault.
+#' @param is_stuck Flag: is it a fault that no variable has an R-hat?
+#' @inheritParams diagnose_chains
+#' @noRd
+warn_if_unmixed <- function(diagnostics, names, n, n_divergent, to_mix, to_converge,
+                            is_stuck = all(is.na(diagnostics$rhat))) {
+  poor <- which(is_stuck | diagnostics$rhat > 1.05 | diagnostics$ess_bulk < min(100, n / 10))
   if (length(poor) > 0) {
     warn(c(
       "The chains have not mixed for {column_labels(names, poor)}: R-hat is up to
        {round(max(diagnostics$rhat[poor]), 2)}, and the ESS down to
        {round(min(diagnostics$ess_bulk[poor]))}.",
-      i = "Raise {.arg warmup}, {.arg thin} or {.arg n_pool} in {.fn posterior}."
+      i = to_mix
     ), "nsbi_unmixed_chains")
   } else if (n_divergent > 0.01 * n) {
     warn(c(
       "{n_divergent} of the sampler's trajectories diverged, so it may miss part of the posterior.",
-      i = "Use {.code sampler = \"slice\"}."
+      i = to_converge
     ), "nsbi_unmixed_chains")
   }
-  diagnostics
 }

@@ -16,20 +16,20 @@ pooled_posteriors <- function(post) {
 
 #' How many times as wide pooling made each parameter's posterior. If that is much, say what helps.
 #' @param runs List of each posterior's draws.
-#' @param fit Their fit.
-#' @param n_trials Integer.
+#' @param names Character vector or `NULL`.
+#' @param n_simulations,n_trials Integers.
 #' @noRd
-report_widening <- function(runs, fit, n_trials) {
+report_widening <- function(runs, names, n_simulations, n_trials) {
   variances <- function(theta) apply(theta, 2, stats::var)
   ratio <- variances(do.call(rbind, runs)) / (Reduce(`+`, lapply(runs, variances)) / length(runs))
   ratio <- pmax(ratio, 1, na.rm = TRUE)
   worst <- which.max(ratio)
   if (ratio[worst] > 1.5) {
     # The error's variance falls as one over the number of simulations.
-    needed <- signif(fit$n_simulations * (ratio[worst] - 1) / (1.1^2 - 1), 1)
+    needed <- signif(n_simulations * (ratio[worst] - 1) / (1.1^2 - 1), 1)
     inform(c(
       "Given {n_trials} trial{?s}, the fit's own error makes the posterior of
-       {column_labels(fit$param_names, worst)} {signif(sqrt(ratio[worst]), 2)} times as wide.",
+       {column_labels(names, worst)} {signif(sqrt(ratio[worst]), 2)} times as wide.",
       i = if (is.finite(needed)) "About {big(needed)} simulations would bring that down to 1.1."
     ), class = "nsbi_likelihood_error")
   }

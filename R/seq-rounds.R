@@ -11,7 +11,7 @@ run_rounds <- function(plan, strategy, simulator, x_obs, n_rounds, n_simulations
   ensure_size(sum(as.double(budget)), plan$prior$dim, "n_simulations")
   source <- spec_from(simulation_spec, given)
   has_sequences <- !is.null(plan$net[["summary"]])
-  has_trials <- plan$method$learns != "posterior"
+  has_trials <- plan$method$learns != "posterior" && !has_sequences
   table <- suppressMessages(as_table(x_obs, "x_obs"))
   if (!has_trials && !has_sequences && ncol(table) > 1) ensure_one_row(table, "x_obs")
   simulator <- structure(expect_sequences(simulator, has_sequences), x_obs = x_obs)

@@ -16,16 +16,19 @@ stan_likelihood <- function(fit, name = "nsbi_log_lik") {
   list(name = name, lines = c("int N = rows(x);", out$lines(), total), weights = out$weights())
 }
 
-#' A Stan program
-#' @param fit A fit.
-#' @param prior A prior, or `NULL` for the functions alone.
-#' @param likelihood List from `stan_likelihood()`.
+#' Lines within braces, or `NULL` if there are none
+#' @param title String: what comes before the braces.
+#' @param lines Character vector.
 #' @noRd
-stan_program <- function(fit, prior, likelihood) {
+stan_section <- function(title, lines) {
+  if (length(lines) > 0) c(trimws(paste(title, "{")), paste0("  ", lines), "}")
+}
+
+#' The lines that define a likelihood's functions and their helpers
+#' @inheritParams stan_program
+#' @noRd
+stan_definitions <- function(fit, likelihood) {
   name <- likelihood$name
-  block <- function(title, lines) {
-    if (length(lines) > 0) c(paste(title, "{"), paste0("  ", lines), "}")
-  }
   sizes <- sprintf(
     c(
       "if (cols(x) != %1$d || rows(theta) != %2$d || rows(w) != %3$d)",
@@ -35,25 +38,35 @@ stan_program <- function(fit, prior, likelihood) {
   )
   body <- c(sizes, "if (rows(x) == 0) return 0;", "{", paste0("  ", likelihood$lines), "}")
   functions <- c(
-    block(sprintf("real %s_sum_lpdf(matrix x, vector theta, vector w)", name), body),
-    block(
+    stan_section(sprintf("real %s_sum_lpdf(matrix x, vector theta, vector w)", name), body),
+    stan_section(
       sprintf("real %s_lpdf(vector x, vector theta, vector w)", name),
       sprintf("return %s_sum_lpdf(to_matrix(x') | theta, w);", name)
     )
   )
-  lines <- c("functions {", stan_helpers(functions, name), paste0("  ", functions), "}")
+  c(stan_helpers(functions, name), paste0("  ", functions))
+}
+
+#' A Stan program
+#' @param fit A fit.
+#' @param prior A prior, or `NULL` for the functions alone.
+#' @param likelihood List from `stan_likelihood()`.
+#' @noRd
+stan_program <- function(fit, prior, likelihood) {
+  name <- likelihood$name
+  lines <- c("functions {", stan_definitions(fit, likelihood), "}")
   if (!is.null(prior)) {
     parts <- stan_prior(prior)
     lines <- c(
       lines,
-      block("data", c(
+      stan_section("data", c(
         "int<lower=0> N;", sprintf("matrix[N, %d] x;", fit$dim_x), "int<lower=1> nsbi_nw;",
         "vector[nsbi_nw] nsbi_w;",
         sprintf("vector[%d] %s;", prior$dim, names(stan_prior_data(prior)))
       )),
-      block("parameters", parts$parameters),
-      block("transformed parameters", parts$transformed),
-      block("model", c(parts$model, sprintf("target += %s_sum_lpdf(x | theta, nsbi_w);", name)))
+      stan_section("parameters", parts$parameters),
+      stan_section("transformed parameters", parts$transformed),
+      stan_section("model", c(parts$model, sprintf("target += %s_sum_lpdf(x | theta, nsbi_w);", name)))
     )
   }
   paste0(lines, "\n", collapse = "")

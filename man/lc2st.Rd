@@ -21,7 +21,8 @@ lc2st(
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=npe]{npe()}}, \code{\link[=nle]{nle()}}, \code{\link[=nje]{nje()}} or \code{\link[=nre]{nre()}}, or its \code{\link[=posterior]{posterior()}}. A posterior
-brings its own prior, sampler and observation.}
+brings its own prior, sampler and observation. For a multilevel model, see
+\code{\link[=sbc.nsbi_multilevel]{sbc.nsbi_multilevel()}}.}
 
 \item{simulator}{The \link[=simulate_for_sbi]{simulator}: a function. It is not needed with
 \code{simulations}. With neither, the check uses the simulations that the fit held out, a tenth by

@@ -158,6 +158,8 @@ classifier's. It also has:
 Trains a classifier to tell which parameters a trial was simulated from. Its output is the
 log-likelihood, up to a term in the data alone, so \code{\link[=posterior]{posterior()}} can sample by MCMC for any
 number of independent trials. It needs no model of the data, which may be wide and of any type.
+With an \link[=embedding_deepset]{embedding of sets or series}, a trial is a whole set or series, and
+\code{\link[=multilevel]{multilevel()}} combines those of several subjects.
 }
 \section{What the held-out simulations choose}{
 

@@ -16,7 +16,7 @@ posterior_predictive(
 )
 }
 \arguments{
-\item{post}{A \code{\link[=posterior]{posterior()}}.}
+\item{post}{A \code{\link[=posterior]{posterior()}}. For a multilevel model, see \code{\link[=predict.nsbi_multilevel]{predict.nsbi_multilevel()}}.}
 
 \item{simulator}{Function of the parameters that returns simulated data.}
 

@@ -2,9 +2,12 @@
 % Please edit documentation in R/diag-sbc.R
 \name{sbc}
 \alias{sbc}
+\alias{sbc.default}
 \title{Simulation-based calibration}
 \usage{
-sbc(
+sbc(fit, ...)
+
+\method{sbc}{default}(
   fit,
   simulator = NULL,
   prior = fit$prior,
@@ -22,7 +25,10 @@ sbc(
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=npe]{npe()}}, \code{\link[=nle]{nle()}}, \code{\link[=nje]{nje()}} or \code{\link[=nre]{nre()}}, or its \code{\link[=posterior]{posterior()}}. A posterior
-brings its own prior, sampler and observation.}
+brings its own prior, sampler and observation. For a multilevel model, see
+\code{\link[=sbc.nsbi_multilevel]{sbc.nsbi_multilevel()}}.}
+
+\item{...}{Arguments for \link[=posterior.nsbi_nle]{posterior()}, such as \code{sampler} or \code{n_chains}.}
 
 \item{simulator}{The \link[=simulate_for_sbi]{simulator}: a function. It is not needed with
 \code{simulations}. With neither, the check uses the simulations that the fit held out, a tenth by
@@ -41,8 +47,6 @@ are not given here.}
 
 \item{seed}{Whole number that makes the result reproducible, or \code{NULL}. The seed that trained the
 fit gives other simulations here.}
-
-\item{...}{Arguments for \link[=posterior.nsbi_nle]{posterior()}, such as \code{sampler} or \code{n_chains}.}
 
 \item{n_obs}{Whole number of rows in each data set, for fits that take independent trials. Use as
 many as you observed, because a likelihood's errors add up over them.}

@@ -2,18 +2,22 @@
 % Please edit documentation in R/stan-export.R
 \name{stan_code}
 \alias{stan_code}
+\alias{stan_functions}
 \alias{write_stan_model}
 \alias{stan_data}
 \title{Export a learned likelihood to Stan}
 \usage{
 stan_code(fit, name = "nsbi_log_lik", model = TRUE, member = NULL)
 
+stan_functions(fit, name = "nsbi_log_lik", member = NULL)
+
 write_stan_model(fit, file, name = "nsbi_log_lik", model = TRUE, member = NULL)
 
 stan_data(fit, x_obs = NULL, member = NULL)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=nle]{nle()}} or \code{\link[=nre]{nre()}}.}
+\item{fit}{A fit to trials from \code{\link[=nle]{nle()}} or \code{\link[=nre]{nre()}}. For a multilevel model, see
+\code{\link[=stan_code.nsbi_multilevel]{stan_code.nsbi_multilevel()}}.}
 
 \item{name}{String: the name of the functions, and the prefix of their helpers.}
 
@@ -29,6 +33,7 @@ stan_data(fit, x_obs = NULL, member = NULL)
 }
 \value{
 \code{stan_code()} gives one string, and \code{write_stan_model()} gives \code{file} invisibly.
+\code{stan_functions()} gives the functions with no block around them, to put among your own.
 
 \code{stan_data()} gives a list:
 \itemize{

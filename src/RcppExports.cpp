@@ -396,6 +396,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_multilevel
+Rcpp::List cpp_multilevel(const Rcpp::List& design, const Rcpp::List& likelihoods, const Rcpp::List& control, const Rcpp::Function& on_progress, const Rcpp::List& options);
+RcppExport SEXP _neuralsbi_cpp_multilevel(SEXP designSEXP, SEXP likelihoodsSEXP, SEXP controlSEXP, SEXP on_progressSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type likelihoods(likelihoodsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_multilevel(design, likelihoods, control, on_progress, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_neighbour_distances
 std::vector<double> cpp_neighbour_distances(const Rcpp::NumericMatrix& points, const Rcpp::NumericMatrix& reference, int k, double enough);
 RcppExport SEXP _neuralsbi_cpp_neighbour_distances(SEXP pointsSEXP, SEXP referenceSEXP, SEXP kSEXP, SEXP enoughSEXP) {
@@ -442,6 +456,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_cpp_mcmc_batch", (DL_FUNC) &_neuralsbi_cpp_mcmc_batch, 6},
     {"_neuralsbi_cpp_smc", (DL_FUNC) &_neuralsbi_cpp_smc, 6},
     {"_neuralsbi_cpp_spread", (DL_FUNC) &_neuralsbi_cpp_spread, 4},
+    {"_neuralsbi_cpp_multilevel", (DL_FUNC) &_neuralsbi_cpp_multilevel, 5},
     {"_neuralsbi_cpp_neighbour_distances", (DL_FUNC) &_neuralsbi_cpp_neighbour_distances, 4},
     {NULL, NULL, 0}
 };

@@ -1,95 +1,16 @@
 // The entry points for products of factors: learned likelihoods and ratios, and samplers of them.
 
-#include <map>
 #include <string>
 
+#include "r_factors.h"
 #include "r_format.h"
 #include "sample/elliptical.h"
-#include "sample/model.h"
-#include "sample/prior.h"
 #include "sample/smc.h"
 
 using Rcpp::as;
 using Rcpp::List;
 
 namespace {
-
-// An R function that gives a number for each row of a matrix.
-std::function<nsbi::Vector(const nsbi::MatrixView&)> function_from_r(const Rcpp::Function& f,
-                                                                     nsbi::Model& model) {
-  model.on_calling_thread = true;
-  return [f](const nsbi::MatrixView& theta) -> nsbi::Vector {
-    const Rcpp::NumericVector values = f(nsbi::matrix_to_r(theta));
-    nsbi::require(values.size() == theta.rows(), "a log-density has the wrong length");
-    return nsbi::Vector::Map(values.begin(), values.size());
-  };
-}
-
-nsbi::Prior prior_from_r(const List& blocks, nsbi::Model& model) {
-  nsbi::Prior prior;
-  for (const List block : blocks) {
-    const auto bounds = nsbi::view_in_place(block["bounds"]);
-    nsbi::require(bounds.cols() == 2, "a prior's block lacks a bound");
-    nsbi::PriorBlock& parsed = prior.blocks.emplace_back(
-        nsbi::PriorBlock{{}, bounds.col(0), bounds.col(1), as<double>(block["log_mass"])});
-    const auto family = as<std::string>(block["family"]);
-    if (family == "custom") {
-      parsed.log_density = function_from_r(block["args"], model);
-      continue;
-    }
-    std::vector<nsbi::Matrix> arguments;
-    for (const Rcpp::NumericMatrix argument : as<List>(block["args"])) {
-      arguments.emplace_back(nsbi::view_of(argument));
-    }
-    parsed.log_density = nsbi::family_density(family, arguments, bounds.rows());
-  }
-  return prior;
-}
-
-// The data stay in R's memory, so `factor` must outlive the result.
-nsbi::FactorMaker learned_from_r(const List& factor) {
-  using nsbi::Role;
-  const std::map<std::string, Role> roles{
-      {"conditional", Role::kConditional}, {"ratio", Role::kRatio}, {"joint", Role::kJoint}};
-  const Rcpp::NumericVector reference = factor["reference"];
-  return [estimator = nsbi::recall_estimator(factor["de"]), role = roles.at(factor["role"]),
-          x = nsbi::view_in_place(factor["x"]), offsets = nsbi::view_in_place(factor["offsets"]),
-          reference = nsbi::Vector(nsbi::Vector::Map(reference.begin(), reference.size()))](
-             nsbi::Rows rows, nsbi::Runtime runtime) {
-    nsbi::require(rows.last <= x.rows() && offsets.rows() == x.rows() && offsets.cols() == 1,
-                  "a factor lacks rows of data");
-    return nsbi::learned_factor(*estimator, role, x.middleRows(rows.first, rows.size()),
-                                offsets.col(0).segment(rows.first, rows.size()), reference,
-                                runtime);
-  };
-}
-
-// R/engine-factors.R makes each kind.
-// NOLINTNEXTLINE(misc-no-recursion): a repeated factor holds one other
-nsbi::FactorMaker factor_from_r(const List& factor, nsbi::Model& model) {
-  const auto kind = as<std::string>(factor["kind"]);
-  if (kind == "learned") return learned_from_r(factor);
-  if (kind == "repeated") {
-    const nsbi::FactorMaker make = factor_from_r(factor["factor"], model);
-    const double power = factor["power"];
-    return [make, power](nsbi::Rows rows, nsbi::Runtime runtime) {
-      return nsbi::for_each_row(make({0, 1}, runtime), power, rows.size());
-    };
-  }
-  std::function<nsbi::Vector(const nsbi::Matrix&)> f;
-  if (kind == "prior") {
-    f = prior_from_r(factor["blocks"], model);
-  } else {
-    f = function_from_r(factor["log_density"], model);
-  }
-  return [f](nsbi::Rows /*rows*/, nsbi::Runtime /*runtime*/) { return nsbi::function_factor(f); };
-}
-
-nsbi::Model model_from_r(const List& factors, int rows) {
-  nsbi::Model model{{}, rows};
-  for (const List factor : factors) model.makers.push_back(factor_from_r(factor, model));
-  return model;
-}
 
 nsbi::ChainSettings settings_from_r(const List& control) {
   return {as<std::string>(control["sampler"]) == "nuts",
@@ -103,20 +24,12 @@ nsbi::ChainSettings settings_from_r(const List& control) {
           control.containsElementNamed("settles")};
 }
 
-List draws_to_r(const nsbi::ChainDraws& draws) {
-  return List::create(Rcpp::_["theta"] = nsbi::matrix_to_r(draws.theta),
-                      Rcpp::_["n_divergent"] = draws.divergences,
-                      Rcpp::_["n_evals"] = static_cast<double>(draws.evaluations),
-                      Rcpp::_["autocorrelation"] = draws.autocorrelation,
-                      Rcpp::_["log_evidence"] = draws.log_evidence);
-}
-
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
 bool cpp_check_factor(const Rcpp::List& factor) {
   nsbi::Model model;
-  return factor_from_r(factor, model) != nullptr;
+  return nsbi::factor_from_r(factor, model) != nullptr;
 }
 
 // The log of the factors' product in one column, or their terms in one for each row of data.
@@ -128,7 +41,7 @@ Rcpp::NumericMatrix cpp_log_factors(const Rcpp::List& factors, int rows,
   Rcpp::NumericMatrix result(theta.nrow(), sum_rows ? 1 : rows);
   auto values = nsbi::Matrix::Map(result.begin(), result.nrow(), result.ncol());
   nsbi::Call call(options);
-  const nsbi::Model model = model_from_r(factors, rows);
+  const nsbi::Model model = nsbi::model_from_r(factors, rows);
   for (const auto& factor : model.factors({0, rows}, call.runtime())) {
     for (nsbi::Index first = 0; first < values.rows(); first += kBlockRows) {
       const nsbi::Index size = std::min(kBlockRows, values.rows() - first);
@@ -151,11 +64,11 @@ Rcpp::List cpp_mcmc(const Rcpp::List& target, const Rcpp::NumericMatrix& prior_d
                     const Rcpp::List& control, const Rcpp::Function& on_progress,
                     const Rcpp::List& options) {
   nsbi::Call call(options);
-  const nsbi::Model model = model_from_r(target["factors"], target["rows"]);
-  return draws_to_r(nsbi::sample_model(model, nsbi::domain_from_r(target["domain"]),
-                                       {0, model.rows}, nsbi::view_of(prior_draws),
-                                       settings_from_r(control), nsbi::borrow_random_from_r(),
-                                       call.runtime(), [&](double done) { on_progress(done); }));
+  const nsbi::Model model = nsbi::model_from_r(target["factors"], target["rows"]);
+  return nsbi::draws_to_r(nsbi::sample_model(
+      model, nsbi::domain_from_r(target["domain"]), {0, model.rows}, nsbi::view_of(prior_draws),
+      settings_from_r(control), nsbi::borrow_random_from_r(), call.runtime(),
+      [&](double done) { on_progress(done); }));
 }
 
 // One result for each block of `rows` rows of the data.
@@ -166,10 +79,11 @@ Rcpp::List cpp_mcmc_batch(const Rcpp::List& target, int rows,
   nsbi::Call call(options);
   List results;
   for (const nsbi::ChainDraws& draws : nsbi::sample_data_sets(
-           model_from_r(target["factors"], target["rows"]), nsbi::domain_from_r(target["domain"]),
-           rows, nsbi::view_of(prior_draws), settings_from_r(control), nsbi::borrow_random_from_r(),
-           call.runtime(), [&](double done) { on_progress(done); })) {
-    results.push_back(draws_to_r(draws));
+           nsbi::model_from_r(target["factors"], target["rows"]),
+           nsbi::domain_from_r(target["domain"]), rows, nsbi::view_of(prior_draws),
+           settings_from_r(control), nsbi::borrow_random_from_r(), call.runtime(),
+           [&](double done) { on_progress(done); })) {
+    results.push_back(nsbi::draws_to_r(draws));
   }
   return results;
 }
@@ -179,9 +93,9 @@ Rcpp::List cpp_smc(const Rcpp::List& target, const Rcpp::List& start,
                    const Rcpp::NumericMatrix& theta, int count, bool settles,
                    const Rcpp::List& options) {
   nsbi::Call call(options);
-  nsbi::Model model = model_from_r(target["factors"], 0);
+  nsbi::Model model = nsbi::model_from_r(target["factors"], 0);
   nsbi::Target product(nsbi::domain_from_r(target["domain"]), model.factors({}, call.runtime()));
-  const nsbi::FactorMaker make_start = factor_from_r(start, model);
+  const nsbi::FactorMaker make_start = nsbi::factor_from_r(start, model);
   nsbi::Random random = nsbi::borrow_random_from_r();
   const nsbi::Matrix points = product.to_points(nsbi::view_of(theta), random);
   const nsbi::Particles particles =
@@ -194,7 +108,7 @@ Rcpp::List cpp_smc(const Rcpp::List& target, const Rcpp::List& start,
 Rcpp::NumericMatrix cpp_spread(const Rcpp::List& target, const Rcpp::NumericMatrix& particles,
                                int count, const Rcpp::List& options) {
   nsbi::Call call(options);
-  const nsbi::Model model = model_from_r(target["factors"], 0);
+  const nsbi::Model model = nsbi::model_from_r(target["factors"], 0);
   nsbi::Target product(nsbi::domain_from_r(target["domain"]), model.factors({}, call.runtime()));
   nsbi::Random random = nsbi::borrow_random_from_r();
   const nsbi::Matrix points = product.to_points(nsbi::view_of(particles), random);

@@ -253,3 +253,15 @@
     }
     return y;
   }
+
+  // A whole number from 1 to a billion that is held as a real, because versions of Stan share no
+  // syntax for arrays of integers.
+  int NAME_whole(real x) {
+    int found = 0;
+    while (found < x) {
+      int stride = 1;
+      while (found + 2 * stride <= x) stride *= 2;
+      found += stride;
+    }
+    return found;
+  }

@@ -3,7 +3,6 @@
 #include "backend/conditioned.h"
 #include "backend/ode.h"
 #include "core/require.h"
-#include "native/view.h"
 
 namespace nsbi {
 namespace {
@@ -45,14 +44,14 @@ void Ensemble::condition(const Matrix& contexts, const std::vector<int>& context
   }
 }
 
-Matrix Ensemble::contexts_of(std::size_t member) const {
+Matrix Ensemble::contexts_of(const Matrix& all, std::size_t member) const {
   const auto width = [&](std::size_t k) { return estimator_.members[k].summary_width(); };
-  Index end = contexts_.cols();
+  Index end = all.cols();
   for (std::size_t k = member + 1; k < members_.size(); ++k) end -= width(k);
-  const Index shared = contexts_.cols() - estimator_.summary_width();
-  Matrix contexts(contexts_.rows(), shared + width(member));
-  contexts.leftCols(shared) = contexts_.leftCols(shared);
-  contexts.rightCols(width(member)) = contexts_.middleCols(end - width(member), width(member));
+  const Index shared = all.cols() - estimator_.summary_width();
+  Matrix contexts(all.rows(), shared + width(member));
+  contexts.leftCols(shared) = all.leftCols(shared);
+  contexts.rightCols(width(member)) = all.middleCols(end - width(member), width(member));
   return contexts;
 }
 
@@ -80,7 +79,7 @@ Vector Ensemble::log_density(const Matrix& targets) {
   }
   Matrix outputs(targets.rows(), members_.size());
   for (Index k = 0; k < outputs.cols(); ++k) {
-    if (!is_conditioned_) members_[k]->condition(contexts_of(k), context_of_);
+    if (!is_conditioned_) members_[k]->condition(contexts_of(contexts_, k), context_of_);
     outputs.col(k) = finite_or_impossible(members_[k]->log_density(targets));
   }
   is_conditioned_ = true;
@@ -112,10 +111,10 @@ Matrix Ensemble::draw(int rows, Random& random, const BinOf& bin_of) {
     const auto count = static_cast<int>(context_of.size());
     Matrix drawn;
     if (has_ordered) {
-      drawn = stepwise(k).draw(take_rows(contexts_of(k), context_of.data(), count), rows_of[k],
-                               bin_of, random);
+      drawn = stepwise(k).draw(take_rows(contexts_of(contexts_, k), context_of.data(), count),
+                               rows_of[k], bin_of, random);
     } else {
-      members_[k]->condition(contexts_of(k), context_of);
+      members_[k]->condition(contexts_of(contexts_, k), context_of);
       drawn = members_[k]->draw(count, random);
     }
     for (Index i = 0; i < drawn.rows(); ++i) {
@@ -126,43 +125,33 @@ Matrix Ensemble::draw(int rows, Random& random, const BinOf& bin_of) {
   return draws;
 }
 
-Vector Ensemble::differentiate(const Matrix& inputs, Matrix& slopes) {
-  const Index rows = inputs.rows();
-  const Index reals = estimator_.encoder.domain.real_dim();
-  slopes.setZero(rows, estimator_.encoder.input_width() + reals);
+Vector Ensemble::differentiate(const Matrix& contexts, const std::vector<int>& counts,
+                               const Matrix& reals, Matrix& by_context, Matrix& by_reals) {
+  by_context.setZero(contexts.rows(), estimator_.encoder.input_width());
   if (members_.empty()) {
-    slopes.rightCols(reals) = -inputs.rightCols(reals);
-    return standard_normal(inputs.rightCols(reals));
+    by_reals = -reals;
+    return standard_normal(reals);
   }
 
-  Matrix outputs(rows, members_.size());
+  Matrix outputs(reals.rows(), members_.size());
   for (Index k = 0; k < outputs.cols(); ++k) {
-    const Network& network = estimator_.members[k].network;
-    const Graph& graph = network.graph;
     if (k == static_cast<Index>(differentiators_.size())) {
-      require(!field_of(graph), "an ODE's log-density has no gradient");
-      const Program program{{}, {graph.output()}, true, graph.inputs()};
-      differentiators_.push_back(evaluator(network, program, capacity_, backend_));
+      const Network& network = estimator_.members[k].network;
+      require(!field_of(network.graph), "an ODE's log-density has no gradient");
+      differentiators_.push_back(std::make_unique<Differentiated>(
+          network, kGradientRows, backend_.kernels, reals.cols() > 0));
     }
-    load(*differentiators_[k], graph.inputs(), inputs);
-    differentiators_[k]->forward(static_cast<int>(rows));
-    outputs.col(k) = view(*differentiators_[k], graph.output(), rows).cast<double>();
+    outputs.col(k) = differentiators_[k]->forward(contexts_of(contexts, k), counts, reals);
   }
 
   Vector pooled = pool(outputs);
+  by_reals.setZero(reals.rows(), reals.cols());
   for (Index k = 0; k < outputs.cols(); ++k) {
-    Evaluator& executor = *differentiators_[k];
-    const Graph& graph = executor.graph();
-    Vector seed = Vector::Constant(rows, shares_[k]);
-    if (pooling_ == kMixture) seed.array() *= (outputs.col(k) - pooled).array().exp();
-    gradient_view(executor, graph.output(), rows) = seed.cast<float>();
-    executor.backward();
-    const FloatView context = gradient_view(executor, graph.inputs().front(), rows);
-    slopes.leftCols(context.cols()) += context.cast<double>();
-    if (reals > 0) {
-      slopes.rightCols(reals) +=
-          gradient_view(executor, graph.inputs().back(), rows).cast<double>();
+    Vector seeds = Vector::Constant(reals.rows(), shares_[k]);
+    if (pooling_ == kMixture && outputs.cols() > 1) {
+      seeds.array() *= (outputs.col(k) - pooled).array().exp();
     }
+    differentiators_[k]->backward(seeds, by_context, by_reals);
   }
   return pooled;
 }

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backend/conditional.h"
-#include "backend/evaluator.h"
+#include "backend/differentiated.h"
 #include "backend/stepwise.h"
 #include "estimator/estimator.h"
 
@@ -25,12 +25,15 @@ class Ensemble : public Conditional {
   // Ordered targets need `bin_of`.
   Matrix draw(int rows, Random& random, const BinOf& bin_of);
 
-  // The output for rows of all the inputs, and its `slopes` by the context and the reals.
-  Vector differentiate(const Matrix& inputs, Matrix& slopes);
+  static constexpr int kGradientRows = 384;  // many, to share the cost of their few contexts
+  // The output for each of up to that many rows of `reals`, and its gradients. Context k, which has
+  // the discrete targets too, serves the next counts[k] rows, and gets the sum of their gradients.
+  Vector differentiate(const Matrix& contexts, const std::vector<int>& counts, const Matrix& reals,
+                       Matrix& by_context, Matrix& by_reals);
 
  private:
   // Contexts end with the summaries of all members, and each takes its own.
-  Matrix contexts_of(std::size_t member) const;
+  Matrix contexts_of(const Matrix& contexts, std::size_t member) const;
   Stepwise& stepwise(std::size_t member);
   // Of the members' outputs, in a column each.
   Vector pool(const Matrix& outputs) const;
@@ -41,8 +44,8 @@ class Ensemble : public Conditional {
   Pooling pooling_;
   Vector shares_;
   std::vector<std::unique_ptr<Conditional>> members_;
-  std::vector<std::unique_ptr<Stepwise>> stepwise_;  // made when first used
-  std::vector<std::unique_ptr<Evaluator>> differentiators_;
+  std::vector<std::unique_ptr<Stepwise>> stepwise_;               // made when first used
+  std::vector<std::unique_ptr<Differentiated>> differentiators_;  // likewise
   // A draw conditions each member on its own rows, so the contexts are kept until they are used.
   Matrix contexts_;
   std::vector<int> context_of_;

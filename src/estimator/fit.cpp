@@ -24,10 +24,9 @@ Encoder encoder_for(const Domain& domain, const Cases& real, const Split& split,
   }
   const Recipe& recipe = settings.members.at(0);
   const Scaling scaling = settings.standardize ? Scaling::kCurved : Scaling::kNone;
-  if (is_ratio(recipe.model.family)) {
-    return fit_plain_encoder(real.targets, real.context, scaling, team);
-  }
-  Encoder encoder = fit_encoder(domain, real.targets, real.context, split, scaling, team);
+  Encoder encoder = is_ratio(recipe.model.family)
+                        ? fit_plain_encoder(real.targets, real.context, scaling, team)
+                        : fit_encoder(domain, real.targets, real.context, split, scaling, team);
   if (const SummarySpec::Kind kind = recipe.model.summary.kind; kind != SummarySpec::kNone) {
     encoder.elements =
         choose_element_format(real.sequences, kind != SummarySpec::kDeepSet, settings.standardize);

@@ -14,21 +14,24 @@ constexpr Index kMaxParts = 4;
 
 }  // namespace
 
-Likelihood::Likelihood(const Estimator& estimator, Role role, const MatrixView& x,
+Likelihood::Likelihood(const Estimator& estimator, Role role, const MatrixView& data,
                        const Vector& reference, Runtime runtime)
     : estimator_(estimator),
       role_(role),
       runtime_(runtime),
       tile_rows_(estimator_.tile_rows(kTileRows, runtime)),
       parameters_(reference.size()),
-      covariates_(estimator.encoder.context_dim() - (role == Role::kJoint ? 1 : parameters_)),
+      covariates_(estimator.encoder.context_dim() - (role == Role::kJoint       ? 1
+                                                     : role == Role::kPosterior ? 0
+                                                                                : parameters_)),
       networks_(runtime.team.size()) {
   const Encoder& encoder = estimator_.encoder;
-  const bool is_joint = role == Role::kJoint;
-  require(x.rows() > 0 && covariates_ >= 0 && covariates_ < x.cols() + (is_joint ? 1 : 0) &&
-              estimator_.summary_width() == 0 &&
-              encoder.domain.dim() == x.cols() - covariates_ + (is_joint ? parameters_ : 0),
+  const Index summaries = estimator_.summary_width();
+  const Index outputs = data.cols() - summaries - covariates_;
+  require(data.rows() > 0 && covariates_ >= 0 && outputs >= (has_parameters_as_targets() ? 0 : 1) &&
+              encoder.domain.dim() == outputs + (has_parameters_as_targets() ? parameters_ : 0),
           "the data or the parameters do not match the estimator");
+  const MatrixView x = data.leftCols(data.cols() - summaries);
   const Matrix theta = reference.transpose().replicate(x.rows(), 1);
   const auto [location, contexts] = encode_context(theta, x);
   const EncodedTargets encoded = encode_targets(theta, x, location);
@@ -48,25 +51,27 @@ Likelihood::Likelihood(const Estimator& estimator, Role role, const MatrixView& 
   std::map<std::vector<double>, int> numbers;
   std::vector<int> examples;
   for (int i = 0; i < x.rows(); ++i) {
-    Vector key(discrete + covariates_);
+    Vector key(discrete + covariates_ + summaries);
     key.head(discrete) = encoded.inputs.row(i).head(discrete);
-    key.tail(covariates_) = x.row(i).tail(covariates_);
+    key.tail(covariates_ + summaries) = data.row(i).tail(covariates_ + summaries);
     const auto [entry, is_new] =
         numbers.emplace(std::vector<double>(key.data(), key.data() + key.size()),
                         static_cast<int>(examples.size()));
     if (is_new) examples.push_back(i);
     pattern_of_.push_back(entry->second);
   }
-  patterns_.resize(static_cast<Index>(examples.size()), contexts.cols() + discrete);
+  patterns_.resize(static_cast<Index>(examples.size()), contexts.cols() + discrete + summaries);
   for (Index k = 0; k < patterns_.rows(); ++k) {
     patterns_.row(k).head(contexts.cols()) = contexts.row(examples[k]) - contexts.row(anchor);
-    patterns_.row(k).tail(discrete) = encoded.inputs.row(examples[k]).head(discrete);
+    patterns_.row(k).segment(contexts.cols(), discrete) =
+        encoded.inputs.row(examples[k]).head(discrete);
+    patterns_.row(k).tail(summaries) = data.row(examples[k]).tail(summaries);
   }
 }
 
 EncodedContext Likelihood::encode_context(const MatrixView& theta, const MatrixView& x) const {
   Matrix known = Matrix::Zero(theta.rows(), estimator_.encoder.context_dim());
-  if (role_ != Role::kJoint) known.leftCols(parameters_) = theta;
+  if (!has_parameters_as_targets()) known.leftCols(parameters_) = theta;
   known.rightCols(covariates_) = x.rightCols(covariates_);
   return estimator_.encoder.encode_context(std::move(known));
 }
@@ -74,7 +79,7 @@ EncodedContext Likelihood::encode_context(const MatrixView& theta, const MatrixV
 EncodedTargets Likelihood::encode_targets(const MatrixView& theta, const MatrixView& x,
                                           const Matrix& location) const {
   Matrix targets(x.rows(), estimator_.encoder.domain.dim());
-  if (role_ == Role::kJoint) targets.leftCols(parameters_) = theta;
+  if (has_parameters_as_targets()) targets.leftCols(parameters_) = theta;
   targets.rightCols(x.cols() - covariates_) = x.leftCols(x.cols() - covariates_);
   EncodedTargets encoded = estimator_.encoder.encode_targets(targets, location);
   if (role_ == Role::kRatio) encoded.log_jacobian.setZero();
@@ -87,7 +92,7 @@ Matrix Likelihood::features(const MatrixView& theta) const {
       encode_context(theta, anchor_.rightCols(covariates_).replicate(theta.rows(), 1));
   Matrix features = Matrix::Zero(theta.rows(), context.cols() + reals_.cols() + 1);
   features.leftCols(context.cols()) = context;
-  if (role_ != Role::kJoint && !estimator_.encoder.context_shifts_targets()) return features;
+  if (!has_parameters_as_targets() && !estimator_.encoder.context_shifts_targets()) return features;
 
   const EncodedTargets encoded =
       encode_targets(theta, anchor_.replicate(theta.rows(), 1), location);
@@ -184,35 +189,93 @@ void Likelihood::add_terms(const Matrix& features, Eigen::Ref<Matrix> result) {
   });
 }
 
-Vector Likelihood::sums_and_gradients(const Matrix& features, Matrix& gradients) {
+Vector Likelihood::sums_and_gradients(const Matrix& features, const std::vector<Rows>& ranges,
+                                      Matrix& gradients) {
+  std::vector<RaggedTile> tiles;
+  Index room = 0;
+  for (Index k = 0; k < features.rows(); ++k) {
+    require(ranges[k].first >= 0 && ranges[k].size() > 0 && ranges[k].last <= rows(),
+            "a range lies outside the data");
+    for (Index row = ranges[k].first; row < ranges[k].last;) {
+      if (room == 0) {
+        tiles.push_back({k, {}});
+        room = Ensemble::kGradientRows;
+      }
+      const Index size = std::min(room, ranges[k].last - row);
+      tiles.back().rows.push_back({row, row + size});
+      row += size;
+      room -= size;
+    }
+  }
+  std::vector<Matrix> parts(tiles.size());
+  runtime_.team.run(static_cast<Index>(tiles.size()), [&](Index task, int worker) {
+    parts[task] = differentiate(features, tiles[task], worker);
+  });
+
+  gradients.setZero(features.rows(), features.cols());
+  for (std::size_t task = 0; task < tiles.size(); ++task) {
+    gradients.middleRows(tiles[task].first_theta, parts[task].rows()) += parts[task];
+  }
+  const Index last = features.cols() - 1;
+  Vector sums = gradients.col(last);
+  for (Index k = 0; k < sums.size(); ++k) {
+    gradients(k, last) = static_cast<double>(ranges[k].size());
+    sums[k] += gradients(k, last) * features(k, last) +
+               log_jacobians_.segment(ranges[k].first, ranges[k].size()).sum();
+  }
+  return sums;
+}
+
+Matrix Likelihood::differentiate(const Matrix& features, const RaggedTile& tile, int worker) {
+  // Each parameter vector's rows go in order of pattern, so that those of a context are adjacent.
+  std::vector<std::pair<int, int>> rows;  // their patterns and numbers
+  std::vector<int> counts;                // by context, as are the next two
+  std::vector<int> patterns;
+  std::vector<int> thetas;
+  for (std::size_t k = 0; k < tile.rows.size(); ++k) {
+    const std::size_t start = rows.size();
+    for (Index row = tile.rows[k].first; row < tile.rows[k].last; ++row) {
+      rows.emplace_back(pattern_of_[row], static_cast<int>(row));
+    }
+    const auto first = rows.begin() + static_cast<std::ptrdiff_t>(start);
+    if (!std::is_sorted(first, rows.end())) std::sort(first, rows.end());
+    for (std::size_t i = start; i < rows.size(); ++i) {
+      if (i == start || rows[i].first != patterns.back()) {
+        counts.push_back(0);
+        patterns.push_back(rows[i].first);
+        thetas.push_back(static_cast<int>(tile.first_theta + static_cast<Index>(k)));
+      }
+      ++counts.back();
+    }
+  }
+
   const Index width = estimator_.encoder.input_width();
   const Index dim = reals_.cols();
-  // The last column gathers the sums themselves.
-  std::vector<Matrix> parts(parts_of({0, rows()}), Matrix::Zero(features.rows(), features.cols()));
-  for_each_tile(features.rows(), {0, rows()}, [&](const Tile& tile, Index part, int worker) {
-    const Matrix reals = shifted_reals(features, tile);
-    const Index n = tile.rows.size();
-    Matrix inputs(reals.rows(), patterns_.cols() + dim);
-    for (Index row = 0; row < inputs.rows(); ++row) {
-      inputs.row(row).head(patterns_.cols()) =
-          patterns_.row(pattern_of_[tile.rows.first + row % n]);
-      inputs.row(row).head(width) += features.row(tile.thetas.first + row / n).head(width);
+  const auto kinds = static_cast<Index>(counts.size());
+  const Matrix own = take_rows(features, thetas.data(), kinds);
+  Matrix contexts = take_rows(patterns_, patterns.data(), kinds);
+  contexts.leftCols(width) += own.leftCols(width);
+  Matrix reals(rows.size(), dim);
+  for (Index j = 0; j < dim; ++j) {
+    for (Index c = 0, i = 0; c < kinds; ++c) {
+      for (const Index end = i + counts[c]; i < end; ++i) {
+        reals(i, j) = reals_(rows[i].second, j) + own(c, width + j);
+      }
     }
-    inputs.rightCols(dim) = reals;
-    Matrix slopes;
-    const Matrix terms =
-        add_jacobians(networks(worker).differentiate(inputs, slopes), features, tile);
-    for (Index k = 0; k < tile.thetas.size(); ++k) {
-      auto total = parts[part].row(tile.thetas.first + k);
-      total.head(width + dim) += slopes.middleRows(k * n, n).colwise().sum();
-      total[width + dim] += terms.col(k).sum();
-    }
-  });
-  gradients = parts[0];
-  for (std::size_t part = 1; part < parts.size(); ++part) gradients += parts[part];
-  Vector sums = gradients.rightCols(1);
-  gradients.rightCols(1).setConstant(static_cast<double>(rows()));
-  return sums;
+  }
+
+  Matrix by_context;
+  Matrix by_reals;
+  const Vector terms = finite_or_impossible(
+      networks(worker).differentiate(contexts, counts, reals, by_context, by_reals));
+  Matrix totals = Matrix::Zero(static_cast<Index>(tile.rows.size()), features.cols());
+  for (Index c = 0, i = 0; c < kinds; i += counts[c++]) {
+    auto total = totals.row(thetas[c] - tile.first_theta);
+    total.head(width) += by_context.row(c);
+    total.segment(width, dim) += by_reals.middleRows(i, counts[c]).colwise().sum();
+    total[width + dim] += terms.segment(i, counts[c]).sum();
+  }
+  return totals;
 }
 
 Ensemble& Likelihood::networks(int worker) {

@@ -12,6 +12,7 @@ enum class Role : std::uint8_t {
   kConditional,  // log q(x | theta)
   kRatio,        // log q(x | theta) / q(x), which has no Jacobian
   kJoint,        // log q(theta, x), given one constant column
+  kPosterior,    // log q(theta | x), where all of x is context
 };
 
 // Rows [first, last) of the data.
@@ -30,9 +31,9 @@ struct Rows {
 class Likelihood {
  public:
   // `reference` is any parameter vector within the estimator's domain. Where the context has
-  // covariates after the parameters, they are the last columns of `x`. `estimator` must outlive
-  // this.
-  Likelihood(const Estimator& estimator, Role role, const MatrixView& x, const Vector& reference,
+  // covariates after the parameters, they are the last columns of `data`, but for any summaries of
+  // sequences. `estimator` must outlive this.
+  Likelihood(const Estimator& estimator, Role role, const MatrixView& data, const Vector& reference,
              Runtime runtime);
   Likelihood(const Likelihood&) = delete;
   Likelihood& operator=(const Likelihood&) = delete;
@@ -43,14 +44,21 @@ class Likelihood {
   // These take one row of features for each parameter vector.
   Vector sums(const Matrix& features, Rows rows);
   void add_terms(const Matrix& features, Eigen::Ref<Matrix> result);
-  // Over all rows. Also gives each sum's gradient by its features.
-  Vector sums_and_gradients(const Matrix& features, Matrix& gradients);
+  // Parameter vector k goes with the rows ranges[k]. Also gives each sum's gradient by its
+  // features.
+  Vector sums_and_gradients(const Matrix& features, const std::vector<Rows>& ranges,
+                            Matrix& gradients);
 
  private:
   // Some parameter vectors with some rows, few enough to run at once.
   struct Tile {
     Rows thetas;
     Rows rows;
+  };
+  // Some rows for each of the parameter vectors from `first_theta`, few enough to run at once.
+  struct RaggedTile {
+    Index first_theta;
+    std::vector<Rows> rows;
   };
   using TileWork = std::function<void(const Tile&, Index part, int worker)>;
 
@@ -64,6 +72,12 @@ class Likelihood {
   Matrix shifted_reals(const Matrix& features, const Tile& tile) const;
   // One row for each row of data, and one column for each parameter vector.
   Matrix evaluate(const Matrix& features, const Tile& tile, int worker);
+  // A row for each of the tile's parameter vectors: the gradients by all features but the last, and
+  // in its place the sum itself.
+  Matrix differentiate(const Matrix& features, const RaggedTile& tile, int worker);
+  bool has_parameters_as_targets() const {
+    return role_ == Role::kJoint || role_ == Role::kPosterior;
+  }
   Ensemble& networks(int worker);
   Matrix add_jacobians(const Vector& values, const Matrix& features, const Tile& tile) const;
 
@@ -79,8 +93,8 @@ class Likelihood {
   Vector log_jacobians_;
   // Rows with the same covariates and discrete values share all of the network that comes before
   // the reals, so they share a row of this. It holds their context less the anchor's, and then
-  // their discrete inputs. The context is linear in the warped parameters and covariates, so that
-  // difference is the same at all parameters.
+  // their discrete inputs and summaries. The context is linear in the warped parameters and
+  // covariates, so that difference is the same at all parameters.
   Matrix patterns_;
   std::vector<int> pattern_of_;
   std::vector<std::unique_ptr<Ensemble>> networks_;  // by worker

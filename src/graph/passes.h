@@ -10,7 +10,8 @@ namespace nsbi {
 struct Program {
   std::vector<ValueId> given;  // besides the graph's sources
   std::vector<ValueId> wanted;
-  // A backward pass from wanted[0], to all weights and to the inputs listed.
+  // A backward pass to all weights and to the inputs listed. It starts from all that is wanted, of
+  // which a device takes one.
   bool has_backward = false;
   std::vector<ValueId> differentiated_inputs = {};
 };

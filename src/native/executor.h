@@ -26,7 +26,7 @@ class Executor {
   const Graph& graph() const { return graph_; }
   // A value's first column. The next lies stride() floats on.
   float* value(ValueId id) { return at(plan_.values[id]); }
-  // The seed of wanted[0], to fill before each backward(), or an input's gradient after it.
+  // A wanted value's seed, to fill before each backward(), or an input's gradient after it.
   float* gradient(ValueId id) { return at(plan_.gradients[id]); }
   std::ptrdiff_t stride() const { return stride_; }
 

@@ -40,7 +40,7 @@ void BufferPlan::plan_backward(const Graph& graph, const Program& program) {
     pool.pop_back();
     return slot;
   };
-  gradients[program.wanted.front()] = allocate(graph.width(program.wanted.front()));
+  for (const ValueId value : program.wanted) gradients[value] = allocate(graph.width(value));
 
   for (auto plan = nodes.rbegin(); plan != nodes.rend(); ++plan) {
     const Node& node = *plan->node;

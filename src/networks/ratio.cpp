@@ -9,15 +9,21 @@ Network ratio_network(const DensitySpec& spec, const DensityShape& shape,
   Builder net(random);
   const ValueId context = net.input("context", shape.context);
   const ValueId target = embed(net, net.input("target", shape.continuous), spec.embedding);
+  ValueId pooled = kNoValue;
   // The target's layer comes first, because the group lasso acts on the first.
   const auto joint = [&](const std::string& name, int width, Activation activation) {
-    const ValueId term = net.linear(name + ".target", target, {net.dense(target, width)});
+    ValueId term = net.linear(name + ".target", target, {net.dense(target, width)});
+    if (spec.summary.kind != SummarySpec::kNone) {
+      if (pooled == kNoValue) pooled = summary(net, spec.summary, shape.elements);
+      term = net.linear(name + ".summary", pooled,
+                        {net.dense(pooled, width), Activation::kIdentity, term});
+    }
     return net.linear(name + ".context", context, {net.dense(context, width), activation, term});
   };
 
   ValueId features = kNoValue;
   if (spec.family == Family::kQuadraticRatio) {
-    const int width = shape.context + net.width(target) + 1;
+    const int width = shape.context + net.width(target) + spec.summary.features + 1;
     const ValueId left = joint("left", width, Activation::kIdentity);
     features = net.multiply(left, joint("right", width, Activation::kIdentity));
   } else if (spec.family == Family::kPlainRatio) {

@@ -5,7 +5,8 @@
 namespace nsbi {
 
 // A network whose output is f = log p(target | context) / p(target), as in Hermans et al. (2020).
-// With t the target, or its embedding, c the context, and u = A t + B c + b:
+// With t the target, or its embedding, c the context, s the summary of any sequence, and
+// u = A t + B c + C s + b:
 //
 //   kResidualRatio    f = w' gated_blocks(u) + w_0
 //   kPlainRatio       f = w' mlp(silu(u)) + w_0

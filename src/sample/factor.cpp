@@ -32,16 +32,20 @@ class LearnedFactor : public Factor {
 
   // The chain rule. The network's graph gives the gradient by its features, and those are cheap
   // and in double, so central differences serve for theirs.
-  Vector differentiate(const Stencil& stencil, Matrix& gradients) override {
+  Vector differentiate(const Stencil& stencil, const std::vector<Rows>& ranges,
+                       Matrix& gradients) override {
     const Matrix features = likelihood_.features(stencil.theta);
     Matrix by_features;
-    const Vector values =
-        likelihood_.sums_and_gradients(features.topRows(stencil.points), by_features);
+    Vector values =
+        likelihood_.sums_and_gradients(features.topRows(stencil.points), ranges, by_features);
     gradients.resize(stencil.points, stencil.directions());
     for (Index j = 0; j < gradients.cols(); ++j) {
       gradients.col(j) = stencil.slope(features, j).cwiseProduct(by_features).rowwise().sum();
     }
-    return values.array() + offsets_.sum();
+    for (Index k = 0; k < values.size(); ++k) {
+      values[k] += offsets_.segment(ranges[k].first, ranges[k].size()).sum();
+    }
+    return values;
   }
 
   Index rows() const override { return likelihood_.rows(); }
@@ -112,11 +116,16 @@ class RepeatedFactor : public Factor {
     return static_cast<double>(rows_) * term(theta);
   }
 
-  Vector differentiate(const Stencil& stencil, Matrix& gradients) override {
-    const double weight = power_ * static_cast<double>(rows_);
-    const Vector values = factor_->differentiate(stencil, gradients);
-    gradients *= weight;
-    return finite_or_impossible(weight * values);
+  Vector differentiate(const Stencil& stencil, const std::vector<Rows>& ranges,
+                       Matrix& gradients) override {
+    Vector values =
+        factor_->differentiate(stencil, std::vector<Rows>(ranges.size(), {0, 1}), gradients);
+    for (Index k = 0; k < values.size(); ++k) {
+      const double weight = power_ * static_cast<double>(ranges[k].size());
+      values[k] *= weight;
+      gradients.row(k) *= weight;
+    }
+    return finite_or_impossible(values);
   }
 
   Index rows() const override { return rows_; }
@@ -145,6 +154,17 @@ class RepeatedFactor : public Factor {
 
 }  // namespace
 
+Stencil Stencil::around(const Matrix& centres, const Matrix& directions) {
+  const Index n = centres.rows();
+  Matrix moved = centres.replicate(1 + 2 * directions.cols(), 1);
+  for (Index j = 0; j < directions.cols(); ++j) {
+    const Eigen::RowVectorXd step = kStep * directions.col(j).transpose();
+    moved.middleRows((1 + 2 * j) * n, n).rowwise() += step;
+    moved.middleRows((2 + 2 * j) * n, n).rowwise() -= step;
+  }
+  return {std::move(moved), n};
+}
+
 Matrix Stencil::slope(const Matrix& values, Index direction) const {
   return (values.middleRows((1 + 2 * direction) * points, points) -
           values.middleRows((2 + 2 * direction) * points, points)) /
@@ -158,7 +178,8 @@ Matrix Stencil::gradients(const Vector& values) const {
   return slopes;
 }
 
-Vector Factor::differentiate(const Stencil& stencil, Matrix& gradients) {
+Vector Factor::differentiate(const Stencil& stencil, const std::vector<Rows>& /*ranges*/,
+                             Matrix& gradients) {
   const Vector values = log_density(stencil.theta);
   gradients = stencil.gradients(values);
   return values.head(stencil.points);

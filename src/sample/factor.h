@@ -15,6 +15,8 @@ struct Stencil {
   Matrix theta;
   Index points;
 
+  // Around each row of `centres`, with steps of kStep times each column of `directions`.
+  static Stencil around(const Matrix& centres, const Matrix& directions);
   Index directions() const { return theta.rows() / points / 2; }
   // Of `values`, which have a row for each of theta's.
   Matrix slope(const Matrix& values, Index direction) const;
@@ -32,8 +34,10 @@ class Factor {
   virtual ~Factor() = default;
 
   virtual Vector log_density(const Matrix& theta) = 0;
-  // The log-density at the stencil's points. By default, the gradients are central differences.
-  virtual Vector differentiate(const Stencil& stencil, Matrix& gradients);
+  // The log-density at the stencil's points, where point k has the rows ranges[k] of any data. By
+  // default, the gradients are central differences.
+  virtual Vector differentiate(const Stencil& stencil, const std::vector<Rows>& ranges,
+                               Matrix& gradients);
 
   virtual Index rows() const { return 0; }
   // NOLINTBEGIN(performance-unnecessary-value-param): a Ref is written through

@@ -80,7 +80,12 @@ class Nuts : public Transition {
     // Each balanced subtree that this leaf completes must go on without turning.
     const std::size_t n = momenta_.size();
     for (std::size_t size = 2; n % size == 0; size *= 2) {
-      if (turns_back(sums_[n] - sums_[n - size], momenta_[n - size], end.momentum)) return finish();
+      if (has_turned(n - size, n)) return finish();
+      // A turn can hide between its halves, so each is also checked with one leaf of the other.
+      const std::size_t middle = n - size / 2;
+      if (size > 2 && (has_turned(n - size, middle + 1) || has_turned(middle - 1, n))) {
+        return finish();
+      }
     }
     if (n < std::size_t{1} << depth_) {
       leap(asked);
@@ -89,8 +94,12 @@ class Nuts : public Transition {
 
     if (random.log_uniform() < subtree_log_weight_ - log_weight_) state = candidate_;
     log_weight_ = log_add(log_weight_, subtree_log_weight_);
+    const Vector& far = ends_[1 - side_].momentum;
+    const bool turns_between =
+        turns_back(momentum_sum_ + momenta_.front(), far, momenta_.front()) ||
+        turns_back(sums_.back() + joint_, joint_, end.momentum);
     momentum_sum_ += sums_.back();
-    if (++depth_ == kMaxDepth || turns_back(momentum_sum_, ends_[0].momentum, ends_[1].momentum)) {
+    if (++depth_ == kMaxDepth || turns_between || turns_back(momentum_sum_, far, end.momentum)) {
       return finish();
     }
     open_subtree(random, asked);
@@ -107,8 +116,14 @@ class Nuts : public Transition {
 
   double step() const { return (side_ == 0 ? -1 : 1) * step_size_.value(tuning_); }
 
+  // Of the subtree's leaves [first, last).
+  bool has_turned(std::size_t first, std::size_t last) const {
+    return turns_back(sums_[last] - sums_[first], momenta_[first], momenta_[last - 1]);
+  }
+
   void open_subtree(Random& random, Vector& asked) {
     side_ = random.uniform() < 0.5 ? 0 : 1;
+    joint_ = ends_[side_].momentum;
     subtree_log_weight_ = -kInfinity;
     momenta_.clear();
     sums_.assign(1, Vector::Zero(momentum_sum_.size()));
@@ -141,6 +156,7 @@ class Nuts : public Transition {
 
   // The subtree being built.
   int side_ = 0;
+  Vector joint_;  // the momentum of the leaf that it grows from
   State candidate_;
   double subtree_log_weight_ = 0;
   std::vector<Vector> momenta_;

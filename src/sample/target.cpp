@@ -81,19 +81,14 @@ Vector Target::log_density(const Matrix& points) {
 Vector Target::log_density(const Matrix& points, const Matrix& directions, Matrix& gradients) {
   const Index n = points.rows();
   evaluations_ += n;
-  Matrix moved = points.replicate(1 + 2 * directions.cols(), 1);
-  for (Index j = 0; j < directions.cols(); ++j) {
-    const Eigen::RowVectorXd step = Stencil::kStep * directions.col(j).transpose();
-    moved.middleRows((1 + 2 * j) * n, n).rowwise() += step;
-    moved.middleRows((2 + 2 * j) * n, n).rowwise() -= step;
-  }
+  const Matrix moved = Stencil::around(points, directions).theta;
   const Stencil stencil{to_parameters(moved), n};
   const Vector log_jacobian = continuum_.log_jacobian_of_constrain(moved);
   Vector total = log_jacobian.head(n);
   gradients = stencil.gradients(log_jacobian);
   Matrix own;
   for (const auto& factor : factors_) {
-    total += factor->differentiate(stencil, own);
+    total += factor->differentiate(stencil, std::vector<Rows>(n, {0, rows_}), own);
     gradients += own;
   }
   gradients = gradients.array().isFinite().select(gradients, 0);

@@ -1,7 +1,8 @@
 # Which files of R/ use which. docs/architecture.md describes the layers.
 layers <- list(
   "utils", c("engine", "RcppExports.R"), "data", "prior", "sim", "train", "method",
-  c("post", "draws", "stan"), "seq", c("diag", "plot"), "compare", c("neuralsbi", "zzz.R")
+  c("post", "draws", "stan"), "seq", c("diag", "plot"), c("compare", "multi"),
+  c("neuralsbi", "zzz.R")
 )
 
 layer_of <- function(file) {
