@@ -80,7 +80,7 @@
 #' draws
 #' @export
 multilevel <- function(fit, data, formulas, priors = list(), link = NULL, x_obs = NULL,
-                       n_chains = 4L, warmup = 100L, seed = NULL) {
+                       n_chains = 4L, warmup = 50L, seed = NULL) {
   fit <- ensure_multilevel_fit(fit)
   data <- ensure_predictors(data, "data")
   control <- list(

@@ -8,8 +8,8 @@ sample.nsbi_multilevel_posterior <- function(x, size = 1000, n = size, ..., seed
   options <- engine_options(threads)
   population <- population_names(model)
   names <- c(population, effect_names(model))
-  # Chains any shorter could not be diagnosed.
-  control <- chain_control(model, n, least = 50)
+  # Chains any fewer or shorter could not be diagnosed.
+  control <- chain_control(model, max(n, 700), least = 50)
   ensure_size(control$n_draws * control$n_chains * control$n_parts, length(names), "n")
   with_seed(seed %||% model$control$seed, {
     results <- run_multilevel(model, engine_design(model), control, options)

@@ -7,7 +7,8 @@
 #' @param fit A fit from [nle()], or from [nre()] for `log_ratio()`.
 #' @param theta Numeric vector of one set of parameters, or a matrix or [data frame][data-input]
 #'   with one set a row.
-#' @param x,x_obs Numeric vector of one trial, or a matrix or data frame with one trial a row.
+#' @param x,x_obs Numeric vector of one trial, or a matrix or data frame with one trial a row. For a
+#'   ratio of sets or series, one of those or a list of them.
 #' @param sum_iid Flag: add up the trials? That takes no more memory for more pairs of rows.
 #' @param max_batch Whole number. It has no effect, because the engine always works in small tiles.
 #' @param member Whole number: one of the likelihoods whose posteriors are [pooled][nle]. `NULL` and
@@ -59,6 +60,9 @@ log_lik.nsbi_nle <- function(fit, theta, x, sum_iid = TRUE, max_batch = 1e5, ...
   }
   read <- function(value, arg) {
     if (missing(value)) as_table(value, arg)
+    if (!fit$form$has_trials) {
+      return(ensure_covered(read_data_sets(fit$form, value, arg), fit, arg))
+    }
     value <- label_outputs(value, fit$form, arg)
     x <- name_columns(as_rows(value, arg, fit$dim_x, fit$x_names), fit$x_names)
     ensure_covered(x, fit, arg)

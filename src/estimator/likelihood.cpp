@@ -189,91 +189,84 @@ void Likelihood::add_terms(const Matrix& features, Eigen::Ref<Matrix> result) {
   });
 }
 
-Vector Likelihood::sums_and_gradients(const Matrix& features, const std::vector<Rows>& ranges,
-                                      Matrix& gradients) {
-  std::vector<RaggedTile> tiles;
-  Index room = 0;
-  for (Index k = 0; k < features.rows(); ++k) {
-    require(ranges[k].first >= 0 && ranges[k].size() > 0 && ranges[k].last <= rows(),
-            "a range lies outside the data");
-    for (Index row = ranges[k].first; row < ranges[k].last;) {
-      if (room == 0) {
-        tiles.push_back({k, {}});
-        room = Ensemble::kGradientRows;
+void Likelihood::pair_up(const std::vector<Rows>& ranges) {
+  if (ranges == ranges_) return;
+  ranges_ = ranges;
+  paired_.clear();
+  range_jacobians_.resize(static_cast<Index>(ranges.size()));
+  std::vector<std::vector<int>> rows_of;  // by tile
+  for (int k = 0; k < range_jacobians_.size(); ++k) {
+    const auto [first, last] = ranges[k];
+    require(first >= 0 && first < last && last <= rows(), "a range lies outside the data");
+    range_jacobians_[k] = log_jacobians_.segment(first, last - first).sum();
+    std::vector<int> order = row_numbers(last - first, first);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int a, int b) { return pattern_of_[a] < pattern_of_[b]; });
+    for (const int row : order) {
+      if (rows_of.empty() || rows_of.back().size() == Ensemble::kGradientRows) {
+        rows_of.emplace_back();
+        paired_.emplace_back();
       }
-      const Index size = std::min(room, ranges[k].last - row);
-      tiles.back().rows.push_back({row, row + size});
-      row += size;
-      room -= size;
+      PairedTile& tile = paired_.back();
+      if (tile.thetas.empty() || tile.thetas.back() != k || tile.patterns.back() != pattern_of_[row]) {
+        tile.thetas.push_back(k);
+        tile.patterns.push_back(pattern_of_[row]);
+        tile.counts.push_back(0);
+      }
+      ++tile.counts.back();
+      rows_of.back().push_back(row);
     }
   }
-  std::vector<Matrix> parts(tiles.size());
-  runtime_.team.run(static_cast<Index>(tiles.size()), [&](Index task, int worker) {
-    parts[task] = differentiate(features, tiles[task], worker);
+  for (std::size_t t = 0; t < paired_.size(); ++t) {
+    paired_[t].reals = take_rows(reals_, rows_of[t].data(), static_cast<Index>(rows_of[t].size()));
+  }
+}
+
+Vector Likelihood::sums_and_gradients(const Matrix& features, const std::vector<Rows>& ranges,
+                                      Matrix& gradients) {
+  require(features.rows() == static_cast<Index>(ranges.size()), "a parameter vector has no rows");
+  pair_up(ranges);
+  std::vector<Matrix> parts(paired_.size());
+  runtime_.team.run(static_cast<Index>(parts.size()), [&](Index task, int worker) {
+    parts[task] = differentiate(features, paired_[task], worker);
   });
 
   gradients.setZero(features.rows(), features.cols());
-  for (std::size_t task = 0; task < tiles.size(); ++task) {
-    gradients.middleRows(tiles[task].first_theta, parts[task].rows()) += parts[task];
+  for (std::size_t task = 0; task < parts.size(); ++task) {
+    for (Index c = 0; c < parts[task].rows(); ++c) {
+      gradients.row(paired_[task].thetas[c]) += parts[task].row(c);
+    }
   }
   const Index last = features.cols() - 1;
-  Vector sums = gradients.col(last);
+  Vector sums = gradients.col(last) + range_jacobians_;
   for (Index k = 0; k < sums.size(); ++k) {
     gradients(k, last) = static_cast<double>(ranges[k].size());
-    sums[k] += gradients(k, last) * features(k, last) +
-               log_jacobians_.segment(ranges[k].first, ranges[k].size()).sum();
+    sums[k] += gradients(k, last) * features(k, last);
   }
   return sums;
 }
 
-Matrix Likelihood::differentiate(const Matrix& features, const RaggedTile& tile, int worker) {
-  // Each parameter vector's rows go in order of pattern, so that those of a context are adjacent.
-  std::vector<std::pair<int, int>> rows;  // their patterns and numbers
-  std::vector<int> counts;                // by context, as are the next two
-  std::vector<int> patterns;
-  std::vector<int> thetas;
-  for (std::size_t k = 0; k < tile.rows.size(); ++k) {
-    const std::size_t start = rows.size();
-    for (Index row = tile.rows[k].first; row < tile.rows[k].last; ++row) {
-      rows.emplace_back(pattern_of_[row], static_cast<int>(row));
-    }
-    const auto first = rows.begin() + static_cast<std::ptrdiff_t>(start);
-    if (!std::is_sorted(first, rows.end())) std::sort(first, rows.end());
-    for (std::size_t i = start; i < rows.size(); ++i) {
-      if (i == start || rows[i].first != patterns.back()) {
-        counts.push_back(0);
-        patterns.push_back(rows[i].first);
-        thetas.push_back(static_cast<int>(tile.first_theta + static_cast<Index>(k)));
-      }
-      ++counts.back();
-    }
-  }
-
+Matrix Likelihood::differentiate(const Matrix& features, const PairedTile& tile, int worker) {
   const Index width = estimator_.encoder.input_width();
   const Index dim = reals_.cols();
-  const auto kinds = static_cast<Index>(counts.size());
-  const Matrix own = take_rows(features, thetas.data(), kinds);
-  Matrix contexts = take_rows(patterns_, patterns.data(), kinds);
+  const auto kinds = static_cast<Index>(tile.counts.size());
+  const Matrix own = take_rows(features, tile.thetas.data(), kinds);
+  Matrix contexts = take_rows(patterns_, tile.patterns.data(), kinds);
   contexts.leftCols(width) += own.leftCols(width);
-  Matrix reals(rows.size(), dim);
-  for (Index j = 0; j < dim; ++j) {
-    for (Index c = 0, i = 0; c < kinds; ++c) {
-      for (const Index end = i + counts[c]; i < end; ++i) {
-        reals(i, j) = reals_(rows[i].second, j) + own(c, width + j);
-      }
-    }
+  Matrix reals = tile.reals;
+  for (Index c = 0, i = 0; c < kinds; i += tile.counts[c++]) {
+    reals.middleRows(i, tile.counts[c]).rowwise() += own.row(c).segment(width, dim);
   }
 
   Matrix by_context;
   Matrix by_reals;
   const Vector terms = finite_or_impossible(
-      networks(worker).differentiate(contexts, counts, reals, by_context, by_reals));
-  Matrix totals = Matrix::Zero(static_cast<Index>(tile.rows.size()), features.cols());
-  for (Index c = 0, i = 0; c < kinds; i += counts[c++]) {
-    auto total = totals.row(thetas[c] - tile.first_theta);
-    total.head(width) += by_context.row(c);
-    total.segment(width, dim) += by_reals.middleRows(i, counts[c]).colwise().sum();
-    total[width + dim] += terms.segment(i, counts[c]).sum();
+      networks(worker).differentiate(contexts, tile.counts, reals, by_context, by_reals));
+  Matrix totals(kinds, features.cols());
+  totals.leftCols(width) = by_context;
+  for (Index c = 0, i = 0; c < kinds; i += tile.counts[c++]) {
+    totals.row(c).segment(width, dim) = by_reals.middleRows(i, tile.counts[c]).colwise().sum();
+    totals(c, width + dim) = terms.segment(i, tile.counts[c]).sum();
   }
   return totals;
 }

@@ -20,6 +20,7 @@ struct Rows {
   Index first;
   Index last;
   Index size() const { return last - first; }
+  bool operator==(const Rows& other) const { return first == other.first && last == other.last; }
 };
 
 // An estimator's log terms for fixed rows of data, as a function of the parameters.
@@ -27,7 +28,7 @@ struct Rows {
 // The data are encoded once, at a reference value of the parameters. Any other value changes what
 // the network sees in only three ways, which are the same for all rows: its context, a shift of the
 // whitened targets, and a term of the log-Jacobian. Side by side, those are that value's features.
-// Memory does not grow with the number of pairs of parameters and rows.
+// Memory does not grow with the number of pairs of parameters and rows, except for gradients.
 class Likelihood {
  public:
   // `reference` is any parameter vector within the estimator's domain. Where the context has
@@ -55,10 +56,13 @@ class Likelihood {
     Rows thetas;
     Rows rows;
   };
-  // Some rows for each of the parameter vectors from `first_theta`, few enough to run at once.
-  struct RaggedTile {
-    Index first_theta;
-    std::vector<Rows> rows;
+  // Some pairs of a parameter vector and a row, few enough to run at once. Those that share a
+  // context are adjacent.
+  struct PairedTile {
+    std::vector<int> thetas;  // by context, as are the next two
+    std::vector<int> patterns;
+    std::vector<int> counts;
+    Matrix reals;  // by pair
   };
   using TileWork = std::function<void(const Tile&, Index part, int worker)>;
 
@@ -72,9 +76,11 @@ class Likelihood {
   Matrix shifted_reals(const Matrix& features, const Tile& tile) const;
   // One row for each row of data, and one column for each parameter vector.
   Matrix evaluate(const Matrix& features, const Tile& tile, int worker);
-  // A row for each of the tile's parameter vectors: the gradients by all features but the last, and
-  // in its place the sum itself.
-  Matrix differentiate(const Matrix& features, const RaggedTile& tile, int worker);
+  // Makes `paired_` for these ranges, unless it is for them already.
+  void pair_up(const std::vector<Rows>& ranges);
+  // A row for each of the tile's contexts: the gradients by all features but the last, and in its
+  // place the sum itself.
+  Matrix differentiate(const Matrix& features, const PairedTile& tile, int worker);
   bool has_parameters_as_targets() const {
     return role_ == Role::kJoint || role_ == Role::kPosterior;
   }
@@ -97,6 +103,9 @@ class Likelihood {
   // covariates, so that difference is the same at all parameters.
   Matrix patterns_;
   std::vector<int> pattern_of_;
+  std::vector<Rows> ranges_;
+  std::vector<PairedTile> paired_;
+  Vector range_jacobians_;
   std::vector<std::unique_ptr<Ensemble>> networks_;  // by worker
 };
 

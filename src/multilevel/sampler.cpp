@@ -14,6 +14,7 @@ namespace {
 
 constexpr int kStartsTried = 24;  // by each chain
 constexpr int kNewtonSteps = 30;
+constexpr int kFirstDepth = 4;  // far from the posterior, a long trajectory is wasted
 constexpr int kMeasured = 8;     // positions, for each whitening
 constexpr double kOutdone = 20;  // a chain that starts this far below another has a minor mode
 
@@ -61,7 +62,6 @@ class Chains {
                          static_cast<double>(positions_[0].coefficients.size()) / 2;
     for (int k = 0; k < count; ++k) {
       if (heights[k] < least) positions_[k] = positions_[best];
-      joint.measure(positions_[k]);
     }
 
     scales_.setOnes(positions_[0].spreads.size() + positions_[0].coefficients.size());
@@ -71,17 +71,28 @@ class Chains {
       scales_.segment(at, dim).setConstant(1 / std::sqrt(static_cast<double>(term.levels)));
       at += dim;
     }
-    transition_ = nuts_sampler(scales_.size());
-    joint.rewhiten();
-    restate();
   }
 
-  // The whitening is fitted again after a tenth, a quarter and a half of the iterations. After
-  // three quarters, the scales make up for what it has missed.
+  // The whitening follows each chain for a fifth of the iterations, and is fitted to them all after
+  // two and three fifths. After four, the scales make up for what it has missed.
   void warm_up(int iterations, const std::function<void()>& report) {
-    const Index spreads = positions_[0].spreads.size();
     int done = 0;
-    for (const int percent : {10, 25, 50, 75, 100}) {
+    transition_ = nuts_sampler(scales_.size(), kFirstDepth);
+    for (; done < iterations / 5; ++done) {
+      const std::size_t k = done % states_.size();
+      joint_.measure(positions_[k]);
+      joint_.rewhiten();
+      restate(k);
+      advance(k, true);
+      report();
+    }
+    for (const Position& position : positions_) joint_.measure(position);
+    joint_.rewhiten();
+    restate();
+
+    transition_ = nuts_sampler(scales_.size());
+    const Index spreads = positions_[0].spreads.size();
+    for (const int percent : {40, 60, 80, 100}) {
       const auto end = static_cast<int>(std::int64_t{iterations} * percent / 100);
       const int size = end - done;
       Moments moments(scales_.size());
@@ -90,14 +101,14 @@ class Chains {
         advance(k, true);
         report();
         moments.add(states_[k]);
-        if (percent <= 50 && end - done <= std::min(kMeasured, 1 + size / 4)) {
+        if (percent <= 60 && end - done <= kMeasured) {
           joint_.measure(positions_[k]);
         }
       }
       if (size == 0 || percent == 100) continue;
-      const Index rescaled = percent > 50 ? scales_.size() : spreads;
+      const Index rescaled = percent > 60 ? scales_.size() : spreads;
       scales_.head(rescaled).array() *= moments.scales().head(rescaled);
-      if (percent <= 50) joint_.rewhiten();
+      if (percent <= 60) joint_.rewhiten();
       restate();
     }
   }
@@ -137,12 +148,13 @@ class Chains {
     state.gradient.array() *= scales_.array();
   }
 
-  // Puts the chains in the present coordinates.
+  // Puts a chain in the present coordinates.
+  void restate(std::size_t k) {
+    states_[k].point = joint_.to_point(positions_[k]).cwiseQuotient(scales_);
+    evaluate(states_[k]);
+  }
   void restate() {
-    for (std::size_t k = 0; k < states_.size(); ++k) {
-      states_[k].point = joint_.to_point(positions_[k]).cwiseQuotient(scales_);
-      evaluate(states_[k]);
-    }
+    for (std::size_t k = 0; k < states_.size(); ++k) restate(k);
   }
 
   void advance(std::size_t k, bool warming_up) {

@@ -8,7 +8,6 @@
 namespace nsbi {
 namespace {
 
-constexpr int kMaxDepth = 10;
 constexpr double kDivergence = 1000;
 constexpr double kTargetAcceptance = 0.8;
 
@@ -47,7 +46,7 @@ class StepSize {
 // coordinates are whitened.
 class Nuts : public Transition {
  public:
-  explicit Nuts(Index dim) : step_size_(std::pow(dim, -0.25) / 2) {}
+  Nuts(Index dim, int max_depth) : max_depth_(max_depth), step_size_(std::pow(dim, -0.25) / 2) {}
 
   void begin(const State& state, bool warming_up, Random& random, Vector& asked) override {
     tuning_ = warming_up;
@@ -99,7 +98,7 @@ class Nuts : public Transition {
         turns_back(momentum_sum_ + momenta_.front(), far, momenta_.front()) ||
         turns_back(sums_.back() + joint_, joint_, end.momentum);
     momentum_sum_ += sums_.back();
-    if (++depth_ == kMaxDepth || turns_between || turns_back(momentum_sum_, far, end.momentum)) {
+    if (++depth_ == max_depth_ || turns_between || turns_back(momentum_sum_, far, end.momentum)) {
       return finish();
     }
     open_subtree(random, asked);
@@ -142,6 +141,7 @@ class Nuts : public Transition {
     return true;
   }
 
+  int max_depth_;
   StepSize step_size_;
   bool tuning_ = false;
   int divergences_ = 0;
@@ -165,6 +165,6 @@ class Nuts : public Transition {
 
 }  // namespace
 
-std::unique_ptr<Transition> nuts_sampler(Index dim) { return std::make_unique<Nuts>(dim); }
+std::unique_ptr<Transition> nuts_sampler(Index dim, int max_depth) { return std::make_unique<Nuts>(dim, max_depth); }
 
 }  // namespace nsbi

@@ -31,7 +31,8 @@ class Transition {
 // Neal (2003): one sweep over the coordinates, stepping out at most `max_steps` times in each.
 std::unique_ptr<Transition> slice_sampler(Index dim, double width, int max_steps);
 
-// Hoffman and Gelman (2014), with the multinomial sampling of Betancourt (2017).
-std::unique_ptr<Transition> nuts_sampler(Index dim);
+// Hoffman and Gelman (2014), with the multinomial sampling of Betancourt (2017). A trajectory
+// has fewer than 2^max_depth steps.
+std::unique_ptr<Transition> nuts_sampler(Index dim, int max_depth = 10);
 
 }  // namespace nsbi

@@ -161,7 +161,6 @@ test_that("sets without an embedding, or of the wrong form, are refused at once"
   expect_identical(calls, 1)
   runs <- simulate_for_sbi(two_columns, mu_prior, 20, seed = test_seed())
   expect_input_error(nle(mu_prior, simulations = runs), "embedding_deepset")
-  expect_input_error(nre(mu_prior, never_called, embedding_net = small_set), "does not")
   expect_input_error(
     npe(mu_prior, never_called, embedding_net = small_set, density_estimator = "linear_gaussian"),
     "cannot read sets"

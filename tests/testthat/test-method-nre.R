@@ -83,3 +83,24 @@ test_that("bad arguments are named before a simulation is spent", {
   }
   expect_input_error(log_ratio(named_fit, 0:1, 0:1), "`fit` must be a fit from `nre")
 })
+
+test_that("a ratio reads sets, and learns what their means and sds do not show", {
+  # The share of a mixture shows in how many values lie near zero, and not in their variance.
+  spiked <- function(share, n = 20) {
+    cbind(y = rnorm(n, 0, ifelse(runif(n) < share, 0.05, 1)) * exp(rnorm(1, 0, 0.05)))
+  }
+  fit <- nre(
+    prior_uniform(c(share = 0), 1), spiked, 4000, embedding_net = embedding_deepset(), hidden = 16,
+    max_epochs = 30, seed = test_seed()
+  )
+  peaked <- cbind(y = c(rep(c(-0.03, 0.03), 7), rep(c(-1.1, 1.1), 3)))
+  flat <- cbind(y = qnorm(ppoints(20)) * sd(peaked))
+  draw <- function(x) suppressWarnings(sample(posterior(fit, x), 1000, seed = test_seed()))
+  expect_near(mean(draw(peaked)), 0.67, 0.12)
+  expect_lt(mean(draw(flat)), mean(draw(peaked)) - 0.2)
+  expect_gt(diff(log_ratio(fit, cbind(c(0.1, 0.7)), peaked)), 3)
+  result <- sbc(fit, spiked, n_sbc = 60, n_posterior_samples = 40, seed = test_seed())
+  expect_gt(result$uniformity_pvalue, 1e-3)
+  expect_identical(dim(summary_statistics(fit, list(peaked, flat)))[1], 2L)
+  expect_input_error(stan_code(fit), "sets or series")
+})

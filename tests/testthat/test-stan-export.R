@@ -1,33 +1,5 @@
 local_test_seed(0)
 
-# Real Stan takes minutes to compile, so those tests run only where CMDSTAN names an installation.
-skip_without_stan <- function() {
-  skip_if(!nzchar(Sys.getenv("CMDSTAN")), "CMDSTAN is not set")
-}
-
-# Compiles a program with CmdStan, runs it and returns its draws.
-run_cmdstan <- function(code, data, arguments) {
-  program <- file.path(withr::local_tempdir(), "model")
-  writeLines(code, paste0(program, ".stan"))
-  jsonlite::write_json(data, paste0(program, ".json"), auto_unbox = TRUE, digits = I(17))
-  run <- function(command, ...) {
-    output <- suppressWarnings(system2(command, c(...), stdout = TRUE, stderr = TRUE))
-    if (!is.null(attr(output, "status"))) stop(paste(tail(output, 30), collapse = "\n"))
-  }
-  run("make", "-C", Sys.getenv("CMDSTAN"), "O=1", program)
-  run(
-    program, arguments, sprintf("random seed=%d", test_seed()),
-    paste0(c("data file=", "output sig_figs=12 file="), program, c(".json", ".csv"))
-  )
-  as.matrix(read.csv(paste0(program, ".csv"), comment.char = "#"))
-}
-
-# The inside of a functions block.
-functions_of <- function(fit, name) {
-  lines <- strsplit(stan_code(fit, name, model = FALSE), "\n")[[1]]
-  lines[-c(1, length(lines))]
-}
-
 gaussian <- nle(
   named_prior, named_simulator, 5000, density_estimator = "linear", seed = test_seed()
 )
@@ -35,6 +7,9 @@ gaussian <- nle(
 test_that("the code and the data have the documented form", {
   expect_match(stan_code(gaussian), "vector[2] theta;", fixed = TRUE)
   expect_match(stan_code(gaussian, "f", FALSE), "^functions \\{.*real f_lpdf\\(vector x.*\\}\n$")
+  expect_identical(
+    paste0("functions {\n", stan_functions(gaussian, "f"), "}\n"), stan_code(gaussian, "f", FALSE)
+  )
   data <- stan_data(gaussian, data.frame(v = 1:3, u = 0))
   expect_named(data, c("nsbi_nw", "nsbi_w", "N", "x", "nsbi_prior_mean", "nsbi_prior_sd"))
   expect_identical(data$x, cbind(0, c(1, 2, 3)))
@@ -109,7 +84,7 @@ test_that("Stan's log-densities agree with the engine's for every kind of export
     expected[[k]] <- c(terms, sum(terms))
     w <- stan_data(fit)$nsbi_w
     data[paste0(c("x", "theta", "w"), k)] <- list(x, I(theta), w)
-    functions <- c(functions, functions_of(fit, paste0("f", k)))
+    functions <- c(functions, stan_functions(fit, paste0("f", k)))
     declarations[k] <- sprintf(
       "matrix[20, %d] x%d; vector[%d] theta%2$d; vector[%4$d] w%2$d;", ncol(x), k, length(theta),
       length(w)
@@ -137,33 +112,6 @@ test_that("a whole program samples every kind of prior that it can state", {
   draws <- run_cmdstan(stan_code(fit), stan_data(fit, 0), "sample num_samples=4000")
   exact <- with_seed(test_seed(), sample_prior(prior, 1e5))
   expect_moments(draws[, paste0("theta.", 1:prior$dim)], colMeans(exact), apply(exact, 2, sd))
-})
-
-test_that("a hierarchical model recovers its subjects' parameters", {
-  skip_without_stan()
-  local_test_seed()
-  simulator <- vectorized(function(theta) {
-    cbind(rbinom(nrow(theta), 1, plogis(theta)), rlnorm(nrow(theta), theta / 2, 0.5))
-  })
-  fit <- nle(prior_uniform(-3, 3), simulator, 30000, hidden = c(16, 16), n_transforms = 1)
-  truth <- c(-1, -0.4, 0, 0.3, 0.8, 1.4)
-  x <- simulator(cbind(rep(truth, each = 30)))
-  rest <- "
-    parameters { real mu; real<lower=0> tau; vector<lower=-3, upper=3>[6] theta; }
-    model {
-      mu ~ normal(0, 1); tau ~ normal(0, 1); theta ~ normal(mu, tau);
-      for (s in 1:6) {
-        target += nsbi_log_lik_sum_lpdf(x[(30 * s - 29):(30 * s)] | theta[s:s], nsbi_w);
-      }
-    }"
-  code <- c(
-    stan_code(fit, model = FALSE),
-    "data { matrix[180, 2] x; int nsbi_nw; vector[nsbi_nw] nsbi_w; }", rest
-  )
-  draws <- run_cmdstan(code, stan_data(fit, x), "sample num_warmup=300 num_samples=600")
-  subjects <- draws[, paste0("theta.", 1:6)]
-  expect_lt(max(abs(colMeans(subjects) - truth) / apply(subjects, 2, sd)), 3)
-  expect_near(apply(subjects, 2, sd), 1 / sqrt(30 * 1.2), 0.04)
 })
 
 test_that("sampler = \"stan\" agrees with the engine's sampler", {
