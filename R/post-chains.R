@@ -204,7 +204,7 @@ warn_if_unmixed <- function(diagnostics, names, n, n_divergent, to_mix, to_conve
   poor <- which(is_stuck | diagnostics$rhat > 1.05 | diagnostics$ess_bulk < min(100, n / 10))
   if (length(poor) > 0) {
     warn(c(
-      "The chains have not mixed for {column_labels(names, poor)}: R-hat is up to
+      "The chains have not mixed for {format_items(column_labels(names, poor), 120)}: R-hat is up to
        {round(max(diagnostics$rhat[poor]), 2)}, and the ESS down to
        {round(min(diagnostics$ess_bulk[poor]))}.",
       i = to_mix

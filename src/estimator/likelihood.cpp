@@ -208,7 +208,8 @@ void Likelihood::pair_up(const std::vector<Rows>& ranges) {
         paired_.emplace_back();
       }
       PairedTile& tile = paired_.back();
-      if (tile.thetas.empty() || tile.thetas.back() != k || tile.patterns.back() != pattern_of_[row]) {
+      if (tile.thetas.empty() || tile.thetas.back() != k ||
+          tile.patterns.back() != pattern_of_[row]) {
         tile.thetas.push_back(k);
         tile.patterns.push_back(pattern_of_[row]);
         tile.counts.push_back(0);

@@ -85,7 +85,25 @@ void Joint::rewhiten() {
   }
   // Rounding must not take a direction that the data leave flat below zero.
   for (Index j = 0; j < precision.cols(); ++j) precision.coeffRef(j, j) *= 1 + 1e-13;
+  fit_stretches(Vector(precision.diagonal()).tail(effect_dim_));
   whitening_ = std::make_unique<Whitening>(precision, std::move(linear), design_.terms);
+}
+
+void Joint::fit_stretches(const Vector& precision) {
+  stretches_.clear();
+  Index at = 0;
+  for (const Term& term : design_.terms) {
+    const double strength = std::sqrt(static_cast<double>(term.levels) / 2);
+    for (Index j = 0; j < term.spread.domain.dim(); ++j) {
+      Stretch& stretch = stretches_.emplace_back();
+      if (j >= term.width) continue;
+      const double mean = precision.segment(at, term.levels).mean();
+      at += term.levels;
+      // Only an sd with no upper bound has its logarithm as its coordinate.
+      if (term.spread.domain.margins()[j].interval.upper < kInfinity || !(mean > 0)) continue;
+      stretch = {strength, -std::log(mean) / 2};
+    }
+  }
 }
 
 bool Joint::set_spreads(const Vector& spreads) {
@@ -105,14 +123,16 @@ Position Joint::mode(const Position& position) {
 Vector Joint::to_point(const Position& position) {
   if (!set_spreads(position.spreads)) throw NoLikelihood();
   Vector point(spread_dim_ + position.coefficients.size());
-  point.head(spread_dim_) = position.spreads;
+  for (Index j = 0; j < spread_dim_; ++j) point[j] = stretches_[j](position.spreads[j]);
   point.tail(position.coefficients.size()) = whitening_->whiten(position.coefficients);
   return point;
 }
 
 Position Joint::to_position(const Vector& point) {
-  if (!set_spreads(point.head(spread_dim_))) return {};
-  return {point.head(spread_dim_), whitening_->colour(point.tail(point.size() - spread_dim_))};
+  Vector spreads(spread_dim_);
+  for (Index j = 0; j < spread_dim_; ++j) spreads[j] = stretches_[j].inverse(point[j]);
+  if (!set_spreads(spreads)) return {};
+  return {spreads, whitening_->colour(point.tail(point.size() - spread_dim_))};
 }
 
 double Joint::add_coefficients(const Position& position, Vector& gradient) {
@@ -174,6 +194,11 @@ double Joint::log_density(const Vector& point, Vector& gradient) {
   gradient.tail(by_coefficients.size()) =
       whitening_->pull_back(position.coefficients, by_coefficients, by_precisions);
   total += add_spreads(position, by_precisions, gradient);
+  for (Index j = 0; j < spread_dim_; ++j) {
+    const double slope = stretches_[j].slope(position.spreads[j]);
+    total -= std::log(slope);
+    gradient[j] = (gradient[j] - stretches_[j].bend(position.spreads[j]) / slope) / slope;
+  }
   return total < kInfinity && gradient.allFinite() ? total : -kInfinity;
 }
 

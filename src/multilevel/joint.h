@@ -2,6 +2,7 @@
 
 #include "multilevel/curvature.h"
 #include "multilevel/population.h"
+#include "multilevel/stretch.h"
 #include "multilevel/whitening.h"
 
 namespace nsbi {
@@ -13,7 +14,7 @@ struct Position {
 };
 
 // The posterior of a multilevel model under one likelihood. A sampler sees it through points, which
-// are a position's spreads and then its whitened coefficients.
+// are a position's stretched spreads and then its whitened coefficients.
 class Joint {
  public:
   // `design` must outlive this.
@@ -40,6 +41,8 @@ class Joint {
 
  private:
   Matrix predictors(const Vector& coefficients) const;
+  // `precision` is the diagonal of the likelihood's, for the terms' effects.
+  void fit_stretches(const Vector& precision);
   bool set_spreads(const Vector& spreads);
   // Each gives its part of the log-density.
   double add_coefficients(const Position& position, Vector& gradient);
@@ -56,6 +59,7 @@ class Joint {
   Curvature curvature_;
   std::vector<Vector> measured_;  // coefficients
   std::unique_ptr<Whitening> whitening_;
+  std::vector<Stretch> stretches_;  // by coordinate of the spreads
   std::vector<Matrix> precisions_;  // of each term, at the spreads that were set last
 };
 

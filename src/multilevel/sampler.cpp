@@ -14,7 +14,8 @@ namespace {
 
 constexpr int kStartsTried = 24;  // by each chain
 constexpr int kNewtonSteps = 30;
-constexpr int kFirstDepth = 4;  // far from the posterior, a long trajectory is wasted
+constexpr int kDepth = 10;
+constexpr int kFirstDepth = 4;   // far from the posterior, a long trajectory is wasted
 constexpr int kMeasured = 8;     // positions, for each whitening
 constexpr double kOutdone = 20;  // a chain that starts this far below another has a minor mode
 
@@ -67,17 +68,23 @@ class Chains {
     scales_.setOnes(positions_[0].spreads.size() + positions_[0].coefficients.size());
     Index at = 0;
     for (const Term& term : design.terms) {
-      const Index dim = term.spread.domain.dim();
-      scales_.segment(at, dim).setConstant(1 / std::sqrt(static_cast<double>(term.levels)));
-      at += dim;
+      const double narrow = 1 / std::sqrt(static_cast<double>(term.levels));
+      // An sd with no upper bound is stretched to a width of one.
+      for (const Margin& margin : term.spread.domain.margins()) {
+        scales_[at++] = margin.interval.upper < kInfinity ? 2 * narrow : 1;
+      }
     }
   }
 
   // The whitening follows each chain for a fifth of the iterations, and is fitted to them all after
   // two and three fifths. After four, the scales make up for what it has missed.
   void warm_up(int iterations, const std::function<void()>& report) {
+    // With many unknowns, errors that average out over them set the step, and about 0.65 is the
+    // most efficient (Beskos et al., 2013). With few, one stiff place sets it, and caution is
+    // cheap.
+    const double acceptance = 0.6 + 0.25 / (1 + static_cast<double>(scales_.size()) / 100);
     int done = 0;
-    transition_ = nuts_sampler(scales_.size(), kFirstDepth);
+    transition_ = nuts_sampler(scales_.size(), kFirstDepth, acceptance);
     for (; done < iterations / 5; ++done) {
       const std::size_t k = done % states_.size();
       joint_.measure(positions_[k]);
@@ -90,7 +97,7 @@ class Chains {
     joint_.rewhiten();
     restate();
 
-    transition_ = nuts_sampler(scales_.size());
+    transition_ = nuts_sampler(scales_.size(), kDepth, acceptance);
     const Index spreads = positions_[0].spreads.size();
     for (const int percent : {40, 60, 80, 100}) {
       const auto end = static_cast<int>(std::int64_t{iterations} * percent / 100);

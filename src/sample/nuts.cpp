@@ -9,7 +9,6 @@ namespace nsbi {
 namespace {
 
 constexpr double kDivergence = 1000;
-constexpr double kTargetAcceptance = 0.8;
 
 double log_add(double a, double b) {
   return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
@@ -22,19 +21,20 @@ bool turns_back(const Vector& momentum_sum, const Vector& first, const Vector& l
 // Dual averaging of the log step size, with Hoffman and Gelman's constants.
 class StepSize {
  public:
-  explicit StepSize(double first)
-      : anchor_(std::log(2 * first)), current_(std::log(first)), average_(current_) {}
+  StepSize(double first, double aim)
+      : aim_(aim), anchor_(std::log(2 * first)), current_(std::log(first)), average_(current_) {}
 
   double value(bool warming_up) const { return std::exp(warming_up ? current_ : average_); }
 
   void update(double acceptance) {
     ++updates_;
-    shortfall_ += (kTargetAcceptance - acceptance - shortfall_) / (updates_ + 10);
+    shortfall_ += (aim_ - acceptance - shortfall_) / (updates_ + 10);
     current_ = anchor_ - std::sqrt(updates_) / 0.05 * shortfall_;
     average_ += std::pow(updates_, -0.75) * (current_ - average_);
   }
 
  private:
+  double aim_;
   double anchor_;
   double current_;
   double average_;
@@ -46,7 +46,8 @@ class StepSize {
 // coordinates are whitened.
 class Nuts : public Transition {
  public:
-  Nuts(Index dim, int max_depth) : max_depth_(max_depth), step_size_(std::pow(dim, -0.25) / 2) {}
+  Nuts(Index dim, int max_depth, double acceptance)
+      : max_depth_(max_depth), step_size_(std::pow(dim, -0.25) / 2, acceptance) {}
 
   void begin(const State& state, bool warming_up, Random& random, Vector& asked) override {
     tuning_ = warming_up;
@@ -165,6 +166,8 @@ class Nuts : public Transition {
 
 }  // namespace
 
-std::unique_ptr<Transition> nuts_sampler(Index dim, int max_depth) { return std::make_unique<Nuts>(dim, max_depth); }
+std::unique_ptr<Transition> nuts_sampler(Index dim, int max_depth, double acceptance) {
+  return std::make_unique<Nuts>(dim, max_depth, acceptance);
+}
 
 }  // namespace nsbi

@@ -32,7 +32,7 @@ class Transition {
 std::unique_ptr<Transition> slice_sampler(Index dim, double width, int max_steps);
 
 // Hoffman and Gelman (2014), with the multinomial sampling of Betancourt (2017). A trajectory
-// has fewer than 2^max_depth steps.
-std::unique_ptr<Transition> nuts_sampler(Index dim, int max_depth = 10);
+// has fewer than 2^max_depth steps, whose size is tuned to that mean `acceptance`.
+std::unique_ptr<Transition> nuts_sampler(Index dim, int max_depth = 10, double acceptance = 0.8);
 
 }  // namespace nsbi

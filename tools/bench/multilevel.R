@@ -257,19 +257,30 @@ ddm_accuracy <- function() {
   compare_with_draws(draws, stan)
 }
 
-# A whole run of the export would take hours. So Stan gets a start at the posterior's mean, and is
-# timed for a few iterations.
+# A whole run of the export would take hours. So this times its gradient, and gives Stan the benefit
+# of every doubt: no warm-up, and one effective draw from every seven gradients.
 ddm_speed <- function() {
   post <- ddm_study(30)
-  draws <- timed_draws(post, 1000)
-  cat(sprintf("  %.1f effective draws a second\n", min(attr(draws, "diagnostics")$ess_bulk) / attr(draws, "seconds")))
-  stan <- run_stan(program_of(post), stan_data(post), start_at(draws, post), 10, 10)
-  cat(sprintf("  Stan: %.0f s\n", attr(stan, "seconds")))
+  draws <- timed_draws(post, 2000)
+  own <- min(attr(draws, "diagnostics")$ess_bulk) / attr(draws, "seconds")
+  nuts <- "max_depth=5 stepsize=0.001 adapt engaged=0"
+  stan <- run_stan(program_of(post), stan_data(post), start_at(draws, post), 0, 8, nuts)
+  gradients <- sum(stan[, , "n_leapfrog__"]) / attr(stan, "seconds")
+  cat(sprintf(
+    "  %.0f effective draws a second. Stan: %.0f gradients a second, so at most %.1f. Ratio %.0f\n",
+    own, gradients, gradients / 7, own / (gradients / 7)
+  ))
 }
 
+ddm_hundred <- function() invisible(timed_draws(ddm_study(100), 700))
+
+# With one likelihood, so that the threads share the subjects.
 ddm_scaling <- function() {
   for (n_subjects in c(100, 1000)) {
     post <- ddm_study(n_subjects)
+    post$fit["replicas"] <- list(NULL)
+    post$control$n_chains <- 2
+    invisible(gc())
     writeLines("5", "/proc/self/clear_refs") # resets the peak, on Linux
     timed_draws(post, 700)
     cat(" ", n_subjects, "subjects,", grep("VmHWM", readLines("/proc/self/status"), value = TRUE), "\n")
@@ -304,7 +315,8 @@ brms_sleepstudy <- function() {
 cases <- list(
   eight_schools = eight_schools, sleepstudy = sleepstudy, theoph = theoph,
   series_npe = series("npe"), series_nre = series("nre"), ddm_accuracy = ddm_accuracy,
-  ddm_speed = ddm_speed, ddm_scaling = ddm_scaling, brms = brms_sleepstudy
+  ddm_speed = ddm_speed, ddm_hundred = ddm_hundred,
+  ddm_scaling = ddm_scaling, brms = brms_sleepstudy
 )
 for (name in grep(c(commandArgs(TRUE), "")[1], names(cases), value = TRUE)) {
   cat(name, "\n")
