@@ -71,6 +71,17 @@ reference:
       - map_estimate
       - posterior_predictive
 
+  - title: Multilevel models
+    contents:
+      - multilevel
+      - summary.nsbi_multilevel
+      - predict.nsbi_multilevel
+      - predictive_check
+      - log_lik.nsbi_multilevel
+      - sbc.nsbi_multilevel
+      - stan_code.nsbi_multilevel
+      - brms_family
+
   - title: Comparing models
     contents:
       - compare_models

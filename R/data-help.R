@@ -4,7 +4,7 @@
 #'
 #' @section Sets and series:
 #' The simulator may return a matrix or data frame with any number of rows, up to 100,000, and
-#' always the same columns. A [vectorized()] one returns a list of those. Give [npe()] an
+#' always the same columns. A [vectorized()] one returns a list of those. Give [npe()] or [nre()] an
 #' [embedding][embedding_deepset] to read them. With one, a plain vector is a single column, and so
 #' is each row of a matrix `x`.
 #'

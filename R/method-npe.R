@@ -75,7 +75,7 @@
 #' @param n_bins Whole number of bins in a spline.
 #' @param tail_bound Positive number: splines act within this many standard deviations.
 #' @param embedding_net `NULL`, or a network that summarises the data: [embedding_mlp()], or for
-#'   [npe()] one of [sets or series][embedding_deepset].
+#'   [npe()] and [nre()] one of [sets or series][embedding_deepset].
 #' @param max_epochs Whole number: the most passes over the data. The learning rate falls to zero
 #'   over them. `NULL` allows about `60 * sqrt(n)` batches for `n` simulations up to 10,000,
 #'   rising to `150 * sqrt(n)` from 62,500, and three times that for a field or with `missing`.

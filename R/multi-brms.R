@@ -1,13 +1,14 @@
 #' A learned likelihood as a family for brms
 #'
-#' Lets brms fit its own formulas, with splines, monotonic effects and the like, to the likelihood of
-#' a simulator. Give the result to `brms::brm()` as `family`, and its field `stanvars` as `stanvars`.
+#' Lets brms fit its own formulas, with splines, monotonic effects and the like, to the likelihood
+#' of a simulator. Give the result to `brms::brm()` as `family`, and its field `stanvars` as
+#' `stanvars`.
 #'
 #' brms calls the first parameter `mu`. The others keep the letters and digits of their names, with
 #' an `x` after a last digit. Each has the default link of [multilevel()], so coefficients mean the
-#' same in both. A parameter with two bounds is therefore its share of the way from one to the other,
-#' and one with a single bound is its distance from that. brms does not know the fit's prior, so
-#' give it priors that keep the parameters within the simulations.
+#' same in both. A parameter with two bounds is therefore its share of the way from one to the
+#' other, and one with a single bound is its distance from that. brms does not know the fit's prior,
+#' so give it priors that keep the parameters within the simulations.
 #'
 #' The outputs other than the response, and then any covariates, go in `vreal()` in the fit's order,
 #' as in `time | vreal(choice) ~ condition`. `loo()` works on the result. To carry the likelihood's

@@ -1,8 +1,8 @@
 #' Predictive checks of a multilevel model
 #'
 #' Simulates the whole study at each of `n` draws, and compares a statistic of each output with the
-#' observed one, within each level of a grouping or a predictor. The mean of a level that has effects
-#' of its own nearly always fits, so try a spread or a quantile too.
+#' observed one, within each level of a grouping or a predictor. The mean of a level that has
+#' effects of its own nearly always fits, so try a spread or a quantile too.
 #'
 #' @param post The draws of a [multilevel()] model, or the model.
 #' @param by Character vector: columns of the model's `data`, or none for all rows together. `NULL`
@@ -12,9 +12,9 @@
 #' @param object,x The result of `predictive_check()`.
 #' @param ... Not used.
 #' @inheritParams posterior_predictive
-#' @return A data frame of class `nsbi_predictive_check`, which `plot()` draws. It has a row for each
-#'   `output` and `level`, with the `observed` statistic, the quantiles of the simulated ones, and
-#'   the share of those that lie `below` it. A share near 0 or 1 is a misfit.
+#' @return A data frame of class `nsbi_predictive_check`, which `plot()` draws. It has a row for
+#'   each `output` and `level`, with the `observed` statistic, the quantiles of the simulated ones,
+#'   and the share of those that lie `below` it. A share near 0 or 1 is a misfit.
 #' @examples
 #' simulator <- function(mu) c(extra = rnorm(1, mu))
 #' fit <- nle(prior_normal(c(mu = 0), 3), simulator, density_estimator = "linear_gaussian")

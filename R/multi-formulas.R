@@ -3,7 +3,8 @@
 # * `parameter`: its number.
 # * `terms`, `xlevels`, `contrasts`: how `model.matrix()` makes its columns, which `coefs` names.
 # * `group`: the name of its grouping, or `NULL` if its coefficients are the same for all rows.
-# * `factors`, `keys`, `levels`: the expressions that give a row's level, and the levels in the data.
+# * `factors`, `keys`, `levels`: the expressions that give a row's level, and the levels in the
+#   data.
 # * `variables`: a matrix with the name of each level's coefficient of each column.
 
 max_fixed <- 300

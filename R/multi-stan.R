@@ -5,8 +5,8 @@
 #' data. It runs on Stan 2.21 and later.
 #'
 #' Variables keep their names, with `_` for any character that Stan does not allow, and after a name
-#' that Stan reserves. Each term's effects are a matrix such as `r_subject__drift`, whose rows are in
-#' the order of the draws' columns. The names of a grouping's levels are not in the code.
+#' that Stan reserves. Each term's effects are a matrix such as `r_subject__drift`, whose rows are
+#' in the order of the draws' columns. The names of a grouping's levels are not in the code.
 #'
 #' @param fit A [multilevel()] model of an [nle()] or [nre()] fit to trials, or its draws.
 #' @param x_obs Not used: the model has its own data.

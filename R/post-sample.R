@@ -7,8 +7,9 @@
 #' rejected and replaced where a [prior_custom()] has no density. Other fits are sampled
 #' [by MCMC][posterior.nsbi_nle].
 #'
-#' @param x,post A [posterior()]. For `sample()`, also a [sequential fit][npe_sequential], which
-#'   knows its observation, or anything that [base::sample()] takes.
+#' @param x,post A [posterior()]. For `sample()`, also a [multilevel()] model, a
+#'   [sequential fit][npe_sequential], which knows its observation, or anything that
+#'   [base::sample()] takes.
 #' @param size,n Whole number of draws, under either name.
 #' @param obs,x_obs An [observation][data-input], under either name, to use in place of the
 #'   posterior's own.

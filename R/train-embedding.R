@@ -17,10 +17,10 @@ embedding_mlp <- function(output_dim = 16L, hidden = c(64L, 64L)) {
 
 #' Learn a summary of a set or a series
 #'
-#' These let [npe()] take a data set that is a table with any number of rows. They are trained with
-#' the estimator, which also sees the table's length and each column's mean and standard deviation,
-#' and for a series its first eight partial autocorrelations. Time and memory follow the total
-#' number of rows, with no padding.
+#' These let [npe()] and [nre()] take a data set that is a table with any number of rows. They are
+#' trained with the estimator, which also sees the table's length and each column's mean and
+#' standard deviation, and for a series its first eight partial autocorrelations. Time and memory
+#' follow the total number of rows, with no padding.
 #'
 #' * `embedding_deepset()` is for exchangeable rows, such as independent trials. It averages a
 #'   perceptron over them (Zaheer et al., 2017).
@@ -37,7 +37,7 @@ embedding_mlp <- function(output_dim = 16L, hidden = c(64L, 64L)) {
 #' @param hidden Whole numbers: the widths of the layers before them.
 #' @param kernel_size Whole number of rows that a convolution reads.
 #' @return A list of class `nsbi_embedding` with `type`, `output_dim`, `hidden` and `kernel_size`,
-#'   to give to [npe()] as `embedding_net`.
+#'   to give as `embedding_net`.
 #' @examples
 #' simulator <- function(mu) rnorm(sample(5:30, 1), mu)
 #' prior <- prior_normal(c(mu = 0))

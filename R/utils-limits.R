@@ -18,6 +18,7 @@
 #' | Values of a choice among the outputs | 256 |
 #' | Values of a custom prior's parameter that are evenly spaced, more than 1 apart | a million |
 #' | Weights of an estimator, or of a test's classifier | 50 million, and 4,096 units in a layer |
+#' | A [multilevel()] model | 300 fixed coefficients, 20 effects in a term, and 1,000 crossed |
 #' | Chains of MCMC | 10,000 |
 #' | `warmup`, `thin` and `n_pool` of MCMC | a million each |
 #' | Data sets that a check simulates | a million |
