@@ -44,6 +44,9 @@ vcov.nsbi_samples <- function(object, ...) {
 #' Stop because a fit or a posterior was asked for what only draws have
 #' @param object A fit or a posterior.
 #' @param ... Arguments of the generic, of any type.
+#' @rawNamespace S3method(coef, nsbi_multilevel_posterior, refuse_estimates)
+#' @rawNamespace S3method(confint, nsbi_multilevel_posterior, refuse_estimates)
+#' @rawNamespace S3method(vcov, nsbi_multilevel_posterior, refuse_estimates)
 #' @rawNamespace S3method(coef, nsbi_posterior, refuse_estimates)
 #' @rawNamespace S3method(confint, nsbi_posterior, refuse_estimates)
 #' @rawNamespace S3method(vcov, nsbi_posterior, refuse_estimates)

@@ -91,7 +91,8 @@ method_task.nsbi_method_nre <- function(method, plan, simulations, form, start, 
     views = views[1],
     as_cases = function(runs) {
       list(
-        targets = fixed_context(form, runs$x), context = runs$theta, sequences = sequences_in(runs$x)
+        targets = fixed_context(form, runs$x), context = runs$theta,
+        sequences = sequences_in(runs$x)
       )
     },
     fields = function(de) c(list(classifier = de$model$type), de$model[c("num_atoms", "loss")])

@@ -40,8 +40,9 @@ are_varying <- function(parts) !vapply(parts, function(part) is.null(part$group)
 ensure_model_size <- function(parts, layout) {
   sizes <- lengths(lapply(parts, `[[`, "variables"))
   varying <- which(are_varying(parts))
-  if (sum(sizes[!are_varying(parts)]) > max_fixed) {
-    abort("{.arg formulas} has over {max_fixed} fixed coefficients, which is the limit. Use fewer.")
+  n_fixed <- sum(sizes[!are_varying(parts)])
+  if (n_fixed == 0 || n_fixed > max_fixed) {
+    abort("{.arg formulas} must have from 1 to {max_fixed} fixed coefficients, not {n_fixed}.")
   }
   counts <- lengths(lapply(parts, `[[`, "levels"))
   is_crossed <- function(k, finer) {
@@ -85,7 +86,9 @@ cell_parameters <- function(model, values, layout, cells, new_effects = NULL) {
       is_new <- !is_old & !is.na(level)
       effects <- matrix(0, n, length(cells))
       effects[, is_old] <- values[, part$variables[level[is_old], j]]
-      if (any(is_new)) effects[, is_new] <- new_effects[[k]][, level[is_new] - nrow(part$variables), j]
+      if (any(is_new)) {
+        effects[, is_new] <- new_effects[[k]][, level[is_new] - nrow(part$variables), j]
+      }
       total <- total + effects * rep(own$columns[cells, j], each = n)
     }
     theta[, part$parameter] <- theta[, part$parameter] + total

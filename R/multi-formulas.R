@@ -1,7 +1,8 @@
 # A parameter's linear predictor is a sum of parts. A part is a list of:
 #
 # * `parameter`: its number.
-# * `terms`, `xlevels`, `contrasts`: how `model.matrix()` makes its columns, which `coefs` names.
+# * `terms`, `xlevels`, `contrasts`: how `model.matrix()` makes its columns.
+# * `kept`, `coefs`: the numbers and the names of those that are its own.
 # * `group`: the name of its grouping, or `NULL` if its coefficients are the same for all rows.
 # * `factors`, `keys`, `levels`: the expressions that give a row's level, and the levels in the
 #   data.
@@ -57,24 +58,28 @@ formula_parts <- function(formula, parameter, name, data) {
   }
   env <- environment(formula) %||% baseenv()
   ensure_variables(formula[[3]], env, data, "data")
-  sides <- blame("formulas", list(reformulas::nobars(formula), reformulas::findbars(formula)))
-  fixed <- new_part(sides[[1]][[3]], env, parameter, data)
+  fixed <- new_part(blame("formulas", reformulas::nobars(formula))[[3]], env, parameter, data)
   fixed$variables <- rbind(sprintf("b_%s_%s", name, fixed$coefs))
-  varying <- lapply(sides[[2]], function(bar) {
+  # lme4's own `findbars()` would leave the columns of a factor correlated, even before `||`.
+  bars <- blame("formulas", reformulas::findbars_x(
+    formula, specials = "diag", default.special = NULL, expand_doublevert_method = "diag_special"
+  ))
+  varying <- do.call(c, lapply(bars, function(bar) {
+    is_diagonal <- rlang::is_call(bar, "diag")
+    if (is_diagonal) bar <- bar[[2]]
     part <- c(new_part(bar[[2]], env, parameter, data), new_grouping(bar[[3]], formula, data))
-    part$variables <- outer(part$levels, part$coefs, function(level, coef) {
-      sprintf("r_%s__%s[%s,%s]", part$group, name, level, coef)
+    lapply(unname(split(part$kept, is_diagonal * part$kept)), function(kept) {
+      part[c("kept", "coefs")] <- list(kept, part$coefs[kept])
+      c(part, list(variables = outer(part$levels, part$coefs, function(level, coef) {
+        sprintf("r_%s__%s[%s,%s]", part$group, name, level, coef)
+      })))
     })
-    part
-  })
-  parts <- Filter(function(part) length(part$coefs) > 0, c(list(fixed), varying))
-  if (length(parts) == 0) {
+  }))
+  if (length(fixed$coefs) + length(varying) == 0) {
     abort("The formula of {.code {name}} has no coefficient. To give it a known value, pass that
            to the simulator when you train the fit.")
   }
-  # An offset counts even if nothing else is fixed.
-  if (length(fixed$coefs) == 0) parts <- c(list(fixed), parts)
-  parts
+  c(list(fixed), varying)
 }
 
 #' Refuse variables that are not columns of the data, unless they are single numbers such as `pi`
@@ -113,7 +118,8 @@ new_part <- function(code, env, parameter, data) {
   columns <- blame("formulas", stats::model.matrix(terms, frame))
   part <- list(
     parameter = parameter, terms = terms, xlevels = stats::.getXlevels(terms, frame),
-    contrasts = attr(columns, "contrasts"), coefs = coefficient_names(colnames(columns))
+    contrasts = attr(columns, "contrasts"), kept = seq_len(ncol(columns)),
+    coefs = coefficient_names(colnames(columns))
   )
   if (ncol(columns) > max_fixed) {
     abort("{.code {deparse1(code)}} has {big(ncol(columns))} coefficients, over the limit of
@@ -180,7 +186,7 @@ part_columns <- function(part, data, arg) {
   for (j in seq_len(ncol(columns))) ensure_filled(columns[, j], colnames(columns)[j], arg)
   offset <- stats::model.offset(frame) %||% numeric(nrow(data))
   ensure_filled(offset, "offset()", arg)
-  list(columns = matrix(columns, nrow(data)), offset = c(offset))
+  list(columns = matrix(columns[, part$kept], nrow(data)), offset = c(offset))
 }
 
 #' The fields of a part that describe its grouping

@@ -31,7 +31,9 @@ log_lik.nsbi_multilevel <- function(fit, theta = NULL, x = NULL, ..., n = 4000L,
   model <- model_of(fit)
   options <- engine_options(threads)
   model$fit["replicas"] <- list(NULL)
-  ensure_size(if (is.matrix(fit)) sum(attr(fit, "member") == 1) else ensure_count(n), nrow(model$x), "n")
+  ensure_size(
+    if (is.matrix(fit)) sum(attr(fit, "member") == 1) else ensure_count(n), nrow(model$x), "n"
+  )
   values <- multilevel_draws(if (is.matrix(fit)) fit else model, n, seed = seed, threads = threads)
   values <- values[attr(values, "member") == 1, , drop = FALSE]
   own <- as_trained(model$fit)

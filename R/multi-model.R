@@ -89,7 +89,9 @@ multilevel <- function(fit, data, formulas, priors = list(), link = NULL, x_obs 
     seed = if (!is.null(seed)) ensure_count(seed, -.Machine$integer.max)
   )
   names <- parameter_labels(fit$param_names, fit$dim_theta)
-  if (missing(formulas)) abort("{.arg formulas} is missing. Give one for each parameter that varies.")
+  if (missing(formulas)) {
+    abort("{.arg formulas} is missing. Give one for each parameter that varies.")
+  }
   formulas <- read_formulas(formulas, names)
   is_shared <- lengths(formulas) == 0
   ensure_free_shares(fit, is_shared)
@@ -115,7 +117,8 @@ ensure_multilevel_fit <- function(fit) {
   fit <- ensure_fit(fit)
   names <- parameter_labels(fit$param_names, fit$dim_theta)
   unsuited <- c(
-    which(level_counts(prior_domain(fit$prior)) > 0), kinds_with(parameter_kinds(fit$prior), "period")
+    which(level_counts(prior_domain(fit$prior)) > 0),
+    kinds_with(parameter_kinds(fit$prior), "period")
   )
   if (is_sequential(fit)) {
     abort("{.arg fit} was trained for one observation, and every group has its own. Train it over

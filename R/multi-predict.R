@@ -66,7 +66,9 @@ posterior_predictive.nsbi_multilevel <- function(post, simulator, n = 100L, x = 
   model <- model_of(post)
   ensure_simulator(simulator, sim_args)
   n <- ensure_count(n)
-  if (!is.null(x) && !is.null(x_obs)) abort("{.arg x} and {.arg x_obs} both give the rows. Use one.")
+  if (!is.null(x) && !is.null(x_obs)) {
+    abort("{.arg x} and {.arg x_obs} both give the rows. Use one.")
+  }
   x <- x %||% x_obs
   layout <- layout_at(model, x, "x")
   names <- colnames(model$fit$form$covariates)
@@ -85,7 +87,9 @@ posterior_predictive.nsbi_multilevel <- function(post, simulator, n = 100L, x = 
   warn_dropped(nrow(simulated) - length(kept), length(kept))
   table <- long_outputs(simulated[kept, , drop = FALSE], names)
   runs <- kept[table$sets] - 1L
-  data.frame(.draw = runs %/% rows + 1L, .row = runs %% rows + 1L, table$values, check.names = FALSE)
+  data.frame(
+    .draw = runs %/% rows + 1L, .row = runs %% rows + 1L, table$values, check.names = FALSE
+  )
 }
 
 #' Simulate every row at each draw, with `NA` where a run fails
@@ -102,7 +106,8 @@ simulate_groups <- function(model, values, layout, covariates, simulator, sim_ar
     model, values, layout, seq_len(max(layout$cell)), effects_of_new_levels(model, values, layout)
   )
   rows <- rep(seq_along(layout$cell), n)
-  runs <- theta[(layout$cell[rows] - 1) * n + rep(seq_len(n), each = length(layout$cell)), , drop = FALSE]
+  draws <- rep(seq_len(n), each = length(layout$cell))
+  runs <- theta[(layout$cell[rows] - 1) * n + draws, , drop = FALSE]
   simulate_rows(model$fit, simulator, sim_args, runs, covariates[rows, , drop = FALSE], retry)
 }
 
@@ -112,8 +117,11 @@ simulate_groups <- function(model, values, layout, covariates, simulator, sim_ar
 #' @return A list of the `values`, and the number of each row's data set as `sets`.
 #' @noRd
 long_outputs <- function(x, covariates) {
-  tables <- sequences_in(drop_covariates(x, covariates))
-  values <- if (is.null(tables)) drop_covariates(x, covariates) else do.call(rbind, tables)
-  sets <- if (is.null(tables)) seq_len(nrow(x)) else rep(seq_along(tables), sequence_lengths(tables))
+  values <- drop_covariates(x, covariates)
+  sets <- seq_len(nrow(x))
+  if (are_sequences(x)) {
+    sets <- rep(sets, sequence_lengths(x))
+    values <- do.call(rbind, values)
+  }
   list(values = name_columns(values, filled_names(values, "x")), sets = sets)
 }

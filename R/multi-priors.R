@@ -60,7 +60,9 @@ chosen_blocks <- function(defaults, given) {
 ensure_scalar_prior <- function(prior, name) {
   arg <- paste0("priors$", name)
   if (ensure_prior(prior, arg)$dim != 1 || level_counts(prior_domain(prior)) > 0) {
-    abort("{.arg {arg}} must be the prior of one continuous value, such as {.fn prior_normal} gives.")
+    abort(
+      "{.arg {arg}} must be the prior of one continuous value, such as {.fn prior_normal} gives."
+    )
   }
   ensure_density(prior)
 }
@@ -143,7 +145,10 @@ marginal_blocks <- function(prior, columns) {
     if (block$family == "mvnormal" && is.null(block$log_mass)) {
       return(prior_mvnormal(block$args$mean[kept], block$args$cov[kept, kept, drop = FALSE])$blocks)
     }
-    with_fixed_stream(prior_from_draws(unname(cbind(draw_block(block, 20000))[, kept, drop = FALSE])))$blocks
+    with_fixed_stream({
+      draws <- unname(cbind(draw_block(block, 20000)))
+      prior_from_draws(draws[, kept, drop = FALSE])$blocks
+    })
   }, prior$blocks, block_columns(prior)))
 }
 

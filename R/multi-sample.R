@@ -9,7 +9,7 @@ sample.nsbi_multilevel_posterior <- function(x, size = 1000, n = size, ..., seed
   population <- population_names(model)
   names <- c(population, effect_names(model))
   # Chains any fewer or shorter could not be diagnosed.
-  control <- chain_control(model, max(n, 700), least = 50)
+  control <- chain_control(model, max(n, 800), least = 100)
   ensure_size(control$n_draws * control$n_chains * control$n_parts, length(names), "n")
   with_seed(seed %||% model$control$seed, {
     results <- run_multilevel(model, engine_design(model), control, options)
@@ -36,7 +36,9 @@ sample.nsbi_multilevel_posterior <- function(x, size = 1000, n = size, ..., seed
   values <- structure(
     new_samples(values, names), model = model, member = as.integer(draws[, 1]),
     n_chains = model$control$n_chains,
-    diagnostics = structure(diagnostics, n_evals = total("n_evals"), n_divergent = total("n_divergent"))
+    diagnostics = structure(
+      diagnostics, n_evals = total("n_evals"), n_divergent = total("n_divergent")
+    )
   )
   structure(values, class = c("nsbi_multilevel_samples", "nsbi_multilevel", class(values)))
 }
@@ -89,9 +91,9 @@ engine_design <- function(model) {
     part <- model$parts[[k]]
     own <- layout$parts[[k]]
     at <- which(own$columns != 0, arr.ind = TRUE)
+    columns <- array(match(part$variables, coefficients), dim(part$variables))
     entries[[k]] <- cbind(
-      at[, 1] + (part$parameter - 1) * n_cells,
-      match(part$variables, coefficients)[own$level[at[, 1]] + (at[, 2] - 1) * nrow(part$variables)],
+      at[, 1] + (part$parameter - 1) * n_cells, columns[cbind(own$level[at[, 1]], at[, 2])],
       own$columns[at]
     )
   }
@@ -150,7 +152,9 @@ start_values <- function(model, draws) {
 #' @inheritParams run_multilevel
 #' @noRd
 diagnose_groups <- function(runs, control, names, n_population) {
-  as_chains <- function(theta) array(theta, c(control$n_draws, nrow(theta) / control$n_draws, ncol(theta)))
+  as_chains <- function(theta) {
+    array(theta, c(control$n_draws, nrow(theta) / control$n_draws, ncol(theta)))
+  }
   own <- seq_len(n_population)
   population <- lapply(runs, function(run) as_chains(run[, own, drop = FALSE]))
   # The effects are many, so all their chains are compared at once, about each posterior's own mean.

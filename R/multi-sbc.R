@@ -40,7 +40,9 @@ sbc.nsbi_multilevel <- function(fit, simulator, ..., n_sbc = 100L, n_posterior_s
       repeats_failures(model$fit)
     )
     theta <- truths[, population_names(model), drop = FALSE]
-    studies <- whole_data_sets(list(theta = theta, x = x, n_obs = rows, n_dropped = 0L), NULL, model$fit)
+    studies <- whole_data_sets(
+      list(theta = theta, x = x, n_obs = rows, n_dropped = 0L), NULL, model$fit
+    )
     rank_studies(model, enough_data_sets(studies, 1), control, n_draws, options)
   })
 }

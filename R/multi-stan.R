@@ -27,7 +27,7 @@ stan_code.nsbi_multilevel <- function(fit, name = "nsbi_log_lik", model = TRUE, 
   functions <- stan_definitions_of(post$fit, name, member)
   population <- stan_population(post)
   cells <- stan_cells(post, population$names, name)
-  sizes <- lapply(post$parts, function(part) length(part$coefs))
+  sizes <- lengths(lapply(post$parts, `[[`, "coefs"))
   loop <- function(lines) {
     c(
       "int nsbi_first = 1;", cells, "for (nsbi_c in 1:nsbi_cells) {",
@@ -40,10 +40,11 @@ stan_code.nsbi_multilevel <- function(fit, name = "nsbi_log_lik", model = TRUE, 
     stan_section("data", c(
       "int<lower=1> N;", sprintf("matrix[N, %d] x; // cell after cell", post$fit$dim_x),
       "vector[N] nsbi_rows; // where each was in the data", "int<lower=1> nsbi_nw;",
-      "vector[nsbi_nw] nsbi_w;", "int<lower=1> nsbi_cells; // sets of rows with the same predictors",
+      "vector[nsbi_nw] nsbi_w;",
+      "int<lower=1> nsbi_cells; // sets of rows with the same predictors",
       "vector[nsbi_cells] nsbi_sizes;",
       sprintf("matrix[nsbi_cells, %d] nsbi_offsets;", post$fit$dim_theta),
-      sprintf("matrix[nsbi_cells, %d] nsbi_columns_%d;", unlist(sizes), seq_along(sizes))[sizes > 0],
+      sprintf("matrix[nsbi_cells, %d] nsbi_columns_%d;", sizes, seq_along(sizes))[sizes > 0],
       sprintf("vector[nsbi_cells] nsbi_level_%d;", which(are_varying(post$parts)))
     )),
     stan_section("parameters", population$parameters),
@@ -54,10 +55,8 @@ stan_code.nsbi_multilevel <- function(fit, name = "nsbi_log_lik", model = TRUE, 
     )), population$model)),
     stan_section("generated quantities", c("vector[N] log_lik;", stan_section("", loop(c(
       "for (nsbi_n in nsbi_first:(nsbi_first + nsbi_size - 1))",
-      sprintf(
-        "  log_lik[%s_whole(nsbi_rows[nsbi_n])] = %1$s_lpdf(x[nsbi_n]' | nsbi_at[nsbi_c]', nsbi_w);",
-        name
-      )
+      sprintf("  log_lik[%s_whole(nsbi_rows[nsbi_n])] =", name),
+      sprintf("    %s_lpdf(x[nsbi_n]' | nsbi_at[nsbi_c]', nsbi_w);", name)
     )))))
   )
   paste0(lines, "\n", collapse = "")

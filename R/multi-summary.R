@@ -50,7 +50,9 @@ print.nsbi_multilevel_samples <- function(x, ...) {
   model <- attr(x, "model")
   mixing <- attr(x, "diagnostics")
   levels <- variable_levels(model)
-  writeLines(cli::pluralize("<nsbi_multilevel_samples> {nrow(x)} draw{?s} of {ncol(x)} variable{?s}"))
+  writeLines(
+    cli::pluralize("<nsbi_multilevel_samples> {nrow(x)} draw{?s} of {ncol(x)} variable{?s}")
+  )
   figures <- summary(x, c(0.025, 0.975), level = "population")[-2]
   figures$rhat <- sprintf("%.2f", figures$rhat)
   figures$ess_bulk <- round(figures$ess_bulk)
@@ -106,7 +108,8 @@ forest_plot <- function(model, draws, groups) {
       name <- paste0(names[part$parameter], "_", part$coefs[j])
       fixed <- rowSums(draws[, colnames(draws) == paste0("b_", name), drop = FALSE])
       data.frame(
-        panel = paste(name, "by", part$group), level = part$levels, reference = stats::median(fixed),
+        panel = paste(name, "by", part$group), level = part$levels,
+        reference = stats::median(fixed),
         interval_ends(draws[, part$variables[, j], drop = FALSE] + fixed)
       )
     }))

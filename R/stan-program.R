@@ -66,7 +66,9 @@ stan_program <- function(fit, prior, likelihood) {
       )),
       stan_section("parameters", parts$parameters),
       stan_section("transformed parameters", parts$transformed),
-      stan_section("model", c(parts$model, sprintf("target += %s_sum_lpdf(x | theta, nsbi_w);", name)))
+      stan_section(
+        "model", c(parts$model, sprintf("target += %s_sum_lpdf(x | theta, nsbi_w);", name))
+      )
     )
   }
   paste0(lines, "\n", collapse = "")

@@ -21,15 +21,16 @@ brms_family(fit, response = 1, name = "nsbi_log_lik", member = NULL)
 A \code{brms::custom_family()}, with the further field \code{stanvars}.
 }
 \description{
-Lets brms fit its own formulas, with splines, monotonic effects and the like, to the likelihood of
-a simulator. Give the result to \code{brms::brm()} as \code{family}, and its field \code{stanvars} as \code{stanvars}.
+Lets brms fit its own formulas, with splines, monotonic effects and the like, to the likelihood
+of a simulator. Give the result to \code{brms::brm()} as \code{family}, and its field \code{stanvars} as
+\code{stanvars}.
 }
 \details{
 brms calls the first parameter \code{mu}. The others keep the letters and digits of their names, with
 an \code{x} after a last digit. Each has the default link of \code{\link[=multilevel]{multilevel()}}, so coefficients mean the
-same in both. A parameter with two bounds is therefore its share of the way from one to the other,
-and one with a single bound is its distance from that. brms does not know the fit's prior, so
-give it priors that keep the parameters within the simulations.
+same in both. A parameter with two bounds is therefore its share of the way from one to the
+other, and one with a single bound is its distance from that. brms does not know the fit's prior,
+so give it priors that keep the parameters within the simulations.
 
 The outputs other than the response, and then any covariates, go in \code{vreal()} in the fit's order,
 as in \code{time | vreal(choice) ~ condition}. \code{loo()} works on the result. To carry the likelihood's

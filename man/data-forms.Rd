@@ -9,7 +9,7 @@ A data set need not be one fixed row of numbers.
 \section{Sets and series}{
 
 The simulator may return a matrix or data frame with any number of rows, up to 100,000, and
-always the same columns. A \code{\link[=vectorized]{vectorized()}} one returns a list of those. Give \code{\link[=npe]{npe()}} an
+always the same columns. A \code{\link[=vectorized]{vectorized()}} one returns a list of those. Give \code{\link[=npe]{npe()}} or \code{\link[=nre]{nre()}} an
 \link[=embedding_deepset]{embedding} to read them. With one, a plain vector is a single column, and so
 is each row of a matrix \code{x}.
 

@@ -21,13 +21,13 @@ embedding_gru(output_dim = 16L)
 }
 \value{
 A list of class \code{nsbi_embedding} with \code{type}, \code{output_dim}, \code{hidden} and \code{kernel_size},
-to give to \code{\link[=npe]{npe()}} as \code{embedding_net}.
+to give as \code{embedding_net}.
 }
 \description{
-These let \code{\link[=npe]{npe()}} take a data set that is a table with any number of rows. They are trained with
-the estimator, which also sees the table's length and each column's mean and standard deviation,
-and for a series its first eight partial autocorrelations. Time and memory follow the total
-number of rows, with no padding.
+These let \code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}} take a data set that is a table with any number of rows. They are
+trained with the estimator, which also sees the table's length and each column's mean and
+standard deviation, and for a series its first eight partial autocorrelations. Time and memory
+follow the total number of rows, with no padding.
 }
 \details{
 \itemize{

@@ -44,7 +44,8 @@ likelihood_fn(fit, x_obs, ...)
 \item{theta}{Numeric vector of one set of parameters, or a matrix or \link[=data-input]{data frame}
 with one set a row.}
 
-\item{x, x_obs}{Numeric vector of one trial, or a matrix or data frame with one trial a row.}
+\item{x, x_obs}{Numeric vector of one trial, or a matrix or data frame with one trial a row. For a
+ratio of sets or series, one of those or a list of them.}
 
 \item{...}{For \code{likelihood_fn()}, arguments for \code{log_lik()}.}
 

@@ -12,7 +12,7 @@ multilevel(
   link = NULL,
   x_obs = NULL,
   n_chains = 4L,
-  warmup = 100L,
+  warmup = 50L,
   seed = NULL
 )
 }
@@ -66,16 +66,17 @@ Variables are named as in brms, and no predictor is centred:\tabular{lll}{
 
 
 \code{m} and \code{s} are the median and the spread of the linked parameter under the fit's prior. An
-intercept's prior is wider if the predictors lie far from zero. Printing the model shows them all.
+intercept's prior is wider if the predictors lie far from zero. Printing the model shows them
+all.
 }
 
 \section{Links}{
 
 A formula describes its parameter through a link, which by default keeps it within the fit's
-prior: the identity with no bound, the logarithm of the distance from one bound, or a logit scaled
-to two. No distribution of effects is ever truncated. If the data push a parameter to where little
-was simulated, \code{\link[=sample]{sample()}} warns with class \code{nsbi_unsimulated_parameters}, and names the prior to
-widen.
+prior: the identity with no bound, the logarithm of the distance from one bound, or a logit
+scaled to two. No distribution of effects is ever truncated. If the data push a parameter to
+where little was simulated, \code{\link[=sample]{sample()}} warns with class \code{nsbi_unsimulated_parameters}, and names
+the prior to widen.
 }
 
 \section{The likelihood}{
@@ -94,8 +95,8 @@ serves all groups in chains of its own, and their whole posteriors are pooled.
 
 The sampler is NUTS, in coordinates that are fitted to each group's likelihood, so it needs no
 choice between centred and non-centred effects. It warns with class \code{nsbi_unmixed_chains} if an
-R-hat is above 1.05, an effective sample size is under 100 and a tenth of the draws, or over 1\% of
-the draws diverge. It does not jump between modes.
+R-hat is above 1.05, an effective sample size is under 100 and a tenth of the draws, or over 1\%
+of the draws diverge. It does not jump between modes.
 
 Its time is linear in the rows, and in the levels of nested groupings. Rows with equal predictors
 share work, so a predictor that differs in every row is several times as slow. A model may have

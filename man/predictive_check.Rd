@@ -44,14 +44,14 @@ depend on it.}
 \item{...}{Not used.}
 }
 \value{
-A data frame of class \code{nsbi_predictive_check}, which \code{plot()} draws. It has a row for each
-\code{output} and \code{level}, with the \code{observed} statistic, the quantiles of the simulated ones, and
-the share of those that lie \code{below} it. A share near 0 or 1 is a misfit.
+A data frame of class \code{nsbi_predictive_check}, which \code{plot()} draws. It has a row for
+each \code{output} and \code{level}, with the \code{observed} statistic, the quantiles of the simulated ones,
+and the share of those that lie \code{below} it. A share near 0 or 1 is a misfit.
 }
 \description{
 Simulates the whole study at each of \code{n} draws, and compares a statistic of each output with the
-observed one, within each level of a grouping or a predictor. The mean of a level that has effects
-of its own nearly always fits, so try a spread or a quantile too.
+observed one, within each level of a grouping or a predictor. The mean of a level that has
+effects of its own nearly always fits, so try a spread or a quantile too.
 }
 \examples{
 simulator <- function(mu) c(extra = rnorm(1, mu))

@@ -47,8 +47,9 @@ sample_posterior(post, n = 1000, obs = NULL, ...)
 )
 }
 \arguments{
-\item{x, post}{A \code{\link[=posterior]{posterior()}}. For \code{sample()}, also a \link[=npe_sequential]{sequential fit}, which
-knows its observation, or anything that \code{\link[base:sample]{base::sample()}} takes.}
+\item{x, post}{A \code{\link[=posterior]{posterior()}}. For \code{sample()}, also a \code{\link[=multilevel]{multilevel()}} model, a
+\link[=npe_sequential]{sequential fit}, which knows its observation, or anything that
+\code{\link[base:sample]{base::sample()}} takes.}
 
 \item{size, n}{Whole number of draws, under either name.}
 

@@ -22,6 +22,7 @@ and any checkpoint then hold those runs.
    Values of a choice among the outputs \tab 256 \cr
    Values of a custom prior's parameter that are evenly spaced, more than 1 apart \tab a million \cr
    Weights of an estimator, or of a test's classifier \tab 50 million, and 4,096 units in a layer \cr
+   A \code{\link[=multilevel]{multilevel()}} model \tab 300 fixed coefficients, 20 effects in a term, and 1,000 crossed \cr
    Chains of MCMC \tab 10,000 \cr
    \code{warmup}, \code{thin} and \code{n_pool} of MCMC \tab a million each \cr
    Data sets that a check simulates \tab a million \cr

@@ -32,8 +32,8 @@ data. It runs on Stan 2.21 and later.
 }
 \details{
 Variables keep their names, with \verb{_} for any character that Stan does not allow, and after a name
-that Stan reserves. Each term's effects are a matrix such as \code{r_subject__drift}, whose rows are in
-the order of the draws' columns. The names of a grouping's levels are not in the code.
+that Stan reserves. Each term's effects are a matrix such as \code{r_subject__drift}, whose rows are
+in the order of the draws' columns. The names of a grouping's levels are not in the code.
 }
 \examples{
 simulator <- function(mu) c(extra = rnorm(1, mu))

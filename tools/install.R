@@ -19,7 +19,9 @@ if (identical(unname(getOption("repos")["CRAN"]), "@CRAN@")) {
 Sys.setenv(MAKEFLAGS = Sys.getenv("MAKEFLAGS", paste0("-j", min(4, parallel::detectCores()))))
 
 # Stan takes long to build, and only the tests that CMDSTAN turns on need it.
-if (!nzchar(Sys.getenv("CMDSTAN"))) needed <- setdiff(needed, c("BH", "brms", "rstan", "rstantools"))
+if (!nzchar(Sys.getenv("CMDSTAN"))) {
+  needed <- setdiff(needed, c("BH", "brms", "rstan", "rstantools"))
+}
 needed <- setdiff(needed, c("abc.data", "knitr", "rmarkdown")) # only the vignettes need them
 
 #' Whether a package is installed, in a version that DESCRIPTION allows

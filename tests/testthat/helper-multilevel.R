@@ -11,11 +11,15 @@ unit_normal_fit <- function(prior = prior_normal(c(mu = 0), 10), method = nle) {
 
 # Six subjects in two sites, crossed with four items, with two trials of each.
 small_study <- function() {
-  data <- expand.grid(x = c(-1, 1), item = 1:4, subject = paste0("s", 1:6), stringsAsFactors = FALSE)
+  data <- expand.grid(
+    x = c(-1, 1), item = 1:4, subject = paste0("s", 1:6), stringsAsFactors = FALSE
+  )
   data$site <- ifelse(data$subject < "s4", "north", "south")
   data$z <- rnorm(48)
   own <- function(values, sd) rnorm(6, 0, sd)[factor(values)]
-  data$y <- rnorm(48, 1 + own(data$subject, 1) + own(data$item, 0.7) + (0.5 + own(data$subject, 0.7)) * data$x)
+  data$y <- rnorm(
+    48, 1 + own(data$subject, 1) + own(data$item, 0.7) + (0.5 + own(data$subject, 0.7)) * data$x
+  )
   data
 }
 

@@ -1,17 +1,25 @@
 local_test_seed(0)
 fit <- unit_normal_fit()
 study <- small_study()
-model <- function(formula = mu ~ x + (1 | subject), data = study, ...) multilevel(fit, data, formula, ...)
+model <- function(formula = mu ~ x + (1 | subject), data = study, ...) {
+  multilevel(fit, data, formula, ...)
+}
 
 test_that("variables are named as in brms, and their priors are printed", {
   study$arm <- factor(rep(c("low dose", "b"), 24), c("unused", "b", "low dose"))
-  post <- model(mu ~ arm + I(z^2) + (1 + z | subject) + (1 + z || item), study)
+  post <- model(mu ~ arm + I(z^2) + (1 + z | subject) + (1 + arm || item), study)
   expect_identical(population_names(post), c(
-    "b_mu_Intercept", "b_mu_armlowdose", "b_mu_IzE2", "sd_subject__mu_Intercept", "sd_subject__mu_z",
-    "cor_subject__mu_Intercept__mu_z", "sd_item__mu_Intercept", "sd_item__mu_z"
+    "b_mu_Intercept", "b_mu_armlowdose", "b_mu_IzE2", "sd_subject__mu_Intercept",
+    "sd_subject__mu_z",
+    "cor_subject__mu_Intercept__mu_z", "sd_item__mu_Intercept", "sd_item__mu_armlowdose"
   ))
-  expect_identical(effect_names(post)[c(1, 7)], c("r_subject__mu[s1,Intercept]", "r_subject__mu[s1,z]"))
-  expect_output(print(post), "subject \\(6\\), item \\(4\\).*b_mu_Intercept +~ normal\\(mean = 0; sd = (9.9|10)\\)")
+  expect_identical(
+    effect_names(post)[c(1, 7)], c("r_subject__mu[s1,Intercept]", "r_subject__mu[s1,z]")
+  )
+  expect_output(
+    print(post),
+    "subject \\(6\\), item \\(4\\).*b_mu_Intercept +~ normal\\(mean = 0; sd = (9.9|10)\\)"
+  )
 })
 
 test_that("default priors do not decide a slope, whatever its predictor's origin and unit", {
@@ -33,18 +41,25 @@ test_that("data as users hold them give the same model", {
   expect_identical(draw(model(data = tibble::as_tibble(study))), expected)
   expect_identical(draw(model(data = study[names(study) != "y"], x_obs = study["y"])), expected)
   unnamed <- nle(prior_normal(0), add_noise, 200, density_estimator = "linear_gaussian")
-  expect_identical(c(multilevel(unnamed, study[c("y", "site")] |> transform(y = y / 3), theta1 ~ site)$x), study$y / 3)
+  expect_identical(
+    c(multilevel(unnamed, study[c("y", "site")] |> transform(y = y / 3), theta1 ~ site)$x),
+    study$y / 3
+  )
   expect_input_error(multilevel(unnamed, study, theta1 ~ site), "have no names")
 })
 
 test_that("a group of one trial is shrunk, and a grouping of one level is refused", {
-  draws <- sample(model(data = rbind(study, transform(study[1, ], subject = "s7"))), seed = test_seed())
+  draws <- sample(
+    model(data = rbind(study, transform(study[1, ], subject = "s7"))), seed = test_seed()
+  )
   expect_gt(sd(draws[, "r_subject__mu[s7,Intercept]"]), sd(draws[, "r_subject__mu[s1,Intercept]"]))
   expect_input_error(model(data = study[1:8, ]), "`subject` has one level")
 })
 
 test_that("faults in the data are refused before sampling", {
-  with_value <- function(column, value) replace(study, column, list(replace(study[[column]], 5, value)))
+  with_value <- function(column, value) {
+    replace(study, column, list(replace(study[[column]], 5, value)))
+  }
   age <- study$z
   expect_input_error(model(mu ~ age), "no column `age`")
   expect_input_error(model(mu ~ 1 + (1 | person)), "no column `person`")
@@ -66,6 +81,8 @@ test_that("faults in the model are refused before sampling", {
   expect_input_error(model(nu ~ 1), "`nu`, which is no parameter")
   expect_input_error(model(list(mu ~ 1, mu ~ x)), "twice")
   expect_input_error(model(~x), "`formulas` must be")
+  expect_input_error(model(mu ~ 0 + (1 | subject)), "from 1 to 300 fixed")
+  expect_input_error(coef(model()), "holds no draws")
   expect_input_error(model(mu ~ 0), "no coefficient")
   expect_input_error(model(mu ~ (1 | subject) + (1 + x | subject)), "twice")
   expect_input_error(model(priors = list(b_mu_z = prior_normal(0))), "`b_mu_z`.*b_mu_x")

@@ -34,7 +34,8 @@ test_that("a predictive check finds the subject whose spread is wrong", {
   local_null_device()
   odd <- transform(study, y = y + (subject == "s3") * c(4, 4, -4, -4))
   check <- predictive_check(
-    multilevel(fit, odd, mu ~ x + (1 + x | subject)), unit_normal, statistic = sd, seed = test_seed()
+    multilevel(fit, odd, mu ~ x + (1 + x | subject)), unit_normal, statistic = sd,
+    seed = test_seed()
   )
   expect_equal(check$observed, c(tapply(odd$y, odd$subject, sd)), ignore_attr = TRUE)
   expect_identical(check$below[3], 1)
@@ -66,9 +67,15 @@ test_that("draws are summarised by level, and plotted with their levels as text"
 })
 
 test_that("sbc() passes the whole model, and fails it under another simulator", {
-  priors <- list(sd_subject__mu_Intercept = prior_half_normal(1), b_mu_Intercept = prior_normal(0, 1))
+  priors <- list(
+    sd_subject__mu_Intercept = prior_half_normal(1), b_mu_Intercept = prior_normal(0, 1)
+  )
   post <- multilevel(fit, study, mu ~ 1 + (1 | subject), priors, n_chains = 2, warmup = 40)
-  check <- function(simulator) sbc(post, simulator, n_sbc = 60, n_posterior_samples = 40, seed = test_seed())
+  check <- function(simulator) {
+    sbc(post, simulator, n_sbc = 60, n_posterior_samples = 40, seed = test_seed())
+  }
   expect_gt(min(check(unit_normal)$uniformity_pvalue), 1e-3)
-  expect_lt(check(vectorized(function(theta) unit_normal(theta) + 0.6))$uniformity_pvalue[[1]], 1e-3)
+  expect_lt(
+    check(vectorized(function(theta) unit_normal(theta) + 0.6))$uniformity_pvalue[[1]], 1e-3
+  )
 })

@@ -42,12 +42,24 @@ test_that("nested and crossed effects have their exact posterior", {
   draws <- draw(mu ~ z + (1 | site / subject) + (1 | item))
   expect_identical(
     colnames(draws)[3:6],
-    c(paste0("sd_", c("site:subject", "site", "item"), "__mu_Intercept"), "r_site:subject__mu[north_s1,Intercept]")
+    c(
+      paste0("sd_", c("site:subject", "site", "item"), "__mu_Intercept"),
+      "r_site:subject__mu[north_s1,Intercept]"
+    )
   )
   pairs <- lapply(study[c("subject", "site", "item")], same)
   spreads <- matrix(abs(rnorm(18000)), ncol = 3)
   expect_mixed_posterior(draws, study$y, cbind(1, study$z), spreads, function(s) {
     s[1]^2 * pairs[[1]] + s[2]^2 * pairs[[2]] + s[3]^2 * pairs[[3]]
+  })
+})
+
+test_that("uncorrelated effects of a factor have their exact posterior", {
+  draws <- draw(mu ~ 1 + (0 + factor(x) || subject))
+  pairs <- lapply(c(-1, 1), function(x) same(study$subject) * tcrossprod(study$x == x))
+  spreads <- matrix(abs(rnorm(8000)), ncol = 2)
+  expect_mixed_posterior(draws, study$y, cbind(rep(1, 48)), spreads, function(s) {
+    s[1]^2 * pairs[[1]] + s[2]^2 * pairs[[2]]
   })
 })
 
@@ -60,7 +72,8 @@ test_that("there is no funnel, with one trial to a group or a thousand", {
     expect_lt(attr(mixing, "n_divergent"), 10)
     expect_lt(attr(mixing, "n_evals") / 2000, 20)
     means <- tapply(data$y, data$subject, mean)
-    expect_mixed_posterior(draws, means, cbind(rep(1, 8)), cbind(qnorm(0.5 + ppoints(2000) / 2)), function(s) {
+    sds <- cbind(qnorm(0.5 + ppoints(2000) / 2))
+    expect_mixed_posterior(draws, means, cbind(rep(1, 8)), sds, function(s) {
       diag(s^2 + 1 / n - 1, 8)
     })
   }
@@ -77,8 +90,12 @@ test_that("each link, an offset and a bounded prior give the posterior of quadra
   )
   priors <- list(b_mu_Intercept = prior_truncated(prior_normal(0), lower = -1))
   for (case in cases) {
-    post <- multilevel(unit_normal_fit(case[[1]]), data, mu ~ offset(shift), priors, unlist(case[-(1:2)]))
-    log_lik <- vapply(grid, function(b) sum(dnorm(data$y, case[[2]](b + data$shift), log = TRUE)), 0)
+    post <- multilevel(
+      unit_normal_fit(case[[1]]), data, mu ~ offset(shift), priors, unlist(case[-(1:2)])
+    )
+    log_lik <- vapply(
+      grid, function(b) sum(dnorm(data$y, case[[2]](b + data$shift), log = TRUE)), 0
+    )
     exact <- grid_moments(grid, log_lik + dnorm(grid, log = TRUE))
     expect_moments(sample(post, 3000, seed = test_seed()), exact$mean, exact$sd)
   }
@@ -89,7 +106,9 @@ test_that("a parameter with no formula keeps its margin of the fit's prior", {
     prior_mvnormal(c(mu = 0, a = 2), rbind(c(25, 4), c(4, 1))), share = prior_dirichlet(c(2, 6)),
     b = prior_custom(rexp, function(theta) dexp(theta[, 1], log = TRUE), dim = 1, lower = 0)
   )
-  draws <- sample(multilevel(unit_normal_fit(prior), study, mu ~ 1 + (1 | site)), 2000, seed = test_seed())
+  draws <- sample(
+    multilevel(unit_normal_fit(prior), study, mu ~ 1 + (1 | site)), 2000, seed = test_seed()
+  )
   own <- draws[, c("a", prior$param_names[3], "b")]
   expect_near(colMeans(own), c(2, 0.25, 1), 0.15)
   expect_near(apply(own, 2, sd) / c(1, sqrt(1 / 48), 1), 1, 0.2)
@@ -101,7 +120,9 @@ test_that("every method supplies the likelihood, of trials or of whole sets", {
   set <- function(mu) counts(cbind(rep(mu, 8)))
   sets <- lapply(c(a = -1.5, b = -0.5, c = 0, d = 0.5, e = 1, f = 2), set)
   subjects <- data.frame(subject = rev(names(sets)))
-  priors <- list(b_mu_Intercept = prior_normal(0, 1), sd_subject__mu_Intercept = prior_half_normal(1))
+  priors <- list(
+    b_mu_Intercept = prior_normal(0, 1), sd_subject__mu_Intercept = prior_half_normal(1)
+  )
 
   mu <- seq(-8, 8, 0.02)
   likelihoods <- vapply(sets, function(y) dpois(sum(y), 8 * (3 * plogis(mu) + 1)), mu)
@@ -110,7 +131,9 @@ test_that("every method supplies the likelihood, of trials or of whole sets", {
   exact <- cov.wt(grid, exp(rowSums(log(margins)) - rowSums(grid^2) / 2))
   sds <- sqrt(diag(exact$cov))
 
-  quick <- function(method, ...) method(prior, ..., hidden = 16, max_epochs = 20, seed = test_seed())
+  quick <- function(method, ...) {
+    method(prior, ..., hidden = 16, max_epochs = 20, seed = test_seed())
+  }
   fits <- list(
     quick(nle, counts, 3e4), quick(nre, counts, 1e4), quick(nje, counts, 3e4),
     quick(npe, set, 6000, embedding_net = embedding_deepset(4), n_transforms = 1),
@@ -144,7 +167,9 @@ test_that("replicas serve all groups alike, and their whole posteriors are poole
   pooled <- replace(fit, "replicas", list(list(shifted["de"], fit["de"])))
   post <- function(fit) multilevel(fit, study, mu ~ 1 + (1 | subject))
   alone <- sample(post(fit), 3000, seed = test_seed())
-  expect_message(draws <- sample(post(pooled), 3000, seed = test_seed()), class = "nsbi_likelihood_error")
+  expect_message(
+    draws <- sample(post(pooled), 3000, seed = test_seed()), class = "nsbi_likelihood_error"
+  )
   expect_gt(sd(draws[, 1]), 2 * sd(alone[, 1]))
   expect_near(mean(draws[, 2]) / mean(alone[, 2]), 1, 0.08)
   expect_lt(max(attr(draws, "diagnostics")$rhat), 1.05)

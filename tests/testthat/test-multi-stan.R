@@ -8,12 +8,18 @@ test_that("names reach the code only as identifiers, and levels not at all", {
   code <- stan_code(multilevel(fit, study, mu ~ `a */ b` + (1 | subject)))
   expect_false(grepl("secret|evil\\(|\\*/", code))
   expect_match(code, "real real_;", fixed = TRUE)
-  expect_identical(stan_names(c("a b", "a_b", "1", "f_lp", "b__")), c("a_b", "a_b_1", "v1", "f_lp_", "b"))
+  expect_identical(
+    stan_names(c("a b", "a_b", "1", "f_lp", "b__")), c("a_b", "a_b_1", "v1", "f_lp_", "b")
+  )
   posterior_fit <- unit_normal_fit(method = npe)
-  expect_input_error(stan_code(multilevel(posterior_fit, study, mu ~ x)), "`nle\\(\\)` or `nre\\(\\)`")
+  expect_input_error(
+    stan_code(multilevel(posterior_fit, study, mu ~ x)), "`nle\\(\\)` or `nre\\(\\)`"
+  )
 })
 
-prior <- prior_independent(mu = prior_uniform(-8, 8), spread = prior_lognormal(0, 0.5), size = prior_beta(4, 4))
+prior <- prior_independent(
+  mu = prior_uniform(-8, 8), spread = prior_lognormal(0, 0.5), size = prior_beta(4, 4)
+)
 simulator <- vectorized(function(theta) {
   cbind(y = theta[, 1], u = theta[, 2] + 3 * theta[, 3]) + rnorm(2 * nrow(theta))
 })
@@ -26,7 +32,9 @@ test_that("CmdStan samples the same model, and gives the same pointwise log-like
   priors <- list(cor_subject__mu_Intercept__mu_x = prior_normal(0.3, 0.3))
   formulas <- list(mu ~ x + offset(z / 20) + (1 + x | subject), spread ~ 1 + (1 | item))
   post <- multilevel(fit, study, formulas, priors)
-  stan <- run_cmdstan(stan_code(post), stan_data(post), "sample num_warmup=300 num_samples=2000 init=0.2")
+  stan <- run_cmdstan(
+    stan_code(post), stan_data(post), "sample num_warmup=300 num_samples=2000 init=0.2"
+  )
   own <- population_of(sample(post, 4000, seed = test_seed()))
   sds <- apply(own, 2, sd)
   named <- stan[, stan_names(colnames(own))]
@@ -35,7 +43,8 @@ test_that("CmdStan samples the same model, and gives the same pointwise log-like
 
   draw <- stan[1, ]
   effect <- function(j) draw[sprintf("r_subject__mu.%d.%d", factor(study$subject), j)]
-  linked <- draw[["b_mu_Intercept"]] + effect(1) + (draw[["b_mu_x"]] + effect(2)) * study$x + study$z / 20
+  linked <- draw[["b_mu_Intercept"]] + effect(1) +
+    (draw[["b_mu_x"]] + effect(2)) * study$x + study$z / 20
   spread <- exp(draw[["b_spread_Intercept"]] + draw[sprintf("r_item__spread.%d.1", study$item)])
   theta <- unname(cbind(16 * plogis(linked) - 8, spread, draw[["size_"]]))
   terms <- log_lik(fit, theta, study[c("y", "u")], sum_iid = FALSE)

@@ -37,8 +37,11 @@ run_stan <- function(code, data, start, warmup = 500, n = 2000, nuts = "") {
   files <- paste0(program, c("-data.json", "-start.json", "-1.csv", "-2.csv"))
   Map(jsonlite::write_json, list(data, start), files[1:2], auto_unbox = TRUE, digits = I(17))
   chains <- sprintf(
-    "%s sample num_warmup=%d num_samples=%d algorithm=hmc engine=nuts %s %s", program, warmup, n, nuts,
-    sprintf("random seed=1 id=%d data file=%s init=%s output file=%s", 1:2, files[1], files[2], files[3:4])
+    "%s sample num_warmup=%d num_samples=%d algorithm=hmc engine=nuts %s %s", program, warmup, n,
+    nuts,
+    sprintf(
+      "random seed=1 id=%d data file=%s init=%s output file=%s", 1:2, files[1], files[2], files[3:4]
+    )
   )
   command <- paste(paste(chains, ">/dev/null 2>&1 &", collapse = " "), "wait")
   seconds <- system.time(system(command))[["elapsed"]]
@@ -113,7 +116,9 @@ compare_with_draws <- function(draws, stan) {
 compare_with_stan <- function(post, exact) {
   draws <- timed_draws(post)
   data <- replace(stan_data(post), c("nsbi_nw", "nsbi_w"), list(2, c(0, 0)))
-  stan <- kept(rlang::hash(list(exact, data)), run_stan(program_of(post, exact), data, start_at(draws, post)))
+  stan <- kept(
+    rlang::hash(list(exact, data)), run_stan(program_of(post, exact), data, start_at(draws, post))
+  )
   compare_with_draws(draws, stan[, , colnames(draws)[!startsWith(colnames(draws), "r_")]])
 }
 
@@ -133,17 +138,25 @@ eight_schools <- function() {
     prior_normal(c(theta = 0), 20), function(theta, se) c(y = rnorm(1, theta, se)), 5e4,
     covariates = prior_uniform(c(se = 8), 20), seed = 1
   ))
-  priors <- list(b_theta_Intercept = prior_normal(0, 5), sd_school__theta_Intercept = prior_half_cauchy(5))
+  priors <- list(
+    b_theta_Intercept = prior_normal(0, 5), sd_school__theta_Intercept = prior_half_cauchy(5)
+  )
   draws <- timed_draws(multilevel(fit, schools, theta ~ 1 + (1 | school), priors))
   grid <- setNames(expand.grid(seq(-20, 30, 0.1), seq(0.025, 80, 0.05)), names(priors))
-  terms <- mapply(function(y, se) dnorm(y, grid[[1]], sqrt(se^2 + grid[[2]]^2), TRUE), schools$y, schools$se)
-  exact <- grid_moments(grid, rowSums(terms) + dnorm(grid[[1]], 0, 5, TRUE) + dcauchy(grid[[2]], 0, 5, TRUE))
+  terms <- mapply(
+    function(y, se) dnorm(y, grid[[1]], sqrt(se^2 + grid[[2]]^2), TRUE), schools$y, schools$se
+  )
+  exact <- grid_moments(
+    grid, rowSums(terms) + dnorm(grid[[1]], 0, 5, TRUE) + dcauchy(grid[[2]], 0, 5, TRUE)
+  )
   compare(draws, exact$means, exact$sds)
 }
 
 sleep_fit <- function() {
   prior <- prior_independent(mu = prior_normal(300, 80), sigma = prior_lognormal(log(30), 0.5))
-  simulator <- vectorized(function(theta) cbind(Reaction = rnorm(nrow(theta), theta[, 1], theta[, 2])))
+  simulator <- vectorized(
+    function(theta) cbind(Reaction = rnorm(nrow(theta), theta[, 1], theta[, 2]))
+  )
   kept("sleep", nle(prior, simulator, 3e5, seed = 1))
 }
 
@@ -155,7 +168,9 @@ sleepstudy <- function() {
 # One compartment, with absorption at the rate `ka` and elimination at `ke`. Each subject keeps 4 to
 # 9 of their samples.
 theoph <- function() {
-  prior <- prior_lognormal(log(c(ka = 1.5, ke = 0.085, volume = 0.47, sigma = 0.15)), c(0.8, 0.4, 0.3, 0.4))
+  prior <- prior_lognormal(
+    log(c(ka = 1.5, ke = 0.085, volume = 0.47, sigma = 0.15)), c(0.8, 0.4, 0.3, 0.4)
+  )
   simulator <- vectorized(function(theta, Time, Dose) { # nolint: object_name_linter.
     ka <- theta[, "ka"]
     ke <- theta[, "ke"]
@@ -167,7 +182,9 @@ theoph <- function() {
   samples <- do.call(rbind, lapply(split(samples, samples$Subject), function(own) {
     own[sort(sample.int(nrow(own), 3 + sample.int(6, 1))), ]
   }))
-  fit <- kept("theoph", nle(prior, simulator, 3e5, covariates = samples[c("Time", "Dose")], seed = 1))
+  fit <- kept(
+    "theoph", nle(prior, simulator, 3e5, covariates = samples[c("Time", "Dose")], seed = 1)
+  )
   formulas <- list(ka ~ 1 + (1 | Subject), ke ~ 1 + (1 | Subject), volume ~ 1 + (1 | Subject))
   compare_with_stan(multilevel(fit, samples, formulas), "lognormal_lpdf(x[n, 1] | log(x[n, 3] /
     theta[3] * theta[1] / (theta[1] - theta[2]) *
@@ -191,7 +208,9 @@ series <- function(method) {
       squares <- colSums((c(y) - outer(c(0, y[-50]), 2 * plogis(linked) - 1))^2)
       exp((min(squares) - squares) / 2)
     }, linked)
-    grid <- expand.grid(b_phi_Intercept = seq(0, 2.2, 0.02), sd_subject__phi_Intercept = seq(0.02, 1.8, 0.02))
+    grid <- expand.grid(
+      b_phi_Intercept = seq(0, 2.2, 0.02), sd_subject__phi_Intercept = seq(0.02, 1.8, 0.02)
+    )
     weights <- dnorm(outer(grid[[1]], linked, `-`), 0, grid[[2]])
     log_prior <- log_prob(post$priors$fixed, grid[1]) + log_prob(post$priors$spreads[[1]], grid[2])
     exact <- grid_moments(grid, rowSums(log(weights %*% likelihoods)) + log_prior)
@@ -272,7 +291,7 @@ ddm_speed <- function() {
   ))
 }
 
-ddm_hundred <- function() invisible(timed_draws(ddm_study(100), 700))
+ddm_hundred <- function() invisible(timed_draws(ddm_study(100), 1400))
 
 # With one likelihood, so that the threads share the subjects.
 ddm_scaling <- function() {
@@ -282,8 +301,11 @@ ddm_scaling <- function() {
     post$control$n_chains <- 2
     invisible(gc())
     writeLines("5", "/proc/self/clear_refs") # resets the peak, on Linux
-    timed_draws(post, 700)
-    cat(" ", n_subjects, "subjects,", grep("VmHWM", readLines("/proc/self/status"), value = TRUE), "\n")
+    timed_draws(post, 800)
+    cat(
+      " ", n_subjects, "subjects,", grep("VmHWM", readLines("/proc/self/status"), value = TRUE),
+      "\n"
+    )
   }
 }
 
@@ -295,7 +317,9 @@ brms_sleepstudy <- function() {
     sd_Subject__mu_Intercept = prior_half_normal(50), sd_Subject__mu_Days = prior_half_normal(50)
   )))
   # Debian's BH package holds no headers, because the system has them.
-  if (!nzchar(system.file("include", package = "BH"))) rstan::rstan_options(boost_lib = "/usr/include")
+  if (!nzchar(system.file("include", package = "BH"))) {
+    rstan::rstan_options(boost_lib = "/usr/include")
+  }
   family <- brms_family(fit)
   priors <- brms::set_prior(
     c("normal(300, 80)", "normal(0, 20)", "normal(0, 50)", "lognormal(log(30), 0.5)"),
@@ -303,13 +327,18 @@ brms_sleepstudy <- function() {
   )
   result <- brms::brm(
     Reaction ~ 0 + Intercept + Days + (Days | Subject), lme4::sleepstudy, family, priors,
-    stanvars = family$stanvars, chains = 2, cores = 2, iter = 700, warmup = 200, refresh = 0, seed = 1,
+    stanvars = family$stanvars, chains = 2, cores = 2, iter = 700, warmup = 200, refresh = 0,
+    seed = 1,
     init = function() list(b = c(250, 10), sigma = 30, sd_1 = c(25, 6))
   )
   stan <- as.matrix(result)[, 1:6]
   own <- c(1, 2, 4, 5, 6, 3)
   compare(draws, setNames(colMeans(stan), colnames(draws)[own]), apply(stan, 2, sd))
-  print(suppressWarnings(rbind(brms = loo::loo(result)$estimates[1, ], own = loo::loo(draws)$estimates[1, ])))
+  print(
+    suppressWarnings(
+      rbind(brms = loo::loo(result)$estimates[1, ], own = loo::loo(draws)$estimates[1, ])
+    )
+  )
 }
 
 cases <- list(
