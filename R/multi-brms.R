@@ -11,7 +11,8 @@
 #' so give it priors that keep the parameters within the simulations.
 #'
 #' The outputs other than the response, and then any covariates, go in `vreal()` in the fit's order,
-#' as in `time | vreal(choice) ~ condition`. `loo()` works on the result. To carry the likelihood's
+#' as in `time | vreal(choice) ~ condition`. brms runs the network anew for every trial, so
+#' train a small one. `loo()` works on the result. To carry the likelihood's
 #' own error into the answer, fit each `member` and pool the draws.
 #'
 #' @param response String or whole number: the output that is the formula's response.

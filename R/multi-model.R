@@ -47,10 +47,11 @@
 #' R-hat is above 1.05, an effective sample size is under 100 and a tenth of the draws, or over 1%
 #' of the draws diverge. It does not jump between modes.
 #'
-#' Its time is linear in the rows, and in the levels of nested groupings. Rows with equal predictors
-#' share work, so a predictor that differs in every row is several times as slow. A model may have
-#' 300 fixed coefficients and 20 correlated effects in a term. Of two crossed groupings, the smaller
-#' may have 1,000 effects, and the time grows with the cube of that number.
+#' Memory and the time of a step are linear in the rows, and in the levels of nested groupings. A
+#' draw takes about four times as many steps with 1,000 levels as with 100. Rows with equal
+#' predictors share work, so a predictor that differs in every row is several times as slow. A model
+#' may have 300 fixed coefficients and 20 correlated effects in a term. Of two crossed groupings,
+#' the smaller may have 1,000 effects, and the time grows with the cube of that number.
 #'
 #' @param fit A fit from [nle()], [nje()], [nre()] or [npe()].
 #' @param data Data frame with a row for each trial, and columns for the predictors, the groupings,

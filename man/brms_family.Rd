@@ -33,7 +33,8 @@ other, and one with a single bound is its distance from that. brms does not know
 so give it priors that keep the parameters within the simulations.
 
 The outputs other than the response, and then any covariates, go in \code{vreal()} in the fit's order,
-as in \code{time | vreal(choice) ~ condition}. \code{loo()} works on the result. To carry the likelihood's
+as in \code{time | vreal(choice) ~ condition}. brms runs the network anew for every trial, so
+train a small one. \code{loo()} works on the result. To carry the likelihood's
 own error into the answer, fit each \code{member} and pool the draws.
 }
 \examples{

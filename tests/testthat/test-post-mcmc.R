@@ -62,7 +62,8 @@ test_that("chains mix along a narrow ridge", {
 test_that("chains that have not mixed warn, with R-hat and ESS", {
   apart <- array(withr::with_seed(test_seed(), rnorm(400)) + rep(0:3, each = 100), c(100, 4, 1))
   expect_warning(
-    diagnose_chains(list(apart), "a", 0), "`a`.*R-hat.*ESS", class = "nsbi_unmixed_chains"
+    warn_if_unmixed(diagnose_chains(list(apart), "a"), "a", 400, 0, "Wait.", "Stop."),
+    "`a`.*R-hat.*ESS", class = "nsbi_unmixed_chains"
   )
 })
 

@@ -152,17 +152,26 @@ eight_schools <- function() {
   compare(draws, exact$means, exact$sds)
 }
 
-sleep_fit <- function() {
+#' A likelihood of one reaction time
+#' @param name String: that of its file.
+#' @param ... Further arguments for `nle()`.
+sleep_fit <- function(name, ...) {
   prior <- prior_independent(mu = prior_normal(300, 80), sigma = prior_lognormal(log(30), 0.5))
-  simulator <- vectorized(
-    function(theta) cbind(Reaction = rnorm(nrow(theta), theta[, 1], theta[, 2]))
-  )
-  kept("sleep", nle(prior, simulator, 3e5, seed = 1))
+  simulator <- vectorized(function(theta) {
+    cbind(Reaction = rnorm(nrow(theta), theta[, 1], theta[, 2]))
+  })
+  kept(name, nle(prior, simulator, 3e5, ..., seed = 1))
+}
+
+small_sleep_fit <- function() {
+  sleep_fit("sleep-small", density_estimator = "mdn", n_components = 2, hidden = 8)
 }
 
 sleepstudy <- function() {
-  post <- multilevel(sleep_fit(), lme4::sleepstudy, mu ~ Days + (Days | Subject))
-  compare_with_stan(post, "normal_lpdf(x[n, 1] | theta[1], theta[2])")
+  for (fit in list(sleep_fit("sleep"), small_sleep_fit())) {
+    post <- multilevel(fit, lme4::sleepstudy, mu ~ Days + (Days | Subject))
+    compare_with_stan(post, "normal_lpdf(x[n, 1] | theta[1], theta[2])")
+  }
 }
 
 # One compartment, with absorption at the rate `ka` and elimination at `ke`. Each subject keeps 4 to
@@ -293,7 +302,7 @@ ddm_speed <- function() {
 
 ddm_hundred <- function() invisible(timed_draws(ddm_study(100), 1400))
 
-# With one likelihood, so that the threads share the subjects.
+# With one likelihood, so that the threads share the subjects. It takes about twenty minutes.
 ddm_scaling <- function() {
   for (n_subjects in c(100, 1000)) {
     post <- ddm_study(n_subjects)
@@ -310,7 +319,7 @@ ddm_scaling <- function() {
 }
 
 brms_sleepstudy <- function() {
-  fit <- sleep_fit()
+  fit <- small_sleep_fit()
   fit["replicas"] <- list(NULL)
   draws <- timed_draws(multilevel(fit, lme4::sleepstudy, mu ~ Days + (Days | Subject), list(
     b_mu_Intercept = prior_normal(300, 80), b_mu_Days = prior_normal(0, 20),
@@ -327,7 +336,7 @@ brms_sleepstudy <- function() {
   )
   result <- brms::brm(
     Reaction ~ 0 + Intercept + Days + (Days | Subject), lme4::sleepstudy, family, priors,
-    stanvars = family$stanvars, chains = 2, cores = 2, iter = 700, warmup = 200, refresh = 0,
+    stanvars = family$stanvars, chains = 2, cores = 2, iter = 500, warmup = 150, refresh = 0,
     seed = 1,
     init = function() list(b = c(250, 10), sigma = 30, sd_1 = c(25, 6))
   )
