@@ -15,6 +15,7 @@
 #' train a small one. `loo()` works on the result. To carry the likelihood's
 #' own error into the answer, fit each `member` and pool the draws.
 #'
+#' @param fit A fit to trials from [nle()] or [nre()].
 #' @param response String or whole number: the output that is the formula's response.
 #' @inheritParams stan_code
 #' @return A `brms::custom_family()`, with the further field `stanvars`.

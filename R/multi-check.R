@@ -9,7 +9,7 @@
 #'   means those of its first grouping.
 #' @param statistic Function of a numeric vector, which gives one number.
 #' @param n Whole number of simulated studies.
-#' @param object,x The result of `predictive_check()`.
+#' @param object The result of `predictive_check()`.
 #' @param ... Not used.
 #' @inheritParams posterior_predictive
 #' @return A data frame of class `nsbi_predictive_check`, which `plot()` draws. It has a row for

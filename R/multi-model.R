@@ -116,11 +116,10 @@ multilevel <- function(fit, data, formulas, priors = list(), link = NULL, x_obs 
 #' @noRd
 ensure_multilevel_fit <- function(fit) {
   fit <- ensure_fit(fit)
-  names <- parameter_labels(fit$param_names, fit$dim_theta)
-  unsuited <- c(
+  unsuited <- parameter_labels(fit$param_names, fit$dim_theta)[c(
     which(level_counts(prior_domain(fit$prior)) > 0),
     kinds_with(parameter_kinds(fit$prior), "period")
-  )
+  )]
   if (is_sequential(fit)) {
     abort("{.arg fit} was trained for one observation, and every group has its own. Train it over
            the whole prior, with {.fn nle} or {.fn npe}.")
@@ -128,7 +127,7 @@ ensure_multilevel_fit <- function(fit) {
     abort("{.arg fit} is {.val {fit$de$model$type}}, whose density has no gradient. Train it with
            another {.arg density_estimator}.")
   } else if (length(unsuited) > 0) {
-    abort("{.arg fit} has the discrete or periodic parameter{?s} {.code {names[unsuited]}}, which
+    abort("{.arg fit} has the discrete or periodic parameter{?s} {.code {unsuited}}, which
            the sampler cannot move. Make {?it/them} continuous, or a covariate.")
   }
   if (!fit$spec$method$learns %in% c("likelihood", "ratio")) ensure_density(as_trained(fit)$prior)

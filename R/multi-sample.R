@@ -192,6 +192,6 @@ warn_if_unsimulated <- function(model, values) {
     warn(c(
       "The data put {places}, at or beyond the edge of the fit's simulations.",
       i = "Widen the prior of {.code {unique(names)}} there, and train the fit again."
-    ), "nsbi_unsimulated_parameters", parameters = unique(names))
+    ), "nsbi_unsimulated_parameters", parameters = unique(names), places = places)
   }
 }

@@ -19,8 +19,8 @@
 #' fit <- nle(prior_normal(c(mu = 0), 3), simulator, density_estimator = "linear_gaussian")
 #' sbc(multilevel(fit, sleep, mu ~ group + (1 | ID)), simulator, n_sbc = 20, seed = 1)
 #' @export
-sbc.nsbi_multilevel <- function(fit, simulator, ..., n_sbc = 100L, n_posterior_samples = 200L,
-                                sim_args = list(), seed = NULL,
+sbc.nsbi_multilevel <- function(fit, simulator, ..., n_sbc = 100L, # nolint: object_name_linter.
+                                n_posterior_samples = 200L, sim_args = list(), seed = NULL,
                                 threads = getOption("neuralsbi.threads", 2)) {
   ensure_dots_empty(...)
   model <- model_of(fit)

@@ -19,7 +19,8 @@
 #' cat(stan_code(post))
 #' str(stan_data(post))
 #' @export
-stan_code.nsbi_multilevel <- function(fit, name = "nsbi_log_lik", model = TRUE, member = NULL) {
+stan_code.nsbi_multilevel <- function(fit, name = "nsbi_log_lik", model = TRUE, # nolint
+                                      member = NULL) {
   post <- model_of(fit)
   if (!ensure_flag(model)) {
     return(stan_code(post$fit, name, FALSE, member))
@@ -64,7 +65,7 @@ stan_code.nsbi_multilevel <- function(fit, name = "nsbi_log_lik", model = TRUE, 
 
 #' @rdname stan_code.nsbi_multilevel
 #' @export
-stan_data.nsbi_multilevel <- function(fit, x_obs = NULL, member = NULL) {
+stan_data.nsbi_multilevel <- function(fit, x_obs = NULL, member = NULL) { # nolint
   post <- model_of(fit)
   if (!is.null(x_obs)) abort("A multilevel model has its own data, so it takes no {.arg x_obs}.")
   weights <- stan_likelihood(member_of(ensure_exported(post$fit), member))$weights

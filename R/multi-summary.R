@@ -5,7 +5,7 @@
 #' effective sample size, and the number of divergent trajectories. Given the model itself, these
 #' methods first draw from it.
 #'
-#' @param object,x The draws of a [multilevel()] model, or the model.
+#' @param object The draws of a [multilevel()] model, or the model.
 #' @param probs Numeric vector of probabilities, for the quantiles.
 #' @param level Character vector: `"population"` or the names of groupings. `NULL` means all, or for
 #'   a plot all groupings.

@@ -7,8 +7,7 @@
 brms_family(fit, response = 1, name = "nsbi_log_lik", member = NULL)
 }
 \arguments{
-\item{fit}{A fit to trials from \code{\link[=nle]{nle()}} or \code{\link[=nre]{nre()}}. For a multilevel model, see
-\code{\link[=stan_code.nsbi_multilevel]{stan_code.nsbi_multilevel()}}.}
+\item{fit}{A fit to trials from \code{\link[=nle]{nle()}} or \code{\link[=nre]{nre()}}.}
 
 \item{response}{String or whole number: the output that is the formula's response.}
 

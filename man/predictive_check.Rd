@@ -39,7 +39,7 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
 
-\item{object, x}{The result of \code{predictive_check()}.}
+\item{object}{The result of \code{predictive_check()}.}
 
 \item{...}{Not used.}
 }

@@ -22,7 +22,7 @@
 )
 }
 \arguments{
-\item{object, x}{The draws of a \code{\link[=multilevel]{multilevel()}} model, or the model.}
+\item{object}{The draws of a \code{\link[=multilevel]{multilevel()}} model, or the model.}
 
 \item{probs}{Numeric vector of probabilities, for the quantiles.}
 

@@ -3,10 +3,10 @@
 #
 #   Rscript tools/bench/drift_diffusion.R [number of data sets]
 library(neuralsbi)
-source("tools/bench/drift_diffusion_model.R")
+ddm <- source("tools/bench/drift_diffusion_model.R")$value
 
-prior <- ddm_prior
-simulator <- ddm_simulator
+prior <- ddm$prior
+simulator <- ddm$simulator
 
 #' The exact log-likelihood, by the series for short times (Navarro and Fuss, 2009)
 #' @param theta Numeric vector.

@@ -1,9 +1,9 @@
 # The drift-diffusion model of a choice and its response time.
 
-ddm_prior <- prior_uniform(c(drift = -2, gap = 0.5, start = 0.3, delay = 0.2), c(2, 2, 0.7, 0.8))
+prior <- prior_uniform(c(drift = -2, gap = 0.5, start = 0.3, delay = 0.2), c(2, 2, 0.7, 0.8))
 
 # Small steps, with the chance that the path crossed a boundary between two of them.
-ddm_simulator <- vectorized(function(theta, dt = 5e-4) {
+simulator <- vectorized(function(theta, dt = 5e-4) {
   position <- theta[, "start"] * theta[, "gap"]
   result <- cbind(choice = rep(NA_real_, nrow(theta)), time = NA_real_)
   running <- seq_len(nrow(theta))
@@ -21,3 +21,5 @@ ddm_simulator <- vectorized(function(theta, dt = 5e-4) {
   }
   result
 })
+
+list(prior = prior, simulator = simulator)

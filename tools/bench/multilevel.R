@@ -4,7 +4,7 @@
 #
 #   Rscript tools/bench/multilevel.R [pattern of cases]
 library(neuralsbi, warn.conflicts = FALSE)
-source("tools/bench/drift_diffusion_model.R")
+ddm <- source("tools/bench/drift_diffusion_model.R")$value
 
 options(neuralsbi.threads = 2, width = 120)
 folder <- file.path(getwd(), "build", "multilevel")
@@ -230,7 +230,7 @@ series <- function(method) {
 #' A drift-diffusion study of 200 trials a subject in two conditions, in which all parameters vary
 #' @param n_subjects,seed Integers.
 ddm_study <- function(n_subjects, seed = 1) {
-  fit <- kept("ddm", nle(ddm_prior, ddm_simulator, 1e6, seed = 1))
+  fit <- kept("ddm", nle(ddm$prior, ddm$simulator, 1e6, seed = 1))
   set.seed(seed)
   data <- expand.grid(condition = rep(0:1, 100), subject = seq_len(n_subjects))
   varying <- function(mean, sd) rnorm(n_subjects, mean, sd)[data$subject]
@@ -238,8 +238,8 @@ ddm_study <- function(n_subjects, seed = 1) {
     drift = varying(0.4, 0.4) + varying(0.5, 0.2) * data$condition, gap = varying(0.2, 0.4),
     start = varying(0, 0.3), delay = varying(-0.8, 0.4)
   )
-  theta <- t(ddm_prior$lower + (ddm_prior$upper - ddm_prior$lower) * t(plogis(linked)))
-  multilevel(fit, cbind(data, ddm_simulator(theta)), list(
+  theta <- t(ddm$prior$lower + (ddm$prior$upper - ddm$prior$lower) * t(plogis(linked)))
+  multilevel(fit, cbind(data, ddm$simulator(theta)), list(
     drift ~ condition + (1 + condition | subject), gap ~ 1 + (1 | subject),
     start ~ 1 + (1 | subject), delay ~ 1 + (1 | subject)
   ))
