@@ -23,10 +23,11 @@ struct Stretch {
   // The map is convex, so Newton's steps from above fall to the root and never pass it.
   double inverse(double u) const {
     double t = std::fmin(u, (u + 2 * strength * log_error) / (1 + 2 * strength));
-    for (double step = 1; step > 1e-14 * (1 + std::abs(t)); t -= step) {
-      step = ((*this)(t)-u) / slope(t);
+    while (true) {
+      const double step = (operator()(t) - u) / slope(t);
+      t -= step;
+      if (!(step > 1e-14 * (1 + std::abs(t)))) return t;
     }
-    return t;
   }
 
  private:
