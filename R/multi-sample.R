@@ -191,7 +191,8 @@ warn_if_unsimulated <- function(model, values) {
     )
     warn(c(
       "The data put {places}, at or beyond the edge of the fit's simulations.",
-      i = "Widen the prior of {.code {unique(names)}} there, and train the fit again."
+      i = "Widen the prior of {.code {unique(names)}} there, or give that end more of its mass, and
+           train the fit again."
     ), "nsbi_unsimulated_parameters", parameters = unique(names), places = places)
   }
 }

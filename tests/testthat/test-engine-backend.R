@@ -71,6 +71,7 @@ test_that("so does every embedding and way of training", {
   for (embedding in list(embedding_deepset(), embedding_cnn(), embedding_gru())) {
     same(series, embedding_net = embedding)
   }
+  expect_same_training(nre, named_prior, series, 300, embedding_net = embedding_deepset())
   same(named_simulator, embedding_net = embedding_mlp())
   same(named_simulator, online = TRUE, missing = TRUE)
   log_lik <- function(theta, x) -rowSums(sweep(theta, 2, c(x))^2) / 2

@@ -163,14 +163,15 @@ test_that("a ratio is held beyond the simulations, so a wide prior stays proper"
 
 test_that("replicas serve all groups alike, and their whole posteriors are pooled", {
   shifted <- fit
-  shifted$de$transforms$intercept <- fit$de$transforms$intercept + 0.3
+  shifted$de$transforms$intercept <- fit$de$transforms$intercept + 0.5
   pooled <- replace(fit, "replicas", list(list(shifted["de"], fit["de"])))
   post <- function(fit) multilevel(fit, study, mu ~ 1 + (1 | subject))
   alone <- sample(post(fit), 3000, seed = test_seed())
   expect_message(
     draws <- sample(post(pooled), 3000, seed = test_seed()), class = "nsbi_likelihood_error"
   )
-  expect_gt(sd(draws[, 1]), 2 * sd(alone[, 1]))
+  # A third of the draws are shifted by half the prior's sd, which is 10.
+  expect_near(var(draws[, 1]) - var(alone[, 1]), 5^2 * 2 / 9, 1)
   expect_near(mean(draws[, 2]) / mean(alone[, 2]), 1, 0.08)
   expect_lt(max(attr(draws, "diagnostics")$rhat), 1.05)
   expect_identical(tabulate(attr(draws, "member")), rep(1000L, 3))
