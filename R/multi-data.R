@@ -80,9 +80,14 @@ output_table <- function(fit, data, predictors) {
 #' @noRd
 match_by_column <- function(labels, data) {
   orders <- lapply(data, function(column) match(as.character(column), labels))
-  orders <- unique(Filter(function(order) !anyNA(order) && !anyDuplicated(order), orders))
-  is_clear <- length(orders) == 1 && length(orders[[1]]) == nrow(data)
-  if (is_clear) orders[[1]] else seq_len(nrow(data))
+  orders <- Filter(function(order) !anyNA(order) && !anyDuplicated(order), orders)
+  if (length(unique(orders)) > 1) {
+    abort(c(
+      "The names of {.arg x_obs} match the columns {.code {names(orders)}}, in different orders.",
+      i = "Put {.arg x_obs} in the order of the rows of {.arg data}, and {.fn unname} it."
+    ))
+  }
+  if (length(orders) > 0) orders[[1]] else seq_len(nrow(data))
 }
 
 #' Data sets with the covariates that they lack and `data` has

@@ -75,6 +75,8 @@ test_that("faults in the data are refused before sampling", {
   expect_input_error(model(data = study[0, ]), "empty")
   expect_input_error(model(data = 1:3), "`data` must be a data frame")
   expect_input_error(model(x_obs = list(1, 2)), "2 data sets.*48")
+  ranked <- data.frame(subject = 1:2, x = 2:1)
+  expect_input_error(model(data = ranked, x_obs = list(`1` = 0, `2` = 1)), "different orders")
 })
 
 test_that("faults in the model are refused before sampling", {

@@ -32,6 +32,7 @@ test_that("CmdStan samples the same model, and gives the same pointwise log-like
   priors <- list(cor_subject__mu_Intercept__mu_x = prior_normal(0.3, 0.3))
   formulas <- list(mu ~ x + offset(z / 20) + (1 + x | subject), spread ~ 1 + (1 | item))
   post <- multilevel(fit, study, formulas, priors)
+  expect_true(rstan::stanc(model_code = stan_code(post))$status)
   stan <- run_cmdstan(
     stan_code(post), stan_data(post), "sample num_warmup=300 num_samples=2000 init=0.2"
   )
