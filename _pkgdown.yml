@@ -14,6 +14,7 @@ articles:
       - diagnostics
       - trials-and-stan
       - self-consistency
+      - spatial-fields
       - photometric-redshifts
 
 reference:
@@ -52,6 +53,8 @@ reference:
       - npe_sequential
       - embedding_mlp
       - embedding_deepset
+      - embedding_attention
+      - embedding_image
       - continue_training
       - self_consistency
       - summary.nsbi_fit

@@ -61,6 +61,14 @@ cpp_describe <- function(sequences, lags) {
     .Call(`_neuralsbi_cpp_describe`, sequences, lags)
 }
 
+cpp_describe_details <- function(sequences, is_ordered, time) {
+    .Call(`_neuralsbi_cpp_describe_details`, sequences, is_ordered, time)
+}
+
+cpp_describe_images <- function(images) {
+    .Call(`_neuralsbi_cpp_describe_images`, images)
+}
+
 cpp_summarise <- function(estimator, sequences, options) {
     .Call(`_neuralsbi_cpp_summarise`, estimator, sequences, options)
 }

@@ -60,6 +60,7 @@ compare_models <- function(models = NULL, n_simulations = 10000, model = NULL, x
   if (is.null(models) == (is.null(model) && is.null(x))) {
     abort("Give either {.arg models}, or a table as {.arg model} and {.arg x}.")
   }
+  x <- mark_images(x, list(summary = ensure_embedding(embedding_net)))
   table <- if (is.null(models)) read_model_table(model, x, covariates, x_obs)
   names <- table$names %||% names(models <- ensure_models(models, covariates))
   given$hidden <- given[["hidden"]] %||% rep(max(24L, 2L * length(names)), 2)
@@ -86,9 +87,7 @@ compare_models <- function(models = NULL, n_simulations = 10000, model = NULL, x
 #' @noRd
 learn_comparison <- function(plan, runs) {
   simulations <- runs$simulations
-  simulations$x <- as_form(
-    simulations$x, !is.null(plan$net[["summary"]]), attr(simulations, "covariates")
-  )
+  simulations$x <- as_form_of(plan$net, simulations$x, attr(simulations, "covariates"))
   names <- model_names(plan)
   kept <- tabulate(simulations$theta, length(names))
   failed <- tabulate(finite_failures(simulations), length(names))

@@ -52,7 +52,7 @@ rescue_models <- function(found, partial) {
     return()
   }
   partial <- if (!is.null(partial)) {
-    if (is_list_of_tables(partial$x)) partial$x <- new_sequences(partial$x)
+    partial$x <- held_data(partial$x)
     tryCatch(label_runs(partial, length(runs) + 1, runs[[1]]), nsbi_error = function(error) NULL)
   }
   inform(c(
@@ -65,7 +65,7 @@ rescue_models <- function(found, partial) {
 #' @param runs List like that of `simulate_for_sbi()`.
 #' @noRd
 same_width <- function(runs) {
-  expected <- ncol(data_example(runs$x)) - length(attr(runs, "covariates"))
+  expected <- data_columns(runs$x)$width - length(attr(runs, "covariates"))
   function(width) {
     if (width != expected) {
       abort("{.arg simulator} gives {width} output{?s}, where the first model's gives {expected}.
@@ -96,13 +96,13 @@ simulate_near <- function(model, source, plan, key) {
   pilot <- new_plan(
     prior, posterior_method(FALSE), plan$net, c(training_spec(), effort = 0.5), plan$session
   )
-  simulator <- expect_sequences(model$simulator, !is.null(plan$net[["summary"]]))
+  simulator <- expect_form(model$simulator, form_read_by(plan$net))
   run <- function(draw, n, round) {
     runs <- simulate_round(
       structure(simulator, x_obs = source$x_obs), prior, draw, n, model$sim_args, source$on_error,
       source$checkpoint, round, plan$ensure_width, pilot$net
     )
-    replace(runs, "x", list(as_form(runs$x, !is.null(plan$net[["summary"]]), NULL)))
+    replace(runs, "x", list(as_form_of(plan$net, runs$x, NULL)))
   }
   with_checkpoint(source$checkpoint, key, prior, model$sim_args, {
     rounds <- list(run(prior$sample, first, 1L))
@@ -141,7 +141,7 @@ likely_region <- function(pilot, runs, x_obs) {
 label_runs <- function(runs, number, like) {
   if (!is.null(like)) {
     form <- new_form(like$x, attr(like, "covariates"), carried = colnames(runs$theta))
-    same_width(like)(ncol(data_example(runs$x)) - length(attr(runs, "covariates")))
+    same_width(like)(data_columns(runs$x)$width - length(attr(runs, "covariates")))
     runs$x <- conform_data(form, runs$x, "simulator")
   }
   # Arithmetic carries the names of a model's own parameters into its data.

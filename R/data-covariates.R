@@ -10,7 +10,7 @@ output_columns <- function(form) seq_len(form$dim_x - length(colnames(form$covar
 #' @inheritParams covariates_of
 #' @noRd
 given_covariates <- function(x, names) {
-  labels <- colnames(data_example(x))
+  labels <- data_columns(x)$names
   if (length(names) > 0 && (!all(names %in% labels) || length(labels) == length(names))) {
     abort("{.arg x} must have the outputs, and a column for each covariate: {.code {names}}.")
   }
@@ -29,7 +29,13 @@ with_covariates <- function(x_obs, covariates, form) {
   if (is.null(names)) abort("{.arg covariates} is given, but the fit was trained without any.")
   if (is.null(x_obs)) abort("{.arg covariates} is given without {.arg x_obs}. Give both.")
   outputs <- form$x_names[output_columns(form)]
-  x <- as_table(x_obs, "x_obs", length(outputs), outputs, finite = FALSE)
+  x <- if (inherits(form, "nsbi_sources")) {
+    hold_table(form, read_source_list(x_obs, "x_obs"))
+  } else if (inherits(form, "nsbi_sequences") && NROW(x_obs) == 0) {
+    hold_table(form, empty_sequence(NULL, length(outputs), outputs))
+  } else {
+    as_table(x_obs, "x_obs", length(outputs), outputs, finite = FALSE)
+  }
   if (rlang::is_bare_list(covariates) && rlang::is_named(covariates)) {
     sizes <- lengths(covariates)
     is_table <- all(sizes %in% c(1, max(sizes)))
@@ -40,7 +46,8 @@ with_covariates <- function(x_obs, covariates, form) {
     abort("{.arg covariates} must have 1 row or the {nrow(x)} of {.arg x_obs}, not {nrow(known)}.")
   }
   known <- known[rep_len(seq_len(nrow(known)), nrow(x)), , drop = FALSE]
-  name_columns(cbind(x, known), form$x_names)
+  x <- append_columns(x, name_columns(known, names))
+  if (is.list(x)) x[[1]] else name_columns(x, form$x_names)
 }
 
 #' Name the outputs beside an observation's covariates by position, if they have other names
@@ -83,21 +90,12 @@ covariates_of <- function(x, names) if (length(names) > 0) constant_columns(x, n
 #' @inheritParams covariates_of
 #' @noRd
 bind_covariates <- function(x, covariates) {
-  if (is.null(covariates)) {
-    return(x)
-  }
-  labels <- c(filled_names(data_example(x), "x"), colnames(covariates))
-  map_tables(x, function(table, set) {
-    name_columns(cbind(table, covariates[set, , drop = FALSE]), labels)
-  })
+  if (is.null(covariates)) x else append_columns(x, covariates)
 }
 
 #' Data without their covariates
 #' @inheritParams covariates_of
 #' @noRd
 drop_covariates <- function(x, names) {
-  if (!any(names %in% colnames(data_example(x)))) {
-    return(x)
-  }
-  map_tables(x, function(table, set) table[, !colnames(table) %in% names, drop = FALSE])
+  if (any(names %in% data_columns(x)$names)) drop_columns(x, names) else x
 }

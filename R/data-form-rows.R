@@ -18,7 +18,12 @@ data_features.nsbi_rows <- function(x) x
 sequences_in.nsbi_rows <- function(x) NULL
 
 #' @export
-map_tables.nsbi_rows <- function(x, f) f(x, seq_len(nrow(x)))
+append_columns.nsbi_rows <- function(x, values) {
+  name_columns(cbind(x, values), c(filled_names(x, "x"), colnames(values)))
+}
+
+#' @export
+drop_columns.nsbi_rows <- function(x, names) x[, !colnames(x) %in% names, drop = FALSE]
 
 #' @export
 constant_columns.nsbi_rows <- function(x, names) x[, names, drop = FALSE]
@@ -35,7 +40,7 @@ column_means.nsbi_rows <- function(x, j) x[, j]
 # A gap is filled with its mean given the rest of the row, as if the warped data were normal. The
 # network is told of the gap too, but then starts from nearly the right answer.
 #' @export
-complete_form.nsbi_rows <- function(form, x, missing) {
+complete_form.nsbi_rows <- function(form, x, missing, embedding) {
   if (!is.null(missing)) {
     x <- thin_rows(x, 20000)
     warps <- engine_choose_warps(x)
@@ -100,7 +105,7 @@ hide_at_random.nsbi_rows <- function(form, x) {
 }
 
 #' @export
-hide_like.nsbi_rows <- function(form, x, gaps) replace(x, gaps[c(col(x))], NA)
+hide_like.nsbi_rows <- function(form, x, observed) replace(x, is.na(observed)[c(col(x))], NA)
 
 #' @export
 input_widths.nsbi_rows <- function(form) {

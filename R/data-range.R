@@ -12,10 +12,11 @@
 #' @noRd
 data_range <- function(x, more = NULL, covariates = NULL) {
   features <- data_features(x)
-  known <- which(colnames(features) %in% paste0(if (are_sequences(x)) "mean of ", covariates))
+  has_tables <- inherits(form_of(x), "nsbi_sequences")
+  known <- which(colnames(features) %in% paste0(if (has_tables) "mean of ", covariates))
   range <- table_range(features, data_features(more), known)
   range$design <- if (length(covariates) > 0) covariate_design(covariates_of(x, covariates))
-  if (are_sequences(x)) range$elements <- element_range(rbind(x, more), covariates)
+  if (has_tables) range$elements <- element_range(rbind(x, more), covariates)
   range
 }
 
@@ -56,6 +57,7 @@ table_range <- function(x, more = NULL, known = integer()) {
 #' @inheritParams data_range
 #' @noRd
 element_range <- function(x, covariates) {
+  x <- x[lengths(x) > 0, , drop = FALSE]
   x <- drop_covariates(thin_rows(x, min(5000, max(100, 2e6 / mean(lengths(x))))), covariates)
   # The elements of one sequence are alike, so the range comes from one of each.
   pick <- function(table) table[sample.int(nrow(table), 1), ]

@@ -5,19 +5,19 @@
 #' @param covariates Character vector: the names of its last columns that are covariates, or `NULL`.
 #' @param missing Number or `NULL`: the largest share of values to hide in training.
 #' @param has_trials Flag: may an observation be several rows, which are independent?
-#' @param is_ordered Flag: does the order of a sequence's elements matter?
 #' @param carried Character vector or `NULL`: the parameters' names, which arithmetic carries along.
+#' @inheritParams complete_form
 #' @return A list of class `nsbi_form`. docs/format.md lists its fields.
 #' @noRd
-new_form <- function(x, covariates = NULL, missing = NULL, has_trials = FALSE, is_ordered = FALSE,
+new_form <- function(x, covariates = NULL, missing = NULL, has_trials = FALSE, embedding = NULL,
                      carried = NULL) {
   known <- covariates_of(x, covariates)
   form <- structure(class = class(form_of(x)), list(
-    dim_x = ncol(data_example(x)), x_names = complete_names(colnames(data_example(x))),
+    dim_x = data_columns(x)$width, x_names = complete_names(data_columns(x)$names),
     x_lengths = NULL, x_lags = NULL, covariates = if (!is.null(known)) thin_rows(known, 10000),
-    missing = NULL, has_trials = has_trials, is_ordered = is_ordered, carried = carried
+    missing = NULL, has_trials = has_trials, is_ordered = FALSE, carried = carried
   ))
-  complete_form(cover_lengths(form, x), x, missing)
+  complete_form(cover_lengths(form, x), x, missing, embedding)
 }
 
 #' Widen a form's range of lengths to hold those of any sequences
@@ -25,7 +25,9 @@ new_form <- function(x, covariates = NULL, missing = NULL, has_trials = FALSE, i
 #' @param x Matrix of data sets, or `NULL`.
 #' @noRd
 cover_lengths <- function(form, x) {
-  if (are_sequences(x)) form$x_lengths <- range(form$x_lengths, sequence_lengths(x))
+  if (are_sequences(x) && !are_sources(x)) {
+    form$x_lengths <- range(form$x_lengths, sequence_lengths(x))
+  }
   form
 }
 
@@ -52,8 +54,7 @@ read_columns <- function(form, value, arg) {
 #' @noRd
 read_data_sets <- function(form, value, arg) {
   if (missing(value)) as_table(value, arg)
-  is_list <- rlang::is_bare_list(value) && length(value) > 0 &&
-    !(all(lengths(value) == 1) && (form$dim_x > 1 || any(names(value) %in% form$x_names)))
+  is_list <- rlang::is_bare_list(value) && length(value) > 0 && !is_one_data_set(form, value)
   sets <- if (is_list) read_list_of_sets(form, value, arg) else read_table_of_sets(form, value, arg)
   sizes <- attr(sets, "sizes") %||% rep(1L, nrow(sets))
   labels <- if (is_list) names(value) else row_labels(value)
@@ -69,7 +70,15 @@ read_list_of_sets <- function(form, value, arg) {
   structure(do.call(rbind, sets), sizes = vapply(sets, nrow, 0L))
 }
 
-#' One data set as users give it: a vector if it is one row, and otherwise a matrix
+#' One data set as a simulator gives it: a vector if it is one row, or an image of one channel a
+#' matrix
 #' @param x Matrix that holds the data set.
 #' @noRd
-as_given <- function(x) sequences_in(x)[[1]] %||% if (nrow(x) == 1) x[1, ] else x
+as_given <- function(x) {
+  if (!is.list(x)) {
+    return(if (nrow(x) == 1) x[1, ] else x)
+  }
+  flat <- function(values) if (isTRUE(dim(values)[3] == 1)) matrix(values, nrow(values)) else values
+  set <- plain_data(x)[[1]]
+  if (is.list(set)) lapply(set, flat) else flat(set)
+}

@@ -1,6 +1,6 @@
 # A sequence is a set or a series: a matrix with one element a row. Several are held as a list with
 # the dimensions of one column, so that they are taken and bound by rows as other data are. A failed
-# run is NULL. Users see a plain list.
+# run is NULL, and an empty set has no rows. Users see a plain list.
 
 #' Hold sequences as one column
 #' @param tables List of matrices.
@@ -9,11 +9,11 @@ new_sequences <- function(tables) {
   matrix(tables, ncol = 1)
 }
 
-#' The number of elements in each sequence
+#' The number of elements in each set or series, or of pixels in each image
 #' @param x Matrix of sequences.
 #' @noRd
 sequence_lengths <- function(x) {
-  c(lengths(x, use.names = FALSE)) %/% ncol(data_example(x))
+  c(lengths(x, use.names = FALSE)) %/% max(1L, data_columns(x)$width)
 }
 
 #' Read one sequence
@@ -24,19 +24,41 @@ read_sequence <- function(value, arg, width = NULL, names = NULL, finite = TRUE)
   if (!finite && is_all_na(value)) {
     return(NULL)
   }
+  if (!is.null(value) && NROW(value) == 0) {
+    return(empty_sequence(value, width %||% NCOL(value), names %||% colnames(value)))
+  }
   table <- as_table(value, arg, width, names, finite)
   ensure_sequence_length(table, arg)
   name_columns(table, names %||% complete_names(colnames(table)))
 }
 
+#' A set with no rows
+#' @param value What was given for it, whose covariates it keeps.
+#' @inheritParams as_table
+#' @noRd
+empty_sequence <- function(value, width, names) {
+  structure(name_columns(matrix(0, 0, width), names), known = attr(value, "known"))
+}
+
+#' Give the empty sets the columns of the others, which they may have come without
+#' @param x Matrix of sequences.
+#' @noRd
+shape_empty_sets <- function(x) {
+  example <- data_example(x)
+  empty <- which(lengths(x) == 0 & are_present(x))
+  x[empty] <- lapply(x[empty], empty_sequence, ncol(example), colnames(example))
+  x
+}
+
 #' Refuse a sequence with too many elements
 #' @param table Matrix.
 #' @param arg String: how messages name it.
+#' @param most Number: its embedding's own limit, or `NULL`.
 #' @noRd
-ensure_sequence_length <- function(table, arg) {
-  if (nrow(table) > max_length) {
-    abort("{.arg {arg}} has {big(nrow(table))} rows, over the limit of {big(max_length)} for a set
-           or a series. Thin it, or summarise it.")
+ensure_sequence_length <- function(table, arg, most = NULL) {
+  if (nrow(table) > (most %||% max_length)) {
+    abort("{.arg {arg}} has {big(nrow(table))} rows, over the limit of {big(most %||% max_length)}
+           for {if (is.null(most)) 'a set or a series' else 'attention'}. Thin or summarise it.")
   }
 }
 
@@ -68,16 +90,17 @@ plain_sequence_reader <- function(width, names) {
 read_sequences <- function(tables, arg, width = NULL, names = NULL, finite = TRUE) {
   sequences <- new_sequences(vector("list", length(tables)))
   read_plain <- NULL
-  for (k in which(finite | lengths(tables) > 0)) {
+  for (k in which(finite | !vapply(tables, is.null, NA))) {
     table <- (if (!is.null(read_plain)) read_plain(tables[[k]])) %||%
       read_sequence(tables[[k]], sprintf("%s[[%d]]", arg, k), width, names, finite)
     if (is.null(table)) next
+    sequences[[k]] <- table
+    if (nrow(table) == 0) next
     if (is.null(width)) names <- colnames(table)
     width <- ncol(table)
     if (!finite && is.null(read_plain)) read_plain <- plain_sequence_reader(width, names)
-    sequences[[k]] <- table
   }
-  sequences
+  shape_empty_sets(sequences)
 }
 
 #' Whether data are given as a list of tables, and not as one
@@ -94,7 +117,7 @@ is_list_of_tables <- function(value) {
 flatten_columns <- function(x) {
   if (!are_sequences(x)) return(x)
   example <- data_example(x)
-  done <- which(lengths(x) > 0)
+  done <- which(are_present(x))
   if (!identical(ncol(example), 1L) || any(lengths(x)[done] != nrow(example))) {
     return(x)
   }
@@ -121,6 +144,7 @@ rows_as_sequences <- function(x, as_column = FALSE) {
 #' @param covariates Character vector of their names, or `NULL`.
 #' @noRd
 as_form <- function(x, as_sequences, covariates) {
+  if (are_sources(x)) x <- flatten_sources(x)
   if (are_sequences(x) == as_sequences) {
     return(x)
   }
@@ -138,7 +162,8 @@ abort_no_embedding <- function(found, env = parent.frame()) {
   abort(c(
     found,
     i = "For sets or series, give {.fn npe} an {.arg embedding_net}: {.fn embedding_deepset},
-         {.fn embedding_cnn} or {.fn embedding_gru}.",
+         {.fn embedding_cnn}, {.fn embedding_gru} or {.fn embedding_attention}.",
+    i = "For images, give it {.fn embedding_image}. For a named list, give a list of embeddings.",
     i = "Otherwise a simulation is one row of data. Summarise or flatten several."
   ), env = env)
 }

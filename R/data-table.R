@@ -54,6 +54,9 @@ as_rectangle <- function(value, arg, width, names) {
   if (is.list(value) && rlang::is_named(value) && all(lengths(value) == 1)) {
     return(list2DF(as.list(value)))
   }
+  if (is_list_of_vectors(value) && all(base::names(unlist(value)) %in% names)) {
+    value <- unlist(value)
+  }
   ensure_has_no_unit(value, "{.arg {arg}}", arg)
   if (!is_number_like(value) || length(dim(value)) > 2) {
     expected <- "a numeric vector, matrix or data frame, or a named list of single numbers"

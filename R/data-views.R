@@ -1,7 +1,10 @@
 # A view is a way to read a row of data, in the hope that a network learns more from fewer numbers.
 # It is plain data, and `NULL` is the row as it is.
 #
-# * `name`: `"screened"`, `"summaries"`, `"components"` or `"summaries and components"`.
+# * `name`: `"screened"`, `"summaries"`, `"components"`, `"summaries and components"` or
+#   `"described"`.
+# * `form`: that of sets, series or sources, which it gives by their `fixed_context()` alone. Such a
+#   view has no other field.
 # * `outputs`: the number of columns that are outputs. The covariates after them always stay.
 # * `summaries`: which of the row's ready-made summaries it gives: see `engine_describe_rows()`.
 # * `loadings`, `center`: the weights and the origin of the principal components that it gives.
@@ -18,6 +21,9 @@ apply_view <- function(view, x) {
   if (is.null(view)) {
     return(x)
   }
+  if (!is.null(view$form)) {
+    return(fixed_context(view$form, x))
+  }
   is_output <- seq_len(ncol(x)) <= view$outputs
   outputs <- function() if (all(is_output)) x else x[, is_output, drop = FALSE]
   cbind(
@@ -28,6 +34,16 @@ apply_view <- function(view, x) {
     },
     x[, c(view$columns, which(!is_output)), drop = FALSE]
   )
+}
+
+#' The view that leaves out the embeddings
+#'
+#' Their ready-made summaries are a row, which can be emulated. From few simulations that often
+#' teaches a network more than the embeddings can learn.
+#' @param form A form.
+#' @noRd
+described_view <- function(form) {
+  list(name = "described", form = replace(form, "covariates", list(NULL)))
 }
 
 #' The view without the outputs that show no sign of depending on the parameters, if there are some
@@ -166,6 +182,9 @@ column_places <- function(table) (apply(table, 2, rank) - 0.5) / nrow(table)
 #' @param view A view.
 #' @noRd
 format_view <- function(view) {
+  if (!is.null(view$form)) {
+    return("ready-made summaries, which predicted better than the embedding")
+  }
   counts <- c(
     summaries = length(view$summaries), `principal components` = ncol(view$loadings) %||% 0,
     outputs = length(view$columns)

@@ -144,8 +144,8 @@ enough_data_sets <- function(data_sets, least) {
 #' @inheritParams data_set_source
 #' @noRd
 share_gaps <- function(data_sets, observation, fit) {
-  if (anyNA(observation, recursive = TRUE)) {
-    data_sets$x <- hide_like(fit$form, data_sets$x, is.na(data_example(observation)))
+  if (!is.null(fit$form$missing) && anyNA(observation, recursive = TRUE)) {
+    data_sets$x <- hide_like(fit$form, data_sets$x, data_example(observation))
   }
   data_sets
 }

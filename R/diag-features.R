@@ -60,10 +60,12 @@ set_totals <- function(table, n_obs) {
 #' @inheritParams order_features
 #' @noRd
 series_within <- function(x, fit, options) {
-  x <- drop_covariates(x, colnames(fit$form$covariates))
-  if (!is.null(sequences_in(x))) {
-    return(if (fit$form$is_ordered) list(x))
+  covariates <- colnames(fit$form$covariates)
+  if (are_sequences(x)) {
+    series <- Filter(function(own) own$form$is_ordered, sequence_sources(fit$form, x))
+    return(unname(lapply(series, function(own) drop_covariates(own$x, covariates))))
   }
+  x <- drop_covariates(x, covariates)
   stems <- gsub("^[._]+|[._]+$", "", gsub("\\[?[0-9]+\\]?", "", filled_names(x, "x")))
   stems[stems == ""] <- "x"
   observed <- which(finite_rows(t(x)))
@@ -97,7 +99,9 @@ series_features <- function(series) {
     sprintf("correlation of %s and %s", labels[pairs[, 1]], labels[pairs[, 2]]),
     sprintf("correlation of %s and the next %s", labels[pairs], labels[pairs[, 2:1]])
   )
-  cbind(atanh(0.999 * partial), shapes)
+  features <- cbind(atanh(0.999 * partial), shapes)
+  # An empty series has none.
+  replace(features, is.nan(features), 0)
 }
 
 #' A series' trends, roughness and other features, in the order that `series_features()` names

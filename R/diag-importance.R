@@ -59,7 +59,7 @@ output_importance <- function(fit, simulator = NULL, n_simulations = 1000L, sim_
       })
     })
     structure(class = c("nsbi_importance", "data.frame"), data.frame(
-      output = rep(filled_names(data_example(runs$x), "x")[outputs], each = length(whole)),
+      output = rep((fit$x_names %||% paste0("x", outputs))[outputs], each = length(whole)),
       parameter = levels(features$group), pmax(do.call(rbind, each), 0), row.names = NULL
     ))
   })

@@ -42,7 +42,8 @@ posterior_predictive.default <- function(post, simulator, n = 1000L, x = NULL, s
     data <- plain_data(if (NROW(design) > 1) {
       replicate_design(fit, simulator, theta, sim_args, design)
     } else {
-      resimulate(fit, simulator, theta, sim_args, draw_covariates(design, n))$x
+      runs <- resimulate(fit, simulator, theta, sim_args, draw_covariates(design, n))
+      if (are_sources(runs$x)) conform_data(fit$form, runs$x, "simulator") else runs$x
     })
     if (fit$form$is_ordered) attr(data, "series") <- TRUE
     data

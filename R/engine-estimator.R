@@ -25,6 +25,11 @@ engine_fit_networks <- function(jobs, session, label) {
     # The stage on the real cases alone, after the emulated ones, is a quarter as long.
     sum(each) * job$n_restarts * if (nrow(job$emulated$targets) == 0) 1 else 1.25
   }, 0)))
+  for (k in seq_along(jobs)) {
+    jobs[[k]]$members <- lapply(jobs[[k]]$members, function(member) {
+      replace(member, "model", list(engine_model(member$model)))
+    })
+  }
   with_progress_bar(epochs, label, function(report) {
     due <- 1
     on_epoch <- function(epoch, loss) {
@@ -38,6 +43,15 @@ engine_fit_networks <- function(jobs, session, label) {
   })
 }
 
+#' A network's specification, with its embeddings of sequences listed as the engine takes them
+#' @param net List from `network_spec()`.
+#' @noRd
+engine_model <- function(net) {
+  summary <- net[["summary"]]
+  listed <- summary$sources %||% Filter(length, list(summary))
+  c(net, list(summaries = lapply(listed, function(own) c(own, n_heads = 0L, time_column = 0L))))
+}
+
 #' The number of weights that one network would have, from its graph and without allocating them
 #' @param net List from `network_spec()`.
 #' @param context,elements Numbers of columns: of its context, and of a sequence if it reads any.
@@ -45,7 +59,7 @@ engine_fit_networks <- function(jobs, session, label) {
 #' @return A number, which is `Inf` if a layer is too wide to describe.
 #' @noRd
 count_weights <- function(net, domain, context = 1, elements = 1) {
-  cpp_count_weights(net, domain, context, if (is.null(net[["summary"]])) 0 else elements)
+  cpp_count_weights(engine_model(net), domain, context, elements)
 }
 
 #' Read an estimator as the engine does, which is an error if it is malformed
@@ -74,12 +88,14 @@ engine_draw <- function(de, contexts, n, options) cpp_draw(de, contexts, n, opti
 #' @noRd
 engine_redraw_reals <- function(de, targets, options) cpp_redraw_reals(de, targets, options)
 
-#' What an estimator's embeddings make of each sequence, or `NULL` if there are no sequences
+#' What an estimator's embeddings make of each sequence, or `NULL` if it reads none
 #' @param sequences List of matrices, or `NULL`.
 #' @inheritParams engine_log_density
 #' @noRd
 engine_summarise <- function(de, sequences, options) {
-  if (!is.null(sequences)) cpp_summarise(de, sequences, options)
+  if (!is.null(sequences) && estimator_widths(de)$elements > 0) {
+    cpp_summarise(de, sequences, options)
+  }
 }
 
 #' What an estimator's embeddings make of rows. Without embeddings, the result has no columns.

@@ -53,3 +53,18 @@ engine_describe_rows <- function(x) cpp_describe_rows(x)
 #' @param acceptance Number: the least share to keep.
 #' @noRd
 engine_weight_caps <- function(log_weights, acceptance) c(cpp_weight_caps(log_weights, acceptance))
+
+#' The quantiles of each sequence's columns, and more figures of a series
+#' @param sequences List of matrices.
+#' @param is_ordered Flag.
+#' @param time Integer: the column of an irregular series' times, or `NULL`.
+#' @return A matrix, which src/transform/describe.h defines.
+#' @noRd
+engine_describe_details <- function(sequences, is_ordered, time) {
+  cpp_describe_details(sequences, is_ordered, time %||% 0L)
+}
+
+#' The size, moments and texture of each image, likewise
+#' @param images List of arrays.
+#' @noRd
+engine_describe_images <- function(images) cpp_describe_images(images)

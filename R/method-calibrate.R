@@ -153,7 +153,7 @@ some_rows <- function(rows, most, fit) {
 #' @noRd
 held_runs <- function(fit, simulations, rows) {
   runs <- take_rows(simulations[c("theta", "x")], rows)
-  if (!is.null(fit$missing)) runs$x <- hide_at_random(fit$form, runs$x)
+  if (!is.null(fit$missing)) runs$x <- hide_for_training(fit$form, runs$x)
   c(runs, list(contains = attr(simulations, "contains")))
 }
 

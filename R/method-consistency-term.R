@@ -151,6 +151,9 @@ ensure_consistency <- function(consistency, prior, net) {
   if (is_closed_form(net) || net$type %in% ode_types) {
     abort("{.arg consistency} cannot train {.val {net$type}}. Use a flow or {.val mdn}.")
   }
+  if (form_read_by(net) == "sources") {
+    abort("{.arg consistency} takes rows, sets and series, and not images or lists of sources.")
+  }
   log_lik <- consistency$log_lik
   if (is.function(log_lik)) {
     user_log_lik(log_lik, with_fixed_stream(sample_prior(prior, 3)), consistency$x[[1]])

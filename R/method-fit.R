@@ -23,13 +23,18 @@ learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL
   form <- new_form(
     simulations$x, attr(simulations, "covariates"), if (is.null(start)) method[["missing"]],
     has_trials = method$learns != "posterior" && !are_sequences(simulations$x),
-    is_ordered = isTRUE(plan$net$summary$type != "deepset"), carried = plan$prior$param_names
+    embedding = plan$net[["summary"]], carried = plan$prior$param_names
   )
-  if (!is.null(start)) form["missing"] <- start$form["missing"]
+  # A trained network must go on reading the data as it learned to.
+  for (name in if (!is.null(start)) c("missing", "x_details", "x_fillers", "sources")) {
+    form[name] <- list(start$form[[name]])
+  }
+  if (!is.null(form$missing)) form$missing$like <- method[["gaps_like"]] %||% form$missing$like
+  plan$net <- match_embeddings(plan$net, form)
   work <- plan
   work$training$is_online <- !is.null(online)
   # Each pattern of gaps has a posterior of its own to learn.
-  if (!is.null(form$missing)) work$training$effort <- 3
+  if (!is.null(form$missing) && is.null(form$missing$like)) work$training$effort <- 3
 
   if (is_closed_form(plan$net)) {
     task <- method_task(method, plan, simulations, form, start, list(NULL))
@@ -79,11 +84,13 @@ choose_views <- function(plan, simulations, form, held_out, start) {
   # These all say how the row is to be read, or need it whole.
   is_settled <- any(
     !is.null(start), !is_open_ended(plan$training), !plan$training$standardize,
-    are_sequences(simulations$x), length(plan$net$embedding) > 0, !is.null(form$missing),
-    !is.null(plan$consistency)
+    length(plan$net$embedding) > 0, !is.null(form$missing), !is.null(plan$consistency)
   )
   if (is_settled) {
     return(list(start$de$view))
+  }
+  if (are_sequences(simulations$x)) {
+    return(c(list(NULL), if (plan$method$name == "npe") list(described_view(form))))
   }
   method_views(plan$method, plan, simulations, held_out)
 }
@@ -108,7 +115,7 @@ add_success <- function(parts, plan, simulations, online, task) {
 parts_of <- function(fit) {
   replicas <- fit[["replicas"]]
   fit["replicas"] <- list(NULL)
-  shared <- replace(fit, replica_fields, NULL)
+  shared <- replace(fit, c(replica_fields, "embedder"), NULL)
   c(list(fit), lapply(replicas, function(replica) replace(shared, names(replica), replica)))
 }
 
@@ -137,7 +144,7 @@ new_fit <- function(plan, simulations, form, parts, unlabelled) {
   }
   param_names <- complete_names(colnames(simulations$theta))
   if (!is.null(match_names(param_names, prior$param_names, "theta"))) param_names <- NULL
-  values <- length(simulations$theta) + sum(as.double(lengths(sequences_in(x) %||% list(x))))
+  values <- length(simulations$theta) + if (is.list(x)) sum(count_values(x)) else length(x)
   is_kept <- !is.null(de$held_out) && values <= max_kept_values
   parts <- lapply(parts, function(part) {
     part$de[c("device", "companion")] <- NULL
@@ -166,7 +173,7 @@ new_fit <- function(plan, simulations, form, parts, unlabelled) {
 #' @noRd
 kept_simulations <- function(fit) {
   kept <- fit[["simulations"]]
-  if (is_list_of_tables(kept$x)) kept$x <- new_sequences(kept$x)
+  kept$x <- held_data(kept$x)
   kept
 }
 

@@ -75,7 +75,9 @@
 #' @param n_bins Whole number of bins in a spline.
 #' @param tail_bound Positive number: splines act within this many standard deviations.
 #' @param embedding_net `NULL`, or a network that summarises the data: [embedding_mlp()], or for
-#'   [npe()] and [nre()] one of [sets or series][embedding_deepset].
+#'   [npe()] and [nre()] one of [sets or series][embedding_deepset], of
+#'   [irregular data][embedding_attention] or of [images][embedding_image]. For
+#'   [several sources][data-forms], a named list of those.
 #' @param max_epochs Whole number: the most passes over the data. The learning rate falls to zero
 #'   over them. `NULL` allows about `60 * sqrt(n)` batches for `n` simulations up to 10,000,
 #'   rising to `150 * sqrt(n)` from 62,500, and three times that for a field or with `missing`.
@@ -186,7 +188,7 @@ emulator_of_gaps <- function(plan, simulations, form, de) {
   is_wanted <- plan$method$emulate %||% is_open_ended(plan$training)
   if (is_wanted && can_emulate(simulations) && has_density(plan$prior)) {
     held_out <- recorded_split(de, nrow(simulations$x))
-    fit_gap_emulator(simulations, function(x) hide_at_random(form, x), held_out, plan$session)
+    fit_gap_emulator(simulations, function(x) hide_for_training(form, x), held_out, plan$session)
   }
 }
 
@@ -195,7 +197,7 @@ emulator_of_gaps <- function(plan, simulations, form, de) {
 #' @param runs List of `theta` and `x`.
 #' @noRd
 posterior_cases <- function(form, runs) {
-  x <- if (!is.null(form$missing)) hide_at_random(form, runs$x) else runs$x
+  x <- if (!is.null(form$missing)) hide_for_training(form, runs$x) else runs$x
   # Only APT's rounds have a `prior`, which its loss needs.
   list(
     targets = runs$theta, context = fixed_context(form, x), sequences = sequences_in(x),
@@ -232,7 +234,7 @@ prepare_plan.nsbi_method_npe <- function(method, plan) {
 
 #' @export
 method_task.nsbi_method_npe <- function(method, plan, simulations, form, start, views) {
-  varies <- !is.null(form$missing)
+  has_gaps <- !is.null(form$missing)
   term <- if (!is.null(plan$consistency)) consistency_term(plan, simulations, form, views[[1]])
   rotation <- if (is.null(start)) {
     fit_rotation(posterior_cases(form, view_simulations(views[[1]], simulations)), plan)
@@ -257,11 +259,12 @@ method_task.nsbi_method_npe <- function(method, plan, simulations, form, start, 
       c(
         list(density_estimator = de$model$type, likelihood = trained_likelihood(term, de)),
         if (!is.null(rotation)) list(rotation = rotation),
-        if (varies) list(emulator = emulator_of_gaps(plan, simulations, form, de))
+        if (has_gaps) list(emulator = emulator_of_gaps(plan, simulations, form, de))
       )
     },
-    views = if (is.null(rotation)) views else views[1], blends = !varies && has_density(plan$prior),
-    varies = varies, term = term
+    views = if (is.null(rotation)) views else views[1],
+    blends = !has_gaps && has_density(plan$prior),
+    varies = has_gaps && is.null(form$missing$like), term = term
   )
 }
 

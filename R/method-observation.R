@@ -67,12 +67,16 @@ ensure_possible <- function(x, fit, arg) {
 #' @param jointly Flag: are the rows trials of one data set?
 #' @noRd
 warn_if_unusual <- function(fit, x, arg, jointly = FALSE) {
-  if (warn_of_length(fit$form, sequences_in(x), arg)) {
-    return(invisible())
+  sources <- sequence_sources(fit$form, x)
+  for (k in seq_along(sources)) {
+    label <- paste(c(arg, if (fit$dim_x > 1) names(sources)[k]), collapse = "$")
+    if (warn_of_length(sources[[k]]$form, sources[[k]]$x, label)) {
+      return(invisible())
+    }
   }
   range <- fit$x_range
   found <- find_unusual(data_features(x), range, if (jointly) nrow(x) else rep(1L, nrow(x)))
-  if (is.null(found) && !is.null(range[["elements"]])) {
+  if (is.null(found) && !is.null(range[["elements"]]) && any(lengths(x) > 0)) {
     elements <- drop_covariates(do.call(rbind, x), colnames(fit$form$covariates))
     found <- find_unusual(elements, range$elements, sequence_lengths(x))
     found$rows <- found$sets
@@ -133,17 +137,17 @@ ensure_covered <- function(x, fit, arg) {
 
 #' Warn of sequences that are shorter or longer than those simulated
 #' @param form A form.
-#' @param sequences Matrix of sequences, or `NULL`.
+#' @param sequences Matrix of sequences or of images.
 #' @inheritParams warn_if_unusual
 #' @return Whether there are any.
 #' @noRd
 warn_of_length <- function(form, sequences, arg) {
-  sizes <- if (!is.null(sequences)) sequence_lengths(sequences)
+  sizes <- sequence_lengths(sequences)
   rows <- which(sizes < form$x_lengths[1] | sizes > form$x_lengths[2])
   if (length(rows) > 0) {
     warn(c(
       "{.arg {arg}} has a length of {big(sizes[rows[1]])}, but the simulations had
-       {format_range(form$x_lengths)} rows.",
+       {format_range(form$x_lengths)} {if (form_name(form) == 'images') 'pixels' else 'rows'}.",
       i = if (length(sizes) > 1) "This concerns data set{?s} {as.character(rows)}.",
       i = "The posterior cannot be trusted there. Have the simulator cover that length."
     ), "nsbi_unusual_observation", rows = rows)

@@ -76,11 +76,11 @@ simulation_spec <- function(simulator = NULL, n_simulations = 1000, sim_args = l
 #' @noRd
 run_plan <- function(plan, source, seed, use) {
   prior <- plan$prior
+  source["x"] <- list(mark_images(source[["x"]], plan$net))
   given <- given_simulations(prior, source)
   if (source$online) ensure_online(source, plan$net)
-  has_sequences <- !is.null(plan$net[["summary"]])
   in_form <- function(runs) {
-    replace(runs, "x", list(as_form(runs$x, has_sequences, attr(runs, "covariates"))))
+    replace(runs, "x", list(as_form_of(plan$net, runs$x, attr(runs, "covariates"))))
   }
   if (!is.null(given) && !source$online) {
     return(with_seed(seed, use(plan, in_form(given), online = NULL)))
@@ -90,8 +90,8 @@ run_plan <- function(plan, source, seed, use) {
     ensure_covariates(source$covariates, prior, source$simulator)
   simulate <- function(n, checkpoint = NULL) {
     runs <- simulate_prior(
-      expect_sequences(source$simulator, has_sequences), prior, n, source$sim_args, source$on_error,
-      checkpoint, covariates, plan$ensure_width
+      expect_form(source$simulator, form_read_by(plan$net)), prior, n, source$sim_args,
+      source$on_error, checkpoint, covariates, plan$ensure_width
     )
     # A checkpoint may hold them in the form that another network read.
     keeping(runs, in_form(runs))

@@ -15,10 +15,17 @@ is_sequential <- function(fit) {
 ensure_own_observation <- function(x, fit, arg) {
   # The order of trials does not matter, and nor does the rounding of a file.
   values <- function(data) {
-    table <- do.call(rbind, sequences_in(data) %||% list(data))
-    if (fit$form$is_ordered) table else table[do.call(order, asplit(table, 2)), ]
+    in_order <- function(table, form) {
+      if (form$is_ordered || !is.matrix(table)) return(table)
+      table[do.call(order, unname(asplit(table, 2))), ]
+    }
+    set <- data_example(data)
+    if (is.list(set)) unlist(Map(in_order, set, fit$form$sources)) else in_order(set, fit$form)
   }
-  is_close <- function(a, b) length(a) == length(b) && all(abs(a - b) <= 1e-6 * abs(b))
+  is_close <- function(a, b) {
+    identical(which(is.na(unname(c(a, NA)))), which(is.na(unname(c(b, NA))))) &&
+      all(abs(a - b) <= 1e-6 * abs(b), na.rm = TRUE)
+  }
   if (!is_sequential(fit) || is_close(values(x), values(own_observation(fit)))) {
     return(invisible())
   }
@@ -33,5 +40,8 @@ ensure_own_observation <- function(x, fit, arg) {
 #' @param fit A fit.
 #' @noRd
 own_observation <- function(fit) {
+  if (form_name(fit$form) != "rows") {
+    return(read_data(fit$form, fit$x_obs, "x_obs"))
+  }
   hold_table(fit$form, name_columns(matrix(fit$x_obs, ncol = fit$dim_x), fit$x_names))
 }

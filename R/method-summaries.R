@@ -3,8 +3,8 @@
 #' They serve as the summary statistics of another method, such as rejection ABC, or to plot data
 #' sets side by side. The same data always give the same values.
 #'
-#' * With an `embedding_net`, they are its outputs. For a set or a series, the length, means, sds
-#'   and autocorrelations that the network reads beside them follow.
+#' * With an `embedding_net`, they are its outputs. For sets, series and images, the ready-made
+#'   summaries that the network reads beside them follow.
 #' * Otherwise for [npe()] they are the posterior means of the parameters, of the labels of text,
 #'   and of the cosines and sines of angles.
 #' * Otherwise for [compare_models()] they are the logs of the models' probabilities.
@@ -39,7 +39,7 @@ summary_statistics <- function(fit, x, threads = getOption("neuralsbi.threads", 
 #' @inheritParams embed_rows
 #' @noRd
 embedded <- function(fit, x, options) {
-  engine_summarise(fit$de, sequences_in(x), options) %||%
+  engine_summarise(fit[["embedder"]] %||% fit$de, sequences_in(x), options) %||%
     if (length(fit$de$model$embedding) > 0) embed_rows(fit$spec$method, fit, x, options)
 }
 

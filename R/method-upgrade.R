@@ -12,7 +12,7 @@ upgrade_fit <- function(fit) {
     nsbi_nje = joint_method(), nsbi_nre = ratio_method(fit$loss, fit$num_atoms, corrects)
   )
   shown <- lapply(rlang::set_names(form_fields), function(name) fit[[name]])
-  kind <- if (is.null(shown$x_lengths)) rows_form else sequences_form
+  kind <- empty_forms[[if (is.null(shown$x_lengths)) "rows" else "sequences"]]
   fit[form_fields] <- shown
   fit$form <- structure(class = class(kind), c(shown, list(
     has_trials = method$learns != "posterior",

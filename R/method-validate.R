@@ -51,11 +51,18 @@ ensure_fields <- function(fit) {
   field("spec", function(spec) inherits(fit, paste0("nsbi_", spec$method$name)), optional = FALSE)
   field("form", function(form) identical(form[form_fields], fit[form_fields]), optional = FALSE)
   form <- fit$form
-  has_sequences <- inherits(form, "nsbi_sequences")
+  has_rows <- form_name(form) == "rows"
   widths <- method_widths(fit$spec$method, p, form, fit[["x_columns"]])
-  field("de", function(de) is.null(de[["view"]]) || is_whole_view(de$view, d), FALSE)
-  if (!is.null(fit$de[["view"]])) {
-    form$dim_x <- view_width(fit$de$view, d)
+  field("embedder", function(de) has_widths(de, widths))
+  view <- fit$de[["view"]]
+  field("de", function(de) {
+    is.null(view) || is_whole_view(view, d) || identical(class(view$form), class(form))
+  }, FALSE)
+  if (!is.null(view$form)) {
+    widths$elements <- 0
+    form$dim_x <- input_widths(view$form)$context
+  } else if (!is.null(view)) {
+    form$dim_x <- view_width(view, d)
     widths <- method_widths(fit$spec$method, p, form, NULL)
   }
   field("prior", function(prior) is_whole_prior(prior, p), optional = FALSE)
@@ -71,8 +78,11 @@ ensure_fields <- function(fit) {
   field("theta_reference", function(theta) is_table(theta, 1, p), !form$has_trials)
   field("theta_range", function(range) is_limits(range, p), !form$has_trials)
   field("x_lengths", function(range) is_numbers(range, 2) && range[1] <= range[2])
-  field("x_lags", function(lags) is_numbers(lags, 1) && lags %in% 0:64, !has_sequences)
-  field("x_obs", function(x) is_numbers(x) && length(x) %% d == 0)
+  field("x_lags", function(lags) is_numbers(lags, 1) && lags %in% 0:64,
+        form_name(form) != "sequences")
+  field("x_obs", function(x) {
+    is_plain(x) && is.numeric(unlist(x)) && (!has_rows || length(x) %% d == 0)
+  })
   field("covariates", function(x) is_table(x) && ncol(x) < d && !is.null(colnames(x)))
   field("x_types", function(types) {
     is.character(types) && length(types) == d - max(widths$context - p, 0)
@@ -80,8 +90,8 @@ ensure_fields <- function(fit) {
   field("x_columns", function(columns) {
     length(columns) == length(fit$x_types) && all(vapply(columns, is_whole_column, TRUE, d))
   })
-  field("missing", function(gaps) is_whole_gaps(gaps, if (!has_sequences) d))
-  field("x_range", function(range) is_whole_range(range, if (!has_sequences) d), FALSE)
+  field("missing", function(gaps) is_whole_gaps(gaps, if (has_rows) d))
+  field("x_range", function(range) is_whole_range(range, if (has_rows) d), FALSE)
   field("simulations", function(kept) is_table(kept[["theta"]], NROW(kept[["x"]]), p))
   field("de", function(de) has_widths(de, widths) && rlang::is_string(de$model$type), FALSE)
   field("success", function(de) {
@@ -158,7 +168,7 @@ has_widths <- function(de, widths) {
 #' @param width Number of columns.
 #' @noRd
 is_whole_view <- function(view, width) {
-  is_plain(view) && is_width(view$outputs) && all(
+  is_plain(view) && is_width(view[["outputs"]]) && all(
     view$outputs <= width, view$columns %in% seq_len(view$outputs),
     view$summaries %in% seq_len(n_row_summaries),
     is.null(view$warps) || is_warps(view$warps, view$outputs),

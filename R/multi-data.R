@@ -46,9 +46,9 @@ read_groups_data <- function(fit, data, x_obs, predictors) {
 #' @inheritParams read_groups_data
 #' @noRd
 output_table <- function(fit, data, predictors) {
-  if (!is.null(fit$form$x_lengths)) {
+  if (form_name(fit$form) != "rows") {
     abort(c(
-      "{.arg fit} reads whole sets or series, so {.arg x_obs} must give them.",
+      "{.arg fit} reads whole data sets, so {.arg x_obs} must give them.",
       i = "Use a list such as {.code split(table, table$subject)}, and give {.arg data} one row for
            each."
     ))

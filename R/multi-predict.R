@@ -16,7 +16,8 @@
 #' @return Data frames:
 #' * `predict()`: a row for each row, with columns such as `drift_mean`, `drift_sd` and `drift_q50`.
 #' * `posterior_predictive()`: the `.draw`, the `.row`, and the simulated outputs. A set or a series
-#'   takes several rows. A run that fails is repeated, and left out if it fails 50 times.
+#'   takes several rows, and an image or a list of sources one row of summaries. A run that fails is
+#'   repeated, and left out if it fails 50 times.
 #' @seealso [predictive_check()] compares such simulations with the data.
 #' @examples
 #' simulator <- function(mu) c(extra = rnorm(1, mu))
@@ -119,7 +120,9 @@ simulate_groups <- function(model, values, layout, covariates, simulator, sim_ar
 long_outputs <- function(x, covariates) {
   values <- drop_covariates(x, covariates)
   sets <- seq_len(nrow(x))
-  if (are_sequences(x)) {
+  if (are_sources(x)) {
+    values <- data_features(values)
+  } else if (are_sequences(x)) {
     sets <- rep(sets, sequence_lengths(x))
     values <- do.call(rbind, values)
   }

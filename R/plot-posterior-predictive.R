@@ -2,6 +2,7 @@
 #'
 #' Draws a histogram of each output, with the observed value as a line. Several observed rows appear
 #' as a rug. For sets and series, the histograms are of each column's mean and standard deviation.
+#' For images they are of moments and roughness, and a list of sources has those of each.
 #'
 #' With `view = "bands"` it draws the median and the central 50% and 90% of the simulated values at
 #' each step, and the observation on top. The steps are the columns of a matrix, or the rows of a
@@ -9,7 +10,7 @@
 #'
 #' @inheritSection pairplot Labels
 #' @param pred A numeric matrix or [data frame][data-input] of simulated data, as
-#'   [posterior_predictive()] gives, or its list of sets or series.
+#'   [posterior_predictive()] gives, or its list of other data sets.
 #' @param x_obs The [observation][data-input]: a numeric vector, or a table of independent trials.
 #' @param bins Whole number: the most bins of a histogram.
 #' @param view String: `"histograms"`, `"bands"` or `"auto"`. That means bands if `pred` comes from
@@ -34,10 +35,15 @@ plot_posterior_predictive <- function(pred, x_obs, labels = NULL, bins = 30L,
   prefers_bands <- view == "auto" && missing(bins)
   bins <- ensure_bins(bins)
   plot <- NULL
+  if (!missing(pred) && is_list_of_tables(pred) && is_source_list(pred[[1]])) {
+    features <- source_features(pred, x_obs)
+    x_obs <- features[nrow(features), , drop = FALSE]
+    pred <- features[-nrow(features), , drop = FALSE]
+  }
   if (!missing(pred) && is_list_of_tables(pred)) {
     prefers_bands <- prefers_bands && isTRUE(attr(pred, "series"))
     pred <- read_sequences(pred, "pred")
-    x_obs <- as_table(x_obs, "x_obs", ncol(pred[[1]]), colnames(pred[[1]]), finite = FALSE)
+    x_obs <- read_sequence(x_obs, "x_obs", ncol(pred[[1]]), colnames(pred[[1]]), finite = FALSE)
     suits_bands <- all(sequence_lengths(pred) == nrow(x_obs)) &&
       length(labels) %in% c(0, ncol(x_obs))
     if (view == "bands" || (prefers_bands && suits_bands)) {
@@ -60,6 +66,18 @@ plot_posterior_predictive <- function(pred, x_obs, labels = NULL, bins = 30L,
     mean(findInterval(compared$x_obs[, j], sort(compared$pred[, j]), left.open = TRUE)) / nrow(pred)
   }, numeric(1))
   show_plot(plot, stats::setNames(below, compared$labels))
+}
+
+#' The features that vary among simulated lists of sources, with the observation's in the last row
+#' @inheritParams plot_posterior_predictive
+#' @noRd
+source_features <- function(pred, x_obs) {
+  pred <- read_source_lists(pred, "pred")
+  form <- new_form(pred)
+  form$sources <- lapply(form$sources, replace, "has_gaps", TRUE)
+  x <- rbind(conform_data(form, pred, "pred"), read_data(form, x_obs, "x_obs"))
+  features <- data_features(x)
+  features[, apply(features, 2, function(values) length(unique(values)) > 1), drop = FALSE]
 }
 
 #' Leave out the outputs that were not observed, which have nothing to be compared with

@@ -85,7 +85,9 @@ print.nsbi_posterior <- function(x, ...) {
     parameters = format_columns(x$fit$dim_theta, x$fit$param_names),
     observation = if (is.null(x$x_obs)) {
       "none"
-    } else if (nrow(x$x_obs) > 1) {
+    } else if (is.list(x$x_obs)) {
+      format_items(names(x$x_obs))
+    } else if (nrow(x$x_obs) != 1) {
       paste(big(nrow(x$x_obs)), if (ensure_posterior(x)$fit$form$has_trials) "trials" else "rows")
     } else {
       format_items(signif(x$x_obs, 4))

@@ -6,6 +6,10 @@
 #'
 #' The fit holds only at `x_obs`. [posterior()] uses that by default, and refuses any other.
 #'
+#' Given `covariates`, every run has the observed ones: those in `x_obs`, or else the values of
+#' `covariates` itself. With `missing = TRUE`, `npe_sequential()` takes an `x_obs` that holds `NA`,
+#' and learns without those very values. Any `embedding_net` serves as it does in one round.
+#'
 #' If an error or Ctrl-C stops a later round, [last_fit()] returns the fit of the rounds that
 #' finished, and [last_simulations()] all finished runs. With a `checkpoint` the same call resumes.
 #'
@@ -73,7 +77,7 @@ npe_sequential <- function(prior, simulator, x_obs, n_rounds = 2L, n_simulations
     max_batches = ensure_count(max_proposal_batches)
   )
   given <- list(density_estimator = density_estimator, seed = seed, verbose = verbose, ...)
-  plan <- round_plan(prior, posterior_method, network_spec, given, "missing")
+  plan <- round_plan(prior, posterior_method, network_spec, given)
   ensure_size(n_truncation_samples, prior$dim, "n_truncation_samples")
   # APT compares each data set with the parameters of others, which a rotation would turn apart.
   if (method == "apt") plan$kinds <- NULL
@@ -123,7 +127,7 @@ last_fit <- function() {
 #' @noRd
 round_plan <- function(prior, method, net, given, refused = NULL) {
   specs <- list(method, net, training_spec, session_spec)
-  known <- c(unlist(lapply(specs, formal_names)), "seed", "on_error", "checkpoint")
+  known <- c(unlist(lapply(specs, formal_names)), "seed", "on_error", "checkpoint", "covariates")
   ensure_argument_names(given, setdiff(known, refused))
   do.call(new_plan, c(list(ensure_prior(prior)), lapply(specs, spec_from, given)))
 }

@@ -10,11 +10,9 @@ run_rounds <- function(plan, strategy, simulator, x_obs, n_rounds, n_simulations
   budget <- rep_len(ensure_budget(n_simulations, plan, unique(c(1L, n_rounds))), n_rounds)
   ensure_size(sum(as.double(budget)), plan$prior$dim, "n_simulations")
   source <- spec_from(simulation_spec, given)
-  has_sequences <- !is.null(plan$net[["summary"]])
-  has_trials <- plan$method$learns != "posterior" && !has_sequences
-  table <- suppressMessages(as_table(x_obs, "x_obs"))
-  if (!has_trials && !has_sequences && ncol(table) > 1) ensure_one_row(table, "x_obs")
-  simulator <- structure(expect_sequences(simulator, has_sequences), x_obs = x_obs)
+  if (missing(x_obs)) as_table(x_obs, "x_obs")
+  target <- read_target(plan, simulator, x_obs, given[["covariates"]])
+  simulator <- structure(expect_form(simulator, form_read_by(plan$net)), x_obs = target$outputs)
   # These shape the fits and regions from which later rounds are proposed.
   settings <- c(plan$method, plan$net, plan$training, strategy$settings)
   names(settings)[names(settings) == "type"] <- "estimator"
@@ -31,24 +29,28 @@ run_rounds <- function(plan, strategy, simulator, x_obs, n_rounds, n_simulations
       proposal <- if (round == 1) list(draw = plan$prior$sample) else strategy$focus(fit)
       rounds[[round]] <- suppressWarnings(classes = "nsbi_dropped_simulations", simulate_round(
         simulator, plan$prior, proposal$draw, budget[round], sim_args, source$on_error,
-        source$checkpoint, round, plan$ensure_width, settings
+        source$checkpoint, round, plan$ensure_width, settings, target$design
       ))
+      rounds[[round]]$x <- as_form_of(plan$net, rounds[[round]]$x, colnames(target$design))
       earlier <- last_simulations()
-      if (round == 1) {
-        observed <- read_data(new_form(rounds[[1]]$x, has_trials = has_trials), x_obs, "x_obs")
-        learned <- learn(plan, rounds[[1]], has_replicas = n_rounds == 1)
-      } else {
-        # Near one observation an output may well be constant.
-        learned <- suppressWarnings(
-          strategy$learn(fit, rounds, proposal, round == n_rounds), "nsbi_constant_columns"
-        )
-      }
+      if (round == 1) observed <- target$read(rounds[[1]]$x)
+      # Near one observation an output may well be constant, and so are its covariates.
+      is_quiet <- round > 1 || !is.null(target$design)
+      unsaid <- if (is_quiet) "nsbi_constant_columns" else character()
+      learned <- suppressWarnings(classes = unsaid, {
+        if (round == 1) {
+          if (!is.null(plan$method$missing)) plan$method$gaps_like <- data_example(observed)
+          learn(plan, rounds[[1]], has_replicas = n_rounds == 1)
+        } else {
+          strategy$learn(fit, rounds, proposal, round == n_rounds)
+        }
+      })
       fit <- as_sequential(learned, observed, strategy$name, rounds, fit$rounds, proposal)
       # Simulations far from the observation would be wasted, so this cannot wait for the end.
       if (round == 1) as_observation(fit$x_obs, fit, "x_obs")
       if (plan$session$verbose) inform("Finished round {round} of {n_rounds}.")
     }
-  }, list(x_obs = x_obs, method = strategy$name))
+  }, c(list(x_obs = x_obs, method = strategy$name), covariate_identity(target$design)))
   warn_dropped(fit$n_dropped, fit$n_simulations)
   on.exit()
   fit

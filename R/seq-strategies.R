@@ -30,6 +30,7 @@ truncated_rounds <- function(plan, truncation) {
         theta[rep_len(seq_len(nrow(theta)), n), , drop = FALSE]
       }
       plan$training$is_local <- is_last
+      plan$method$gaps_like <- fit$form$missing$like
       learn(plan, simulations, propose = recycled, has_replicas = is_last)
     }
   )

@@ -156,7 +156,7 @@ read_checkpoint <- function(checkpoint, round = 1L) {
   own <- seq_len(ncol(theta) - length(covariates))
   run <- new_run(name_columns(matrix(0, n, ncol(theta)), colnames(theta)), list(
     n_parameters = length(own), param_names = complete_names(colnames(theta)[own]),
-    covariates = covariates, sequences = NA
+    covariates = covariates, form = NA
   ))
   restore_chunks(run, chunks)
   plain_simulations(run_result(run))

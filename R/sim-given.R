@@ -64,7 +64,8 @@ read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
     as_table(number_labels(value, prior, "theta"), "theta", prior$dim, prior$param_names, FALSE)
   }
   theta <- read_theta(given[["theta"]])
-  read_x <- if (is_list_of_tables(given[["x"]])) read_sequences else as_table
+  is_listed <- is_list_of_tables(given[["x"]]) || length(dim(given[["x"]])) > 2
+  read_x <- if (is_listed) read_runs_list else as_table
   x <- noting_names_once(read_x(given[["x"]], "x", finite = FALSE))
   if (nrow(theta) != nrow(x)) {
     abort("{.arg theta} has {nrow(theta)} row{?s} and {.arg x} has {nrow(x)}. Each needs one for
@@ -73,7 +74,7 @@ read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
   failed <- which(!finite_rows(theta) | !finite_rows(x))
   if (length(failed) == nrow(x)) {
     ensure_finite(theta, "theta")
-    ensure_finite(data_example(x) %||% matrix(NA), "x")
+    ensure_finite(if (is.matrix(data_example(x))) data_example(x) else matrix(NA), "x")
   }
   # A spreadsheet's blank rows are not runs that failed.
   is_run <- rep(TRUE, nrow(x))
@@ -106,7 +107,7 @@ read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
 #' @param row Integer.
 #' @noRd
 first_gap <- function(tables, row) {
-  tables <- lapply(take_rows(tables, row), data_example)
+  tables <- lapply(take_rows(tables, row), function(own) rbind(unlist(data_example(own))))
   arg <- Find(function(arg) !all(is.finite(tables[[arg]])), names(tables))
   if (!is.null(arg)) {
     column <- which.max(colSums(!is.finite(tables[[arg]])) > 0)

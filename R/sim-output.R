@@ -15,7 +15,7 @@ new_outputs <- function(n, layout, job) {
   routine_length <- -1L
   routine_attributes <- NULL
   routine_is_list <- FALSE
-  sequences <- NULL # takes over at the first set or series
+  sequences <- NULL # takes over at the first set, series, image or list of sources
 
   begin <- function(value) {
     # Only a huge chunk is refused here. A smaller one is finished first, so that its runs are kept.
@@ -41,11 +41,9 @@ new_outputs <- function(n, layout, job) {
         return()
       }
     }
-    if (is.null(sequences) && gives_sequences(value, job, layout)) {
-      sequences <<- new_sequence_outputs(n, x, layout, job)
-      routine_length <<- -1L
-    }
+    sequences <<- sequences %||% listed_outputs(value, n, x, layout, job)
     if (!is.null(sequences)) {
+      routine_length <<- -1L
       return(sequences$store(value, rows))
     }
     output <- read_output(value, length(rows), vectorized, layout, param_names)
@@ -63,6 +61,18 @@ new_outputs <- function(n, layout, job) {
     list(x = if (!is.null(x)) name_columns(head_rows(x, done), layout$labels), labels = labels)
   }
   list(store = store, read = read)
+}
+
+#' A place for the outputs of a chunk whose data sets are not rows, or `NULL` if they are
+#' @param value What the simulator returned.
+#' @inheritParams new_sequence_outputs
+#' @noRd
+listed_outputs <- function(value, n, rows, layout, job) {
+  if (isTRUE(layout$has_sources) || gives_sources(value, job)) {
+    new_source_outputs(n, rows, job)
+  } else if (gives_sequences(value, job, layout)) {
+    new_sequence_outputs(n, rows, layout, job)
+  }
 }
 
 #' Whether results in the form of this one can be stored as they come
@@ -98,6 +108,10 @@ plain_scalars <- function(value) {
 read_output <- function(value, n, vectorized, layout, param_names) {
   if (is_all_na(value)) {
     return(NULL)
+  }
+  if (!vectorized && is_list_of_vectors(value) && any(lengths(value) > 1)) value <- unlist(value)
+  if (gives_sources(value, list(form = NA, vectorized = vectorized))) {
+    abort_no_embedding("{.arg simulator} returned {describe(value)}.")
   }
   is_first <- is.null(layout)
   width <- if (!is_first) layout$width else if (n == 1) output_width(value)

@@ -75,7 +75,7 @@ rows_to_replay <- function(run, sources, is_suspect) {
     }
     x <- run$x %||% matrix(NA_real_, max(rows))
     failed <- which(!finite_rows(x)[rows])
-    size <- function(table) sum(abs(c(0, table)))
+    size <- function(set) sum(abs(c(0, unlist(set))), na.rm = TRUE)
     if (are_sequences(x)) x <- cbind(c(lengths(x)), vapply(x, size, 0))
     picks <- c(utils::head(failed, 2), ends(run$theta), ends(x))
     c(rows[picks], spread(rows, function(n) max(16, n / 10)))
@@ -168,14 +168,20 @@ is_same_output <- function(a, b, tolerance) {
   if (!identical(rows, succeeded(b)) || length(rows) == 0) {
     return(identical(rows, succeeded(b)))
   }
-  values <- function(x) unlist(c(t(x[rows, , drop = FALSE])))
+  values <- function(x) unlist(c(t(x[rows, , drop = FALSE])), use.names = FALSE)
   expected <- values(a)
   # Rounding is relative to a column's usual size too, as a value may be near zero by cancellation.
-  column_sizes <- function(table, set) array(colMeans(abs(table))[col(table)], dim(table))
-  usual <- unlist(c(t(map_tables(a[rows, , drop = FALSE], column_sizes))))
+  column_sizes <- function(table) {
+    table <- matrix(abs(table), ncol = if (is.matrix(table)) ncol(table) else 1)
+    array(colMeans(table, na.rm = TRUE)[col(table)], dim(table))
+  }
+  usual <- unlist(
+    if (is.list(a)) rapply(a[rows], column_sizes) else t(column_sizes(a[rows, , drop = FALSE]))
+  )
   is_near <- function(x) {
     x <- values(x)
-    length(x) == length(expected) && all(abs(x - expected) <= tolerance * (abs(expected) + usual))
+    identical(is.na(x), is.na(expected)) &&
+      all(abs(x - expected) <= tolerance * (abs(expected) + c(usual)), na.rm = TRUE)
   }
   # Outputs are matched by name, so their order may vary.
   order <- match(colnames(a), colnames(b))

@@ -14,9 +14,14 @@
 #' @param ensure_width Function or `NULL`, as for `run_simulator()`.
 #' @param settings Named list of the settings that the proposals depend on.
 #' @return A list like that of `simulate_for_sbi()`.
+#' @param design Matrix of covariates, whose rows the runs take in turn, or `NULL`.
 #' @noRd
 simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_error = "stop",
-                           checkpoint = NULL, round = 1L, ensure_width = NULL, settings = list()) {
+                           checkpoint = NULL, round = 1L, ensure_width = NULL, settings = list(),
+                           design = NULL) {
+  known <- function(n) {
+    if (!is.null(design)) design[rep_len(seq_len(nrow(design)), n), , drop = FALSE]
+  }
   simulator <- expect_labels(simulator, prior)
   key <- draw_key()
   journal <- new_journal(checkpoint, round, simulator, sim_args)
@@ -28,8 +33,8 @@ simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_e
     if (proposed == 0 && nrow(part$theta) < n) {
       # Stale runs must be refused before more parameters are written beside them.
       theta <- name_columns(part$theta, prior$param_names)
-      job <- suppressWarnings(new_job(simulator, theta, NULL, sim_args, on_error, key))
-      suppressMessages(load_runs(new_run(theta, job), journal))
+      job <- suppressWarnings(new_job(simulator, theta, colnames(design), sim_args, on_error, key))
+      suppressMessages(load_runs(new_run(cbind(theta, known(nrow(theta))), job), journal))
     }
     parts <- c(parts, list(part))
     proposed <- proposed + nrow(part$theta)
@@ -37,7 +42,7 @@ simulate_round <- function(simulator, prior, propose, n, sim_args = list(), on_e
   theta <- head_rows(do.call(rbind, lapply(parts, `[[`, "theta")), n)
   run_simulator(
     simulator, name_columns(theta, prior$param_names), sim_args, on_error, key, journal,
-    ensure_width = ensure_width
+    known(n), ensure_width
   )
 }
 

@@ -58,8 +58,8 @@ add_chunk <- function(run, chunk) {
 #' @noRd
 ensure_observable <- function(x_obs, x) {
   example <- data_example(x)
-  if (!is.null(x_obs) && !is.null(example)) {
-    suppressMessages(as_table(x_obs, "x_obs", ncol(example), colnames(example)))
+  if (NROW(x_obs) > 0 && is.matrix(example) && nrow(example) > 0) {
+    suppressMessages(as_table(x_obs, "x_obs", ncol(example), colnames(example), finite = FALSE))
   }
 }
 
@@ -70,6 +70,9 @@ ensure_observable <- function(x_obs, x) {
 conform_outputs <- function(run, x) {
   if (!are_sequences(run$x) && isTRUE(run$layout$width > 1)) x <- flatten_columns(x)
   run$refusal <- run$refusal %||% size_refusal(run, x)
+  if (are_sources(x) || isTRUE(run$layout$has_sources)) {
+    return(conform_sources(run, x))
+  }
   if (are_sequences(x) || are_sequences(run$x)) {
     return(conform_sequences(run, x))
   }
@@ -95,21 +98,24 @@ conform_outputs <- function(run, x) {
 #' @noRd
 conform_sequences <- function(run, x) {
   if (!are_sequences(x)) x <- rows_as_sequences(x)
+  if (!are_sequences(run$x)) {
+    rows <- match(seq_len(nrow(run$theta)), seq_len(NROW(run$x)))
+    earlier <- name_columns((run$x %||% matrix(0))[rows, , drop = FALSE], run$layout$labels)
+    run$x <- rows_as_sequences(earlier)
+  }
+  run$sizes <- tally_sizes(x, run$sizes)
   example <- data_example(x)
-  if (is.null(example)) {
+  # An empty set may have come without its columns.
+  if (NROW(example) == 0) {
     return(x)
   }
   layout <- run$layout %||% list(width = ncol(example), labels = colnames(example))
   if (ncol(example) != layout$width) {
-    abort("{.arg simulator} returned {ncol(example)} column{?s} in some runs, and {layout$width} in
-           others. It must always return as many.")
-  }
-  run$sizes <- tally_sizes(x, run$sizes)
-  if (is.null(run$layout)) {
-    run$x <- new_sequences(vector("list", nrow(run$theta)))
-  } else if (!are_sequences(run$x)) {
-    rows <- match(seq_len(nrow(run$theta)), seq_len(nrow(run$x)))
-    run$x <- rows_as_sequences(name_columns(run$x[rows, , drop = FALSE], layout$labels))
+    abort(c(
+      "{.arg simulator} returned {ncol(example)} column{?s} in some runs, and {layout$width} in
+       others. It must always return as many.",
+      i = "An image that varies in size must be an array of height, width and channels."
+    ))
   }
   run$layout <- layout
   if (identical(colnames(example), layout$labels)) {
@@ -205,8 +211,9 @@ run_result <- function(run) {
     columns <- match_names(run$layout$labels, labels, "simulator()")
     if (is.unsorted(columns)) x <- x[, columns, drop = FALSE]
     x <- name_columns(x, labels)
-  } else if (is.na(job$sequences)) {
-    x <- flatten_columns(x)
+  } else if (!are_sources(x)) {
+    x <- shape_empty_sets(x)
+    if (is.na(job$form)) x <- flatten_columns(x)
   }
   theta <- keep_rows(run$theta, done)
   if (is.null(job$covariates)) {
@@ -227,4 +234,24 @@ run_result <- function(run) {
 run_log <- function(run, name) {
   log <- do.call(Map, c(list(c, new_log()$read()), lapply(run$notes, `[[`, name)))
   lapply(log, `[`, order(log$row))
+}
+
+#' Make room for a chunk's sources. Their shapes are settled later, by what is to read them.
+#' @inheritParams conform_outputs
+#' @noRd
+conform_sources <- function(run, x) {
+  had_others <- !is.null(run$layout) && !isTRUE(run$layout$has_sources)
+  if (had_others || !are_sources(x)) abort_mixed_forms()
+  if (is.null(run$layout)) {
+    run$x <- new_sequences(vector("list", nrow(run$theta)))
+    run$layout <- list(labels = names(data_example(x)), has_sources = TRUE)
+  }
+  for (found in unique(lapply(x[are_present(x)], names))) {
+    if (!setequal(found, run$layout$labels)) {
+      abort("{.arg simulator} returned {.code {found}} in some runs, and {.code {run$layout$labels}}
+             in others. It must always return the same sources.")
+    }
+  }
+  run$sizes <- tally_sizes(x, run$sizes)
+  x
 }

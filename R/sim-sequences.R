@@ -10,7 +10,7 @@ new_sequence_outputs <- function(n, rows, layout, job) {
   read_plain <- function(value) NULL
   read_any <- function(value) {
     table <- read_simulated_sequence(value, layout, job)
-    if (!is.null(table)) {
+    if (NROW(table) > 0) {
       layout <<- layout %||% list(width = ncol(table), labels = colnames(table))
       read_plain <<- plain_sequence_reader(layout$width, layout$labels)
     }
@@ -25,7 +25,7 @@ new_sequence_outputs <- function(n, rows, layout, job) {
       }
     },
     read = function(done) {
-      list(x = if (any(lengths(x)[seq_len(done)] > 0)) head_rows(x, done), labels = layout$labels)
+      list(x = if (any(are_present(x)[seq_len(done)])) head_rows(x, done), labels = layout$labels)
     }
   )
 }
@@ -36,14 +36,14 @@ new_sequence_outputs <- function(n, rows, layout, job) {
 #' @param layout List or `NULL`, as for `read_output()`.
 #' @noRd
 gives_sequences <- function(value, job, layout) {
-  if (!is.na(job$sequences)) {
-    return(job$sequences)
+  if (!is.na(job$form)) {
+    return(job$form == "sequences")
   }
   if (job$vectorized) {
     return(is_list_of_tables(value))
   }
   is_row_upright <- NCOL(value) == 1 && isTRUE(NROW(value) == layout$width) && layout$width > 1
-  length(dim(value)) == 2 && nrow(value) > 1 && !is_row_upright
+  length(dim(value)) == 2 && nrow(value) != 1 && !is_row_upright
 }
 
 #' The sequences of a vectorized call
@@ -65,17 +65,19 @@ read_batch_of_sequences <- function(value, n) {
 #' @inheritParams gives_sequences
 #' @noRd
 read_simulated_sequence <- function(value, layout, job) {
-  if (NROW(value) == 0) {
-    abort("{.arg simulator} returned no rows. Return NA to have such a run dropped as failed.")
+  if (is.null(value)) {
+    abort("{.arg simulator} returned NULL. Return a table with no rows for an empty set, or NA to
+           have a run dropped as failed.")
   }
-  if (!is.null(layout) && length(dim(value)) == 2 && ncol(value) != layout$width) {
+  has_rows <- length(dim(value)) == 2 && nrow(value) > 0
+  if (!is.null(layout) && has_rows && ncol(value) != layout$width) {
     abort(
       "{.arg simulator} returned {ncol(value)} column{?s}, and earlier runs had {layout$width}."
     )
   }
   table <- read_sequence(value, "simulator()", layout$width, layout$labels, finite = FALSE)
   # A column may yet turn out to be a row, and then its row names label the outputs.
-  if (is.na(job$sequences) && identical(ncol(table), 1L)) {
+  if (is.na(job$form) && identical(ncol(table), 1L)) {
     attr(table, "labels") <- complete_names(row_labels(value))
   }
   table

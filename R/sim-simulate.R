@@ -148,7 +148,7 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
 resimulate <- function(fit, simulator, theta, sim_args, covariates) {
   simulator <- expect_labels(simulator, fit$prior)
   run_simulator(
-    expect_sequences(simulator, inherits(fit$form, "nsbi_sequences")), theta,
+    expect_form(simulator, form_name(fit$form)), theta,
     inherit_sim_args(sim_args, fit, simulator), covariates = covariates
   )
 }

@@ -35,6 +35,16 @@ plain_simulations <- function(simulations) {
   structure(simulations, class = c("nsbi_simulations", "list"))
 }
 
+#' The reverse, for data that this package has read before
+#' @param x List or matrix.
+#' @noRd
+held_data <- function(x) {
+  if (!is_list_of_tables(x)) {
+    return(x)
+  }
+  new_sequences(lapply(x, function(set) if (length(dim(set)) == 3) list(image = set) else set))
+}
+
 #' @export
 print.nsbi_simulations <- function(x, ...) {
   is_list <- is_list_of_tables(x[["x"]])
@@ -42,8 +52,16 @@ print.nsbi_simulations <- function(x, ...) {
   print_fields(paste("<nsbi_simulations> A list of", format_items(names(x), 70)), c(
     runs = format_kept(NROW(x[["theta"]]), x[["n_dropped"]] %||% 0, 1),
     parameters = columns(x[["theta"]]),
-    outputs = if (is_list) paste(columns(x$x[[1]]), "for each row") else columns(x[["x"]]),
-    lengths = if (is_list) format_range(vapply(x$x, NROW, numeric(1)))
+    if (!is_list) {
+      c(outputs = columns(x[["x"]]))
+    } else if (is.list(x$x[[1]])) {
+      c(sources = format_items(names(x$x[[1]])))
+    } else if (is_source_list(x$x[[1]])) {
+      c(outputs = paste("an image, at first of", paste(dim(x$x[[1]]), collapse = " x ")))
+    } else {
+      sizes <- format_range(vapply(x$x, NROW, 0))
+      c(outputs = paste(columns(x$x[[1]]), "for each row"), lengths = sizes)
+    }
   ))
   invisible(x)
 }

@@ -17,13 +17,11 @@ vectorized <- function(f, batch_size = 10000L) {
   structure(rlang::as_closure(f), class = c("nsbi_vectorized", "function"), batch_size = batch_size)
 }
 
-#' Mark whether a simulator returns sets or series. Unmarked, the shape of its results decides.
+#' Mark the form of a simulator's data. Unmarked, the shape of its results decides.
 #' @param simulator Function.
-#' @param expected Flag.
+#' @param form String: `"rows"`, `"sequences"` or `"sources"`.
 #' @noRd
-expect_sequences <- function(simulator, expected) {
-  structure(rlang::as_closure(simulator), sequences = expected)
-}
+expect_form <- function(simulator, form) structure(rlang::as_closure(simulator), form = form)
 
 #' Mark a simulator as one that takes labels, if a prior has any text
 #' @param simulator Function.
@@ -77,7 +75,7 @@ new_job <- function(simulator, theta, covariates, sim_args, on_error, key) {
     simulator = simulator, sim_args = sim_args, vectorized = vectorized,
     param_names = names, n_runs = nrow(theta), n_parameters = ncol(theta), covariates = covariates,
     kinds = attr(simulator, "kinds"),
-    sequences = attr(simulator, "sequences") %||% NA, x_obs = attr(simulator, "x_obs"),
+    form = attr(simulator, "form") %||% NA, x_obs = attr(simulator, "x_obs"),
     batch_size = if (vectorized) attr(simulator, "batch_size") %||% 10000L else 1L,
     by_name = !vectorized && takes_by_name(simulator, names, sim_args),
     drop = on_error == "drop", strict = getOption("warn") >= 2, stream = key_stream(key)

@@ -24,7 +24,7 @@ size_refusal <- function(run, x) {
 #' @param sizes Numeric vector of those three so far, or `NULL`.
 #' @noRd
 tally_sizes <- function(x, sizes) {
-  values <- as.double(lengths(x))
+  values <- count_values(x)
   (sizes %||% 0) + c(length(values), sum(values), sum(values^2))
 }
 
@@ -42,7 +42,7 @@ ensure_projected_size <- function(sizes, n) {
   least <- if (count >= 8) max(0, mean - 4 * error) else 0
   if (sizes[2] + (n - count) * least > max_values) {
     abort(c(
-      "{.arg n} asks for {big(n)} sets or series of about {big(round(mean))} values each, over the
+      "{.arg n} asks for {big(n)} data sets of about {big(round(mean))} values each, over the
        limit of {big(max_values)} values.",
       i = "Ask for fewer, or return shorter ones. See {.code ?`size-limits`}."
     ))

@@ -24,7 +24,8 @@ ensure_weights <- function(weights) {
 #' @noRd
 ensure_members_size <- function(members, n_restarts, domain, cases) {
   ensure_weights(n_restarts * sum(vapply(members, function(member) {
-    count_weights(member$model, domain, ncol(cases$context), NCOL(cases$sequences[[1]]))
+    columns <- utils::tail(c(1, dim(cases$sequences[[1]])), 1)
+    count_weights(member$model, domain, ncol(cases$context), columns)
   }, 0)))
 }
 

@@ -36,6 +36,8 @@ fit_simulations <- function(task, simulations, splits, plan, starts, online, pro
     narrow = vapply(candidates, `[[`, NA, "is_narrow"), val_loss = losses,
     chosen = seq_along(losses) == best
   )
+  # Its summaries serve the checks, even if the posterior does without them.
+  if (!is.null(part$de$view$form)) part$embedder <- first[[1]]$de[names(first[[1]]$de) != "device"]
   has_emulator <- candidates[[best]]$emulates || isTRUE(task$blends)
   c(list(part), train(on_splits(candidates[[best]], seq_along(splits)[-1]), has_emulator))
 }
@@ -93,6 +95,7 @@ list_candidates <- function(task, simulations, plan, start) {
 #' @noRd
 view_simulations <- function(view, simulations) {
   simulations$x <- apply_view(view, simulations$x)
+  if (!is.null(view$form)) attr(simulations, "covariates") <- NULL
   simulations
 }
 
@@ -129,6 +132,7 @@ fit_candidates <- function(candidates, has_emulator, task, simulations, plan, on
       known_cases(task, replace(pairs, "x", list(name_columns(pairs$x, colnames(runs$x)))))
     }
     net <- size_network(plan$net, count_reals(task$domain))
+    if (is.null(cases$sequences)) net["summary"] <- list(NULL)
     if (candidate$is_narrow) net$hidden <- as.integer(ceiling(0.4 * net$hidden))
     training_job(
       task$domain, cases, net, plan$training, candidate$held_out, candidate$start, emulated,

@@ -15,9 +15,7 @@ network_spec <- function(density_estimator = "maf", n_components = 10L, n_transf
                          hidden = NULL, n_bins = 8L, tail_bound = 4, embedding_net = NULL,
                          n_ensemble = 1L, coupling = "spline") {
   type <- ensure_choice(density_estimator, density_types)
-  if (!is.null(embedding_net)) {
-    ensure_class(embedding_net, "nsbi_embedding", "NULL or an embedding, such as `embedding_mlp()`")
-  }
+  embedding_net <- ensure_embedding(embedding_net)
   is_summary <- !is.null(embedding_net) && embedding_net$type != "mlp"
   net <- list(
     type = type, n_components = ensure_count(n_components, max = 1000),
@@ -97,7 +95,8 @@ session_spec <- function(threads = getOption("neuralsbi.threads", 2),
 #' @noRd
 closed_form <- function(type, net, ...) {
   if (!is.null(net[["summary"]])) {
-    abort("{.val {type}} has no network, so it cannot read sets or series. Use another estimator.")
+    abort("{.val {type}} has no network, so it cannot read sets, series or images. Use another
+           estimator.")
   }
   ignored <- c("embedding_net", "n_ensemble")[c(length(net$embedding) > 0, net$n_ensemble > 1)]
   if (length(ignored) > 0) {

@@ -14,7 +14,8 @@
 #' | Models of a comparison | 100 |
 #' | Outputs for [npe()], [nre()] and comparisons | 20,000, or 4,000 for `"linear_gaussian"` |
 #' | Outputs for [nle()] and [nje()] | 200 |
-#' | Rows of a set or a series | 100,000 |
+#' | Rows of a set or a series, or pixels of an image | 100,000 |
+#' | Rows for [embedding_attention()] | 1,000 |
 #' | Values of a choice among the outputs | 256 |
 #' | Values of a custom prior's parameter that are evenly spaced, more than 1 apart | a million |
 #' | Weights of an estimator, or of a test's classifier | 50 million, and 4,096 units in a layer |
@@ -60,3 +61,4 @@ max_restarts <- 1000
 max_levels <- 256
 max_spaced_levels <- 1e6
 max_length <- 1e5
+max_attended <- 1000

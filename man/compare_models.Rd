@@ -31,7 +31,9 @@ with its model, and their data, as \code{\link[=npe]{npe()}} takes \code{x}. The
 \item{x_obs}{An \link[=data-input]{observation} to spend the runs near, or \code{NULL}. It needs \code{models}.}
 
 \item{embedding_net}{\code{NULL}, or a network that summarises the data: \code{\link[=embedding_mlp]{embedding_mlp()}}, or for
-\code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}} one of \link[=embedding_deepset]{sets or series}.}
+\code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}} one of \link[=embedding_deepset]{sets or series}, of
+\link[=embedding_attention]{irregular data} or of \link[=embedding_image]{images}. For
+\link[=data-forms]{several sources}, a named list of those.}
 
 \item{covariates}{Known quantities that the simulator takes by name, and the fit conditions on: a
 \link[=priors]{prior} to draw them from, a data frame whose rows are drawn, or a list of the values

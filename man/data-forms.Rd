@@ -2,16 +2,19 @@
 % Please edit documentation in R/data-help.R
 \name{data-forms}
 \alias{data-forms}
-\title{Sets, series, gaps and covariates}
+\title{Sets, series, images, sources, gaps and covariates}
 \description{
 A data set need not be one fixed row of numbers.
 }
 \section{Sets and series}{
 
 The simulator may return a matrix or data frame with any number of rows, up to 100,000, and
-always the same columns. A \code{\link[=vectorized]{vectorized()}} one returns a list of those. Give \code{\link[=npe]{npe()}} or \code{\link[=nre]{nre()}} an
-\link[=embedding_deepset]{embedding} to read them. With one, a plain vector is a single column, and so
-is each row of a matrix \code{x}.
+always the same columns. A \code{\link[=vectorized]{vectorized()}} one returns a list of those. Give \code{\link[=npe]{npe()}}, \code{\link[=nre]{nre()}},
+their sequential forms or \code{\link[=compare_models]{compare_models()}} an \link[=embedding_deepset]{embedding} to read them. With
+one, a plain vector is a single column, and so is each row of a matrix \code{x}. For values at
+irregular sites or times, use \code{\link[=embedding_attention]{embedding_attention()}}.
+
+A set may be empty, as when a survey detects nothing: \code{numeric()}, or a table with no rows.
 
 \code{\link[=simulate_for_sbi]{simulate_for_sbi()}} and \code{\link[=posterior_predictive]{posterior_predictive()}} give such data as a list of matrices, and \code{x}
 and \code{\link[=sample_batch]{sample_batch()}} take a list. An observation is one table. Without an embedding to say
@@ -19,6 +22,32 @@ otherwise, single columns that all have one length are read as rows.
 
 Let the simulator draw the number of rows, over the range that you will use. A length outside it
 gives a warning of class \code{nsbi_unusual_observation}.
+}
+
+\section{Images}{
+
+With \code{\link[=embedding_image]{embedding_image()}}, the simulator returns a matrix, or an array of height, width and
+channels. Sizes may vary. As \code{x}, give a list of images, or one array whose first dimension
+numbers them. An \code{NA} is a masked pixel, and only an image that lacks a whole channel is a failed
+run. If the observation is masked, have the simulator mask its images alike, or use \code{missing}.
+}
+
+\section{Several sources}{
+
+The simulator may return a named list, such as \code{list(counts = , track = , map = )}. Then
+\code{embedding_net} is a list with an embedding for each source that is a set, a series or an image.
+The other sources are plain numbers, such as summaries of your own, and keep one length. An
+observation is a list with the same names. An \code{NA} within a set or a series is a gap here.
+
+With no embedding, a list of vectors is one row, named as by \code{\link[=unlist]{unlist()}}.
+}
+
+\section{Ready-made summaries}{
+
+Beside an embedding's features, a network reads figures such as quantiles, autocorrelations and
+roughness. Those are a row of numbers, which can be emulated. So \code{\link[=npe]{npe()}} also trains without the
+embeddings, unless you give \code{max_epochs}, and keeps the fit that predicts held-out simulations
+better. \code{print()} says if that is the one without them.
 }
 
 \section{Missing values}{
@@ -31,8 +60,8 @@ A value that is missing for a reason, such as one below a detection limit, is da
 simulator record it just as the experiment did: as the limit, as half of it, or as a code such as
 -99. Every method learns how likely that record is, and \code{\link[=nle]{nle()}} prints the values that it found.
 
-A simulation that holds \code{NA} is still a failed run. For \code{\link[=nle]{nle()}} and \code{\link[=nre]{nre()}}, leave out the trials
-that have gaps.
+A simulated row, set or series that holds \code{NA} is still a failed run. For \code{\link[=nle]{nle()}} and \code{\link[=nre]{nre()}},
+leave out the trials that have gaps.
 }
 
 \section{Covariates}{
@@ -63,4 +92,9 @@ summary(posterior(fit, data.frame(dose = c(1, 2, 4, 4), response = c(0.2, 1.4, 1
 
 fit <- npe(prior_normal(0), function(mu) rnorm(3, mu), missing = TRUE, max_epochs = 30)
 summary(posterior(fit, x_obs = c(0.4, NA, 1.1)))
+
+survey <- function(rate) list(traps = rpois(2, rate), sizes = rexp(rpois(1, rate)))
+readers <- list(sizes = embedding_deepset())
+fit <- npe(prior_gamma(c(rate = 2), 1), survey, embedding_net = readers, max_epochs = 30)
+summary(posterior(fit, list(traps = c(0, 1), sizes = numeric())))
 }

@@ -25,8 +25,8 @@ to give as \code{embedding_net}.
 }
 \description{
 These let \code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}} take a data set that is a table with any number of rows. They are
-trained with the estimator, which also sees the table's length and each column's mean and
-standard deviation, and for a series its first eight partial autocorrelations. Time and memory
+trained with the estimator, which also sees the table's length, each column's mean, standard
+deviation and quantiles, and for a series its partial autocorrelations. Time and memory
 follow the total number of rows, with no padding.
 }
 \details{

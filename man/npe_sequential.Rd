@@ -98,6 +98,10 @@ far more accurate than \code{\link[=npe]{npe()}}, \code{\link[=nle]{nle()}} or \
 \details{
 The fit holds only at \code{x_obs}. \code{\link[=posterior]{posterior()}} uses that by default, and refuses any other.
 
+Given \code{covariates}, every run has the observed ones: those in \code{x_obs}, or else the values of
+\code{covariates} itself. With \code{missing = TRUE}, \code{npe_sequential()} takes an \code{x_obs} that holds \code{NA},
+and learns without those very values. Any \code{embedding_net} serves as it does in one round.
+
 If an error or Ctrl-C stops a later round, \code{\link[=last_fit]{last_fit()}} returns the fit of the rounds that
 finished, and \code{\link[=last_simulations]{last_simulations()}} all finished runs. With a \code{checkpoint} the same call resumes.
 }

@@ -71,7 +71,9 @@ It is exact when parameters and data are jointly Gaussian, and takes up to 30 of
 \item{n_blocks}{Whole number of blocks, or of layers after the first.}
 
 \item{embedding_net}{\code{NULL}, or a network that summarises the data: \code{\link[=embedding_mlp]{embedding_mlp()}}, or for
-\code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}} one of \link[=embedding_deepset]{sets or series}.}
+\code{\link[=npe]{npe()}} and \code{\link[=nre]{nre()}} one of \link[=embedding_deepset]{sets or series}, of
+\link[=embedding_attention]{irregular data} or of \link[=embedding_image]{images}. For
+\link[=data-forms]{several sources}, a named list of those.}
 
 \item{max_epochs}{Whole number: the most passes over the data. The learning rate falls to zero
 over them. \code{NULL} allows about \code{60 * sqrt(n)} batches for \code{n} simulations up to 10,000,

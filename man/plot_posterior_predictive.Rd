@@ -14,7 +14,7 @@ plot_posterior_predictive(
 }
 \arguments{
 \item{pred}{A numeric matrix or \link[=data-input]{data frame} of simulated data, as
-\code{\link[=posterior_predictive]{posterior_predictive()}} gives, or its list of sets or series.}
+\code{\link[=posterior_predictive]{posterior_predictive()}} gives, or its list of other data sets.}
 
 \item{x_obs}{The \link[=data-input]{observation}: a numeric vector, or a table of independent trials.}
 
@@ -34,6 +34,7 @@ value, averaged over the observed rows. It is the same for either view.
 \description{
 Draws a histogram of each output, with the observed value as a line. Several observed rows appear
 as a rug. For sets and series, the histograms are of each column's mean and standard deviation.
+For images they are of moments and roughness, and a list of sources has those of each.
 }
 \details{
 With \code{view = "bands"} it draws the median and the central 50\% and 90\% of the simulated values at

@@ -55,7 +55,8 @@ Data frames:
 \itemize{
 \item \code{predict()}: a row for each row, with columns such as \code{drift_mean}, \code{drift_sd} and \code{drift_q50}.
 \item \code{posterior_predictive()}: the \code{.draw}, the \code{.row}, and the simulated outputs. A set or a series
-takes several rows. A run that fails is repeated, and left out if it fails 50 times.
+takes several rows, and an image or a list of sources one row of summaries. A run that fails is
+repeated, and left out if it fails 50 times.
 }
 }
 \description{

@@ -18,7 +18,8 @@ and any checkpoint then hold those runs.
    Models of a comparison \tab 100 \cr
    Outputs for \code{\link[=npe]{npe()}}, \code{\link[=nre]{nre()}} and comparisons \tab 20,000, or 4,000 for \code{"linear_gaussian"} \cr
    Outputs for \code{\link[=nle]{nle()}} and \code{\link[=nje]{nje()}} \tab 200 \cr
-   Rows of a set or a series \tab 100,000 \cr
+   Rows of a set or a series, or pixels of an image \tab 100,000 \cr
+   Rows for \code{\link[=embedding_attention]{embedding_attention()}} \tab 1,000 \cr
    Values of a choice among the outputs \tab 256 \cr
    Values of a custom prior's parameter that are evenly spaced, more than 1 apart \tab a million \cr
    Weights of an estimator, or of a test's classifier \tab 50 million, and 4,096 units in a layer \cr

@@ -23,8 +23,8 @@ sets side by side. The same data always give the same values.
 }
 \details{
 \itemize{
-\item With an \code{embedding_net}, they are its outputs. For a set or a series, the length, means, sds
-and autocorrelations that the network reads beside them follow.
+\item With an \code{embedding_net}, they are its outputs. For sets, series and images, the ready-made
+summaries that the network reads beside them follow.
 \item Otherwise for \code{\link[=npe]{npe()}} they are the posterior means of the parameters, of the labels of text,
 and of the cosines and sines of angles.
 \item Otherwise for \code{\link[=compare_models]{compare_models()}} they are the logs of the models' probabilities.

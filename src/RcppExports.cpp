@@ -191,6 +191,28 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_describe_details
+Rcpp::NumericMatrix cpp_describe_details(const Rcpp::List& sequences, bool is_ordered, int time);
+RcppExport SEXP _neuralsbi_cpp_describe_details(SEXP sequencesSEXP, SEXP is_orderedSEXP, SEXP timeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type sequences(sequencesSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_ordered(is_orderedSEXP);
+    Rcpp::traits::input_parameter< int >::type time(timeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_describe_details(sequences, is_ordered, time));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_describe_images
+Rcpp::NumericMatrix cpp_describe_images(const Rcpp::List& images);
+RcppExport SEXP _neuralsbi_cpp_describe_images(SEXP imagesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type images(imagesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_describe_images(images));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_summarise
 Rcpp::NumericMatrix cpp_summarise(const Rcpp::List& estimator, const Rcpp::List& sequences, const Rcpp::List& options);
 RcppExport SEXP _neuralsbi_cpp_summarise(SEXP estimatorSEXP, SEXP sequencesSEXP, SEXP optionsSEXP) {
@@ -440,6 +462,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_cpp_describe_rows", (DL_FUNC) &_neuralsbi_cpp_describe_rows, 1},
     {"_neuralsbi_cpp_redraw_reals", (DL_FUNC) &_neuralsbi_cpp_redraw_reals, 3},
     {"_neuralsbi_cpp_describe", (DL_FUNC) &_neuralsbi_cpp_describe, 2},
+    {"_neuralsbi_cpp_describe_details", (DL_FUNC) &_neuralsbi_cpp_describe_details, 3},
+    {"_neuralsbi_cpp_describe_images", (DL_FUNC) &_neuralsbi_cpp_describe_images, 1},
     {"_neuralsbi_cpp_summarise", (DL_FUNC) &_neuralsbi_cpp_summarise, 3},
     {"_neuralsbi_cpp_impute", (DL_FUNC) &_neuralsbi_cpp_impute, 2},
     {"_neuralsbi_cpp_choose_warps", (DL_FUNC) &_neuralsbi_cpp_choose_warps, 2},

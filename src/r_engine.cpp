@@ -9,6 +9,7 @@
 #include "estimator/query.h"
 #include "r_format.h"
 #include "sample/rejection.h"
+#include "transform/describe.h"
 #include "transform/impute.h"
 #include "transform/rows.h"
 
@@ -16,9 +17,11 @@
 Rcpp::NumericVector cpp_check(const Rcpp::List& estimator) {
   const auto parsed = nsbi::recall_estimator(estimator);
   const nsbi::Encoder& encoder = parsed->encoder;
+  std::size_t elements = 0;
+  for (const nsbi::ElementFormat& format : encoder.elements) elements += format.warps.size();
   return Rcpp::NumericVector::create(Rcpp::_["targets"] = encoder.domain.dim(),
                                      Rcpp::_["context"] = encoder.context_dim(),
-                                     Rcpp::_["elements"] = encoder.elements.warps.size());
+                                     Rcpp::_["elements"] = elements);
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -77,6 +80,16 @@ Rcpp::NumericMatrix cpp_redraw_reals(const Rcpp::List& estimator,
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_describe(const Rcpp::List& sequences, int lags) {
   return nsbi::matrix_to_r(nsbi::describe(nsbi::views_of(sequences), lags));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_describe_details(const Rcpp::List& sequences, bool is_ordered, int time) {
+  return nsbi::matrix_to_r(nsbi::describe_details(nsbi::views_of(sequences), is_ordered, time - 1));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_describe_images(const Rcpp::List& images) {
+  return nsbi::matrix_to_r(nsbi::describe_images(nsbi::views_of(images)));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -19,13 +19,20 @@ SEXP field(const Rcpp::List& list, const char* name) {
   return list.containsElementNamed(name) ? SEXP(list[name]) : R_NilValue;
 }
 
-nsbi::SummarySpec summary_from_r(const Rcpp::List& embedding) {
+// From the embeddings that summary_specs() lists in R.
+std::vector<nsbi::SummarySpec> summaries_from_r(const Rcpp::List& embeddings) {
   using nsbi::SummarySpec;
-  if (embedding.size() == 0) return {};
-  const std::map<std::string, SummarySpec::Kind> kinds{
-      {"deepset", SummarySpec::kDeepSet}, {"cnn", SummarySpec::kCnn}, {"gru", SummarySpec::kGru}};
-  return {kinds.at(embedding["type"]), as<std::vector<int>>(embedding["hidden"]),
-          embedding["output_dim"], embedding["kernel_size"]};
+  const std::map<std::string, SummarySpec::Kind> kinds{{"deepset", SummarySpec::kDeepSet},
+                                                       {"cnn", SummarySpec::kCnn},
+                                                       {"gru", SummarySpec::kGru},
+                                                       {"attention", SummarySpec::kAttention},
+                                                       {"image", SummarySpec::kImage}};
+  std::vector<SummarySpec> specs;
+  for (const Rcpp::List own : embeddings) {
+    specs.push_back({kinds.at(own["type"]), as<std::vector<int>>(own["hidden"]), own["output_dim"],
+                     own["kernel_size"], own["n_heads"], as<int>(own["time_column"]) - 1});
+  }
+  return specs;
 }
 
 nsbi::DensitySpec spec_from_r(const Rcpp::List& model) {
@@ -38,7 +45,7 @@ nsbi::DensitySpec spec_from_r(const Rcpp::List& model) {
           model["n_bins"],
           model["tail_bound"],
           as<std::vector<int>>(model["embedding"]),
-          summary_from_r(field(model, "summary"))};
+          summaries_from_r(field(model, "summaries"))};
 }
 
 nsbi::TrainSettings training_from_r(const Rcpp::List& training) {
@@ -168,8 +175,10 @@ double cpp_count_weights(const Rcpp::List& model, const Rcpp::List& domain, int 
   encoder.context_warps.resize(context);
   encoder.count_warps.resize(encoder.domain.count_columns().size());
   encoder.linear.intercept.resize(nsbi::is_ratio(spec.family) ? 0 : encoder.domain.real_dim());
-  encoder.elements.warps.resize(elements);
-  encoder.elements.is_ordered = spec.summary.kind != nsbi::SummarySpec::kDeepSet;
+  for (const nsbi::SummarySpec& summary : spec.summaries) {
+    encoder.elements.push_back(nsbi::blank_format(summary));
+    encoder.elements.back().warps.resize(elements);
+  }
   try {
     return nsbi::count_weights(spec, blank.shape());
   } catch (const std::invalid_argument&) {

@@ -17,9 +17,9 @@ using Rcpp::List;
 
 // In the order of their enums.
 constexpr std::array<const char*, kOpCount> kOpNames{
-    "input",    "linear",   "add",     "multiply",    "permute", "affine",
-    "spline",   "normal",   "mixture", "categorical", "binned",  "bernoulli",
-    "subtract", "elements", "lag",     "pool",        "scan"};
+    "input",  "linear",  "add",         "multiply", "permute",   "affine",   "spline",
+    "normal", "mixture", "categorical", "binned",   "bernoulli", "subtract", "elements",
+    "lag",    "pool",    "scan",        "attend",   "patches"};
 constexpr std::array<const char*, 5> kActivationNames{"identity", "relu", "silu", "sigmoid",
                                                       "tanh"};
 
@@ -187,11 +187,14 @@ List estimator_to_r(const Estimator& estimator) {
                                  _["coefficients"] = matrix_to_r(encoder.linear.coefficients),
                                  _["intercept"] = matrix_to_r(encoder.linear.intercept),
                                  _["cholesky"] = matrix_to_r(encoder.linear.cholesky));
-  if (const ElementFormat& elements = encoder.elements; elements.width() > 0) {
-    transforms["elements"] =
-        List::create(_["warps"] = warps_to_r(elements.warps), _["is_ordered"] = elements.is_ordered,
-                     _["has_gaps"] = elements.has_gaps);
+  List sources;
+  for (const ElementFormat& format : encoder.elements) {
+    sources.push_back(
+        List::create(_["warps"] = warps_to_r(format.warps), _["is_ordered"] = format.is_ordered,
+                     _["has_gaps"] = format.has_gaps, _["is_image"] = format.is_image,
+                     _["time"] = format.time, _["usual_interval"] = format.usual_interval));
   }
+  if (sources.size() > 0) transforms["sources"] = sources;
   List members;
   for (const auto& [network, share] : estimator.members) {
     members.push_back(List::create(_["graph"] = graph_to_r(network.graph),
@@ -221,10 +224,17 @@ Estimator estimator_from_r(const List& list) {
                        {matrix("coefficients"), Vector::Map(intercept.data(), intercept.size()),
                         matrix("cholesky")}},
                       {}};
+  std::vector<ElementFormat>& formats = estimator.encoder.elements;
+  // Formats 2 to 4 have at most one sequence, which is a set or a series.
   if (transforms.containsElementNamed("elements")) {
-    const List elements = transforms["elements"];
-    estimator.encoder.elements = {warps_from_r(elements["warps"]), elements["is_ordered"],
-                                  elements["has_gaps"]};
+    const List own = transforms["elements"];
+    formats.push_back({warps_from_r(own["warps"]), own["is_ordered"], own["has_gaps"]});
+  }
+  if (transforms.containsElementNamed("sources")) {
+    for (const List own : as<List>(transforms["sources"])) {
+      formats.push_back({warps_from_r(own["warps"]), own["is_ordered"], own["has_gaps"],
+                         own["is_image"], own["time"], own["usual_interval"]});
+    }
   }
   if (list.containsElementNamed("members")) {
     for (const List member : as<List>(list["members"])) {

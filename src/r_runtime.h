@@ -7,6 +7,7 @@
 #include "core/random.h"
 #include "core/require.h"
 #include "core/runtime.h"
+#include "core/sequence.h"
 
 namespace nsbi {
 
@@ -80,10 +81,20 @@ inline Eigen::Map<const Matrix> view_in_place(SEXP matrix) {
   return {REAL(matrix), Rf_nrows(matrix), Rf_ncols(matrix)};
 }
 
-// Of a list of matrices, or NULL.
-inline std::vector<Eigen::Map<const Matrix>> views_of(SEXP list) {
-  std::vector<Eigen::Map<const Matrix>> views;
-  for (SEXP matrix : Rcpp::List(list)) views.push_back(view_in_place(matrix));
+// Of a list of matrices and of arrays of height, width and channels, or of NULL.
+inline Sequences views_of(SEXP list) {
+  Sequences views;
+  for (SEXP values : Rcpp::List(list)) {
+    SEXP dim = Rf_getAttrib(values, R_DimSymbol);
+    require(TYPEOF(values) == REALSXP && (Rf_length(dim) == 2 || Rf_length(dim) == 3),
+            "the data are not a matrix of doubles");
+    const int* sizes = INTEGER(dim);
+    if (Rf_length(dim) == 2) {
+      views.emplace_back(REAL(values), sizes[0], sizes[1]);
+    } else {
+      views.emplace_back(REAL(values), Index{sizes[0]} * sizes[1], sizes[2], sizes[0]);
+    }
+  }
   return views;
 }
 

@@ -51,6 +51,15 @@ class DeviceProgram {
                       const HostValues& wanted) = 0;
 };
 
+// One sequence of each case, and the nodes that take it from the value `elements` to its summary.
+struct HostSummary {
+  const Operation* summary;
+  ValueId elements;
+  Operations nodes;
+  HostValues sequences;      // equal pointers are one sequence
+  std::vector<int> heights;  // of each, which is 0 unless it is an image
+};
+
 // Cases in the host's memory, and the nodes that take them to the value `wanted`.
 struct HostCases {
   const float* table;  // row-major, starting with the columns of `inputs`
@@ -59,11 +68,7 @@ struct HostCases {
   Operations inputs;
   Operations nodes;
   ValueId wanted;
-
-  const Operation* summary = nullptr;
-  ValueId elements = kNoValue;
-  Operations element_nodes = {};
-  HostValues sequences = {};  // one for each row; equal pointers are one sequence
+  std::vector<HostSummary> summaries = {};
 };
 
 // Rows of such cases. The first input comes from `first_rows`, and the others from `rows`.

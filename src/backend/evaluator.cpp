@@ -107,6 +107,9 @@ int tile_rows(int cached, const Graph& graph, Backend backend, std::ptrdiff_t lo
   for (ValueId id = 0; id < graph.value_count(); ++id) {
     row += graph.width(id) * (graph.is_by_element(id) ? longest : 1);
   }
+  for (const Node& node : graph.nodes()) {
+    if (node.op == Op::kAttend) row += longest * longest * node.count * kHeadPlaces;
+  }
   const std::ptrdiff_t rows = std::clamp<std::ptrdiff_t>(budget / row, 1, kMostRows);
   return round_up(static_cast<int>(rows), kRowMultiple);
 }

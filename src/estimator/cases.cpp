@@ -21,7 +21,7 @@ EncodedCases::EncodedCases(const Encoder& encoder, const Cases& cases, Team& tea
     : encoder_(encoder),
       table_(cases.targets.rows() + more, encoder.input_width() + encoder.target_width()),
       log_jacobian_(cases.targets.rows() + more) {
-  if (encoder.elements.width() > 0) table_.sequences.resize(log_jacobian_.size());
+  table_.sequences.resize(encoder.elements.size(), Table::Sequences(log_jacobian_.size()));
   fill(cases, row_numbers(cases.targets.rows()), team);
 }
 
@@ -29,7 +29,7 @@ void EncodedCases::fill(const Cases& cases, const std::vector<int>& rows, Team& 
   check_shapes(encoder_, cases);
   const Index count = cases.targets.rows();
   require(static_cast<Index>(rows.size()) == count &&
-              cases.sequences.size() == (table_.sequences.empty() ? 0 : rows.size()),
+              cases.sequences.size() == table_.sequences.size() * rows.size(),
           "the cases do not match their rows");
   team.run(divide_up(count, kBlockRows), [&](Index block, int /*worker*/) {
     const Index first = block * kBlockRows;
@@ -43,11 +43,14 @@ void EncodedCases::fill(const Cases& cases, const std::vector<int>& rows, Team& 
     for (Index i = 0, k = first; i < size; ++i, ++k) {
       Eigen::RowVectorXf::Map(table_.row(rows[k]), values.cols()) = values.row(i).cast<float>();
       log_jacobian_[rows[k]] = encoded.log_jacobian[i];
-      if (cases.sequences.empty()) continue;
-      const bool repeats = i > 0 && cases.sequences[k].data() == cases.sequences[k - 1].data();
-      table_.sequences[rows[k]] =
-          repeats ? table_.sequences[rows[k - 1]]
-                  : std::make_shared<Sequence>(encoder_.elements.encode(cases.sequences[k]));
+      for (std::size_t source = 0; source < table_.sequences.size(); ++source) {
+        const SequenceView* own = &cases.sequences[source * count + k];
+        Table::Sequences& held = table_.sequences[source];
+        const bool repeats = i > 0 && own->size() > 0 && own->data() == own[-1].data();
+        held[rows[k]] = repeats
+                            ? held[rows[k - 1]]
+                            : std::make_shared<Sequence>(encoder_.elements[source].encode(*own));
+      }
     }
   });
 }

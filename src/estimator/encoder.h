@@ -32,8 +32,8 @@ struct Encoder {
   std::vector<Warp> target_warps;  // for the ordered targets, then the continuous ones
   std::vector<Warp> count_warps;
   std::vector<Warp> context_warps;
-  LinearGaussian linear;  // empty where there is no linear prediction
-  ElementFormat elements = {};
+  LinearGaussian linear;                     // empty where there is no linear prediction
+  std::vector<ElementFormat> elements = {};  // one for each of a case's sequences
 
   Index context_dim() const { return static_cast<Index>(context_warps.size()); }
   int input_width() const { return static_cast<int>(context_dim() + linear.intercept.size()); }

@@ -10,9 +10,14 @@
 namespace nsbi {
 
 DensityShape Estimator::shape() const {
-  return {encoder.input_width(),         encoder.domain.real_dim(),
-          encoder.domain.level_counts(), static_cast<int>(encoder.count_warps.size()),
-          encoder.elements.width(),      encoder.domain.ordered_dim()};
+  std::vector<int> elements;
+  for (const ElementFormat& format : encoder.elements) elements.push_back(format.width());
+  return {encoder.input_width(),
+          encoder.domain.real_dim(),
+          encoder.domain.level_counts(),
+          static_cast<int>(encoder.count_warps.size()),
+          elements,
+          encoder.domain.ordered_dim()};
 }
 
 int Estimator::summary_width() const {
@@ -51,11 +56,18 @@ void Estimator::check() const {
     }
     require(found == expected && graph.width(graph.output()) == 1,
             "a network does not match its transforms");
-    const ValueId sequence = elements_of(graph);
-    require(!graph.is_by_element(graph.output()) &&
-                (graph.summary() != nullptr) == (elements > 0) &&
-                elements == (sequence == kNoValue ? 0 : graph.width(sequence)),
+    const std::vector<const Node*> summaries = graph.summaries();
+    require(!graph.is_by_element(graph.output()) && summaries.size() == elements.size(),
             "a network does not match its sequences");
+    for (std::size_t k = 0; k < elements.size(); ++k) {
+      const std::vector<const Node*> path = path_to(graph, *summaries[k]);
+      const ElementFormat& format = encoder.elements[k];
+      require(path.front()->y_width == elements[k] && (path.size() > 1) == format.is_image &&
+                  format.time < static_cast<int>(format.warps.size()) &&
+                  format.usual_interval > 0 &&
+                  (format.time < 0 || !(format.is_image || format.is_ordered)),
+              "a network does not match its sequences");
+    }
     require(share > 0 && share <= 1, "a network's share is out of range");
   }
 }

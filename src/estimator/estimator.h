@@ -11,8 +11,9 @@ struct Member {
   double share = 1;
 
   int summary_width() const {
-    const Node* summary = network.graph.summary();
-    return summary == nullptr ? 0 : network.graph.width(summary->y);
+    int width = 0;
+    for (const Node* summary : network.graph.summaries()) width += summary->y_width;
+    return width;
   }
 };
 

@@ -27,9 +27,14 @@ Encoder encoder_for(const Domain& domain, const Cases& real, const Split& split,
   Encoder encoder = is_ratio(recipe.model.family)
                         ? fit_plain_encoder(real.targets, real.context, scaling, team)
                         : fit_encoder(domain, real.targets, real.context, split, scaling, team);
-  if (const SummarySpec::Kind kind = recipe.model.summary.kind; kind != SummarySpec::kNone) {
-    encoder.elements =
-        choose_element_format(real.sequences, kind != SummarySpec::kDeepSet, settings.standardize);
+  const Index count = real.targets.rows();
+  require(real.sequences.size() == recipe.model.summaries.size() * count,
+          "the embeddings do not match the sequences");
+  auto first = real.sequences.begin();
+  for (const SummarySpec& spec : recipe.model.summaries) {
+    encoder.elements.push_back(
+        choose_element_format({first, first + count}, blank_format(spec), settings.standardize));
+    first += count;
   }
   return encoder;
 }
@@ -156,6 +161,14 @@ class Fitting {
 };
 
 }  // namespace
+
+ElementFormat blank_format(const SummarySpec& spec) {
+  ElementFormat format;
+  format.is_ordered = spec.kind == SummarySpec::kCnn || spec.kind == SummarySpec::kGru;
+  format.is_image = spec.kind == SummarySpec::kImage;
+  format.time = spec.time;
+  return format;
+}
 
 std::vector<Fit> fit_neural(const std::vector<Job>& jobs, Random random, Runtime runtime,
                             const EpochCallback& on_epoch, Device* rival) {

@@ -53,4 +53,7 @@ std::vector<Fit> fit_neural(const std::vector<Job>& jobs, Random random, Runtime
 Estimator fit_linear_gaussian(const Domain& domain, const MatrixView& targets,
                               const MatrixView& context, Team& team);
 
+// How an embedding reads its elements, before any have been seen.
+ElementFormat blank_format(const SummarySpec& spec);
+
 }  // namespace nsbi

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <memory>
 
 #include "backend/cases.h"
@@ -104,14 +105,18 @@ void for_each_tile(const Estimator& estimator, const MatrixView& contexts, Index
 Matrix summarise(const Estimator& estimator, const Sequences& sequences, Runtime runtime) {
   constexpr Index kGroup = 64;
   require(estimator.summary_width() > 0, "the estimator reads no sequences");
-  const auto count = static_cast<Index>(sequences.size());
+  const std::vector<ElementFormat>& formats = estimator.encoder.elements;
+  require(sequences.size() % formats.size() == 0, "a case lacks one of its sequences");
+  const auto count = static_cast<Index>(sequences.size() / formats.size());
   Matrix summaries(count, estimator.summary_width());
   runtime.team.run(divide_up(count, kGroup), [&](Index group, int /*worker*/) {
-    std::vector<Sequence> encoded(std::min(kGroup, count - group * kGroup));
-    std::vector<const Sequence*> pointers;
-    for (Sequence& sequence : encoded) {
-      sequence = estimator.encoder.elements.encode(sequences[group * kGroup + pointers.size()]);
-      pointers.push_back(&sequence);
+    std::deque<Sequence> encoded;
+    std::vector<std::vector<const Sequence*>> pointers(formats.size());
+    for (std::size_t source = 0; source < formats.size(); ++source) {
+      for (Index i = group * kGroup; i < std::min(count, (group + 1) * kGroup); ++i) {
+        encoded.push_back(formats[source].encode(sequences[source * count + i]));
+        pointers[source].push_back(&encoded.back());
+      }
     }
     Index column = 0;
     for (const auto& [network, share] : estimator.members) {

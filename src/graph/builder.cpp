@@ -127,6 +127,12 @@ ValueId Builder::bernoulli(ValueId outcome, ValueId logit) {
 
 ValueId Builder::lag(ValueId x, int elements) { return append(Op::kLag, x, kNoValue, elements).y; }
 
+ValueId Builder::attend(ValueId places, ValueId values) {
+  return append(Op::kAttend, places, values, width(places) / kHeadPlaces).y;
+}
+
+ValueId Builder::patches(ValueId x, int side) { return append(Op::kPatches, x, kNoValue, side).y; }
+
 ValueId Builder::pool(ValueId x, int lead) { return append(Op::kPool, x, kNoValue, lead).y; }
 
 ValueId Builder::scan(ValueId next, ValueId state) { return append(Op::kScan, next, state).y; }

@@ -52,6 +52,8 @@ class Builder {
 
   ValueId elements(const std::string& name, int width);
   ValueId lag(ValueId x, int elements);
+  ValueId attend(ValueId places, ValueId values);
+  ValueId patches(ValueId x, int side);
   ValueId pool(ValueId x, int lead);
   ValueId scan(ValueId next, ValueId state);
 

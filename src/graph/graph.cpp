@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kMaxWidth = 1 << 22;
 constexpr int kMaxLag = 1 << 12;
+constexpr int kMaxPatch = 15;
 constexpr int kMaxMixtureDim = 1 << 11;
 
 bool is_permutation_of_columns(const std::vector<int>& index, int width) {
@@ -95,6 +96,16 @@ int Graph::output_width(const Node& node) const {
               "a scan has no state");
       takes(1, x_width);
       return 2 * x_width;
+    case Op::kAttend:
+      require(is_by_element_[node.x] && x_width == std::int64_t{node.count} * kHeadPlaces,
+              "attention has the wrong number of places, or is not over a sequence");
+      takes(node.count, kHeadValues);
+      return node.count * kHeadOutputs;
+    case Op::kPatches:
+      require(is_by_element_[node.x] && node.count > 0 && node.count <= kMaxPatch,
+              "a patch is out of range, or not of an image");
+      takes(0, 0);
+      return node.count * node.count * x_width;
     default:
       takes(0, 0);
       return 1;
@@ -104,7 +115,6 @@ int Graph::output_width(const Node& node) const {
 const Node& Graph::add(Node node) {
   const int y_width = output_width(node);
   require(y_width > 0 && y_width <= kMaxWidth, "a node's width is out of range");
-  require(!is_summary(node.op) || summary_ < 0, "a graph has two summaries");
   node.y = value_count();
   node.x_width = node.x == kNoValue ? 0 : width(node.x);
   node.y_width = y_width;
@@ -114,15 +124,24 @@ const Node& Graph::add(Node node) {
     node.log_det = value_count();
     widths_.push_back(1);
   }
-  is_by_element_.resize(widths_.size(),
-                        is_source(node.op) ? node.op == Op::kElements : is_by_element_[node.x]);
+  is_by_element_.resize(widths_.size(), node.x == kNoValue
+                                            ? node.op == Op::kElements
+                                            : is_by_element_[node.x] && !is_summary(node.op));
   if (node.op == Op::kInput) inputs_.push_back(node.y);
   if (is_source(node.op)) sources_.push_back(node.y);
-  if (is_summary(node.op)) summary_ = static_cast<int>(nodes_.size());
+  node_of_.resize(widths_.size(), nodes_.size());
   node.weight_offset = weight_count_;
   if (node.op == Op::kLinear) weight_count_ += matrix_size(node) + y_width;
   nodes_.push_back(std::move(node));
   return nodes_.back();
+}
+
+std::vector<const Node*> Graph::summaries() const {
+  std::vector<const Node*> found;
+  for (const ValueId source : sources_) {
+    if (is_summary(node_of(source).op)) found.push_back(&node_of(source));
+  }
+  return found;
 }
 
 std::size_t Graph::matrix_size(const Node& linear) const {

@@ -25,8 +25,10 @@ class Graph {
 
   const std::vector<ValueId>& inputs() const { return inputs_; }  // those with a row for each case
   const std::vector<ValueId>& sources() const { return sources_; }
-  // The node that summarises a sequence, or null.
-  const Node* summary() const { return summary_ < 0 ? nullptr : &nodes_[summary_]; }
+  // The nodes that summarise a case's sequences, one for each.
+  std::vector<const Node*> summaries() const;
+  // The node that gives a value.
+  const Node& node_of(ValueId value) const { return nodes_[node_of_[value]]; }
   bool is_by_element(ValueId value) const { return is_by_element_[value]; }
   ValueId output() const { return nodes_.back().y; }
 
@@ -43,7 +45,7 @@ class Graph {
   std::vector<bool> is_by_element_;
   std::vector<ValueId> inputs_;
   std::vector<ValueId> sources_;
-  int summary_ = -1;
+  std::vector<std::size_t> node_of_;
   std::size_t weight_count_ = 0;
 };
 

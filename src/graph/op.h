@@ -25,18 +25,24 @@ enum class Op : std::uint8_t {
   kSubtract,   // y = x - p
 
   // A case may be a sequence: a set or a series. What is computed from these inputs has a row for
-  // each of its elements, until one summary gives a row for each case again.
+  // each of its elements, until a summary gives a row for each case again.
   kElements,  // an input
   kLag,       // y = x, `count` elements earlier
   kPool,      // y = the mean of x over the elements, which follow `count` elements of zero inputs
   kScan,      // y = the mean and the last of x, where the input p is x one element earlier, or 0
+  // In each of `count` heads, y = the weighted mean of the other elements' values p, and the log of
+  // their total weight. An element at a distance d in the places x has the weight (1 + d^2)^-2.
+  kAttend,
+  // Of an image: y = the x of `count` by `count` pixels, with zeros beyond the edges, around every
+  // second pixel of every second column. Pixels go down the columns, in a patch as in an image.
+  kPatches,
 };
-constexpr int kOpCount = 17;
+constexpr int kOpCount = 19;
 
 constexpr bool is_summary(Op op) { return op == Op::kPool || op == Op::kScan; }
 // An executor is handed such a node's value, and does not compute it.
 constexpr bool is_source(Op op) {
-  return op == Op::kInput || op == Op::kElements || is_summary(op);
+  return op == Op::kInput || op == Op::kElements || op == Op::kPatches || is_summary(op);
 }
 
 // A draw starts at such a node.
@@ -59,7 +65,7 @@ struct Operation {
   // staircase that the kernels can skip. Permute: the source of each column.
   std::vector<int> index;
   Activation activation = Activation::kIdentity;
-  int count = 0;    // Inputs: columns. Spline: bins. Mixtures: components. Lag, Pool: elements.
+  int count = 0;    // Inputs: columns. Spline: bins. Mixtures: components. Others: as above.
   float bound = 0;  // Affine and mixtures: limit of a log-scale. Spline: half its interval.
 
   // Set by Graph::add.
@@ -79,6 +85,18 @@ struct InverseStep {
 };
 
 constexpr float kHalfLogTwoPi = 0.918938533F;
+
+// Columns of `x`, `p` and `y` for each head of attention.
+constexpr int kHeadPlaces = 3;
+constexpr int kHeadValues = 4;
+constexpr int kHeadOutputs = kHeadValues + 1;
+constexpr float kLeastAttention =
+    1e-10F;  // added to the total weight, for an element that is alone
+constexpr float kLogAttentionScale = 0.25F;
+constexpr int kMaxAttended = 1000;  // elements, since the work is their square
+
+// Pixels of a patch that come before its centre, along either side.
+constexpr int patch_margin(int count) { return (count - 1) / 2; }
 
 // Columns of `p` for each column of `x`: a shift and a log-scale.
 constexpr int kAffineParameters = 2;

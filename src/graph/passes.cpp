@@ -61,16 +61,23 @@ std::vector<const Node*> nodes_between(const Graph& graph, const std::vector<Val
   return nodes;
 }
 
-ValueId elements_of(const Graph& graph) {
-  for (const Node& node : graph.nodes()) {
-    if (node.op == Op::kElements) return node.y;
+std::vector<const Node*> path_to(const Graph& graph, const Node& summary) {
+  std::vector<const Node*> path;
+  for (ValueId value = summary.x; value != kNoValue; value = graph.node_of(value).x) {
+    if (is_source(graph.node_of(value).op)) path.insert(path.begin(), &graph.node_of(value));
   }
-  return kNoValue;
+  return path;
+}
+
+bool attends(const Graph& graph, const Node& summary) {
+  const std::vector<const Node*> nodes = nodes_between(graph, {}, {summary.x});
+  return std::any_of(nodes.begin(), nodes.end(),
+                     [](const Node* node) { return node->op == Op::kAttend; });
 }
 
 std::vector<ValueId> context_values(const Graph& graph, int count) {
   std::vector<ValueId> values(graph.inputs().begin(), graph.inputs().begin() + count);
-  if (graph.summary() != nullptr) values.push_back(graph.summary()->y);
+  for (const Node* summary : graph.summaries()) values.push_back(summary->y);
   return values;
 }
 

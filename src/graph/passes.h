@@ -20,10 +20,13 @@ struct Program {
 std::vector<const Node*> nodes_between(const Graph& graph, const std::vector<ValueId>& given,
                                        const std::vector<ValueId>& wanted);
 
-// The input that takes the sequences, or kNoValue.
-ValueId elements_of(const Graph& graph);
+// The sources on the way to a summary: the input that takes its sequences, and then any patches.
+std::vector<const Node*> path_to(const Graph& graph, const Node& summary);
 
-// The first `count` inputs, and then the summary if there is one.
+// Whether a summary's elements attend to one another.
+bool attends(const Graph& graph, const Node& summary);
+
+// The first `count` inputs, and then any summaries.
 std::vector<ValueId> context_values(const Graph& graph, int count);
 
 // The values that depend on `inputs` alone and feed the rest of the graph, or are its output.

@@ -15,6 +15,20 @@ inline void add_columns(const float* a, const float* b, float* to, int rows) {
   for (int r = 0; r < rows; r += kLanes) store(to + r, load(a + r) + load(b + r));
 }
 
+inline void copy_blocks(const float* from, std::ptrdiff_t from_step, float* to,
+                        std::ptrdiff_t to_step, int count) {
+  for (int k = 0; k < count; ++k, from += from_step, to += to_step) {
+    NSBI_UNROLL for (int r = 0; r < kRowMultiple; r += kLanes) store(to + r, load(from + r));
+  }
+}
+
+inline void add_blocks(const float* from, std::ptrdiff_t from_step, float* to,
+                       std::ptrdiff_t to_step, int count) {
+  for (int k = 0; k < count; ++k, from += from_step, to += to_step) {
+    NSBI_UNROLL for (int r = 0; r < kRowMultiple; r += kLanes) accumulate(to + r, load(from + r));
+  }
+}
+
 // Hands dy on to a term of the sum y, unless the two share a buffer.
 inline void pass_gradient(const Operands& op, float* to, bool is_unset) {
   if (to == op.dy) return;

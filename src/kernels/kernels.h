@@ -16,6 +16,12 @@ namespace nsbi {
 // Kernels run on whole vectors, so buffers are padded to a multiple of this, the most lanes.
 constexpr int kRowMultiple = 16;
 
+// The rows of one sequence in a tile. It starts at a multiple of kRowMultiple.
+struct Segment {
+  int first;
+  int rows;
+};
+
 // One node's buffers and attributes. Matrices are column-major, so a vector holds several rows.
 struct Operands {
   int rows = 0;
@@ -43,6 +49,8 @@ struct Operands {
   float* dweights = nullptr;
   const int* index = nullptr;         // Node::index
   const int* first_reader = nullptr;  // Linear: the first output that sees each input
+  const Segment* segments = nullptr;
+  int segment_count = 0;
   Activation activation = Activation::kIdentity;
   int count = 0;
   float bound = 0;
@@ -65,6 +73,11 @@ struct Kernels {
   float (*adam)(std::size_t size, const AdamStep<float>&);
   void (*add_to)(std::size_t size, const float* part, float* total);
   float (*sum_squares)(std::size_t size, const float* values);
+  // These move `count` blocks of kRowMultiple floats, which lie a step apart on either side.
+  using Move = void (*)(const float* from, std::ptrdiff_t from_step, float* to,
+                        std::ptrdiff_t to_step, int count);
+  Move copy_blocks;
+  Move add_blocks;
 };
 
 extern const Kernels kBaselineKernels;

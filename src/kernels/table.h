@@ -5,6 +5,7 @@
 
 #include "kernels/adam.h"
 #include "kernels/affine.h"
+#include "kernels/attention.h"
 #include "kernels/binned.h"
 #include "kernels/columnwise.h"
 #include "kernels/densities.h"
@@ -34,10 +35,14 @@ constexpr Kernels kernel_table(const char* name) {
            {nullptr, nullptr, nullptr},
            {lag_forward, lag_backward, nullptr},
            {nullptr, nullptr, nullptr},
+           {nullptr, nullptr, nullptr},
+           {attend_forward, attend_backward, nullptr},
            {nullptr, nullptr, nullptr}},
           adam,
           add_to,
-          sum_squares};
+          sum_squares,
+          copy_blocks,
+          add_blocks};
 }
 
 }  // namespace

@@ -82,6 +82,8 @@ void Executor::forward(const float* weights, int rows) {
     Operands& op = operands_[plan.node->y];
     op.rows = round_up(rows, kernels_.lanes);
     op.weights = weights + plan.node->weight_offset;
+    op.segments = segments_.data();
+    op.segment_count = static_cast<int>(segments_.size());
     kernels_of(*plan.node).forward(op);
   }
 }

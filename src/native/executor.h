@@ -30,6 +30,9 @@ class Executor {
   float* gradient(ValueId id) { return at(plan_.gradients[id]); }
   std::ptrdiff_t stride() const { return stride_; }
 
+  // The sequences of the passes that follow, for attention.
+  std::vector<Segment>& segments() { return segments_; }
+
   void forward(const float* weights, int rows);
   // Adds the seeded gradient of the last forward() to `dweights`, if that is not null.
   void backward(float* dweights);
@@ -47,6 +50,7 @@ class Executor {
   BufferPlan plan_;
   std::ptrdiff_t stride_;
   Floats arena_;
+  std::vector<Segment> segments_;
   std::vector<std::vector<int>> first_readers_;
   std::vector<Operands> operands_;  // by the node's y
 };

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/require.h"
+#include "native/gridded.h"
 #include "native/view.h"
 
 namespace nsbi {
@@ -15,13 +16,16 @@ using Eigen::Index;
 // values for every element from memory.
 
 // Sequences follow one another down a tile, each piece led by the elements that its lags reach.
+// With attention, each stays whole.
 class Pooled : public Summariser {
  public:
-  Pooled(const Graph& graph, const Kernels& kernels, bool has_backward)
-      : input_(elements_of(graph)),
-        output_(graph.summary()->x),
-        lead_(graph.summary()->count),
-        capacity_(round_up<Index>(std::max<Index>(240, 8 * lead_), kRowMultiple)),
+  Pooled(const Graph& graph, const Node& summary, const Kernels& kernels, bool has_backward)
+      : input_(path_to(graph, summary).front()->y),
+        output_(summary.x),
+        lead_(summary.count),
+        attends_(attends(graph, summary)),
+        usual_rows_(round_up<Index>(std::max<Index>(240, 8 * lead_), kRowMultiple)),
+        capacity_(attends_ ? round_up(kMaxAttended, kRowMultiple) : usual_rows_),
         executor_(graph, {{}, {output_}, has_backward}, static_cast<int>(capacity_), kernels) {}
 
   Eigen::MatrixXf forward(const float* weights, std::vector<const Sequence*> sequences) override {
@@ -39,7 +43,8 @@ class Pooled : public Summariser {
 
   void backward(const float* weights, const Eigen::MatrixXf& seeds, float* dweights) override {
     for_each_tile(weights, [&] {
-      FloatView seed = gradient_view(executor_, output_, capacity_);
+      const Index used = pieces_.empty() ? 0 : pieces_.back().row + pieces_.back().size;
+      FloatView seed = gradient_view(executor_, output_, round_up<Index>(used, kRowMultiple));
       seed.setZero();
       for (const auto& [sequence, row, size, share] : pieces_) {
         for (Index j = 0; j < seed.cols(); ++j) {
@@ -64,15 +69,28 @@ class Pooled : public Summariser {
     FloatView input = view(executor_, input_, capacity_);
     Index used = 0;
     const auto flush = [&] {
-      input.bottomRows(capacity_ - used).setZero();
+      input.middleRows(used, round_up<Index>(used, kRowMultiple) - used).setZero();
       executor_.forward(weights, static_cast<int>(used));
       visit();
       pieces_.clear();
+      executor_.segments().clear();
       used = 0;
+    };
+    const auto add_whole = [&](Index k, const Sequence& sequence) {
+      const Index size = sequence.rows();
+      require(size <= kMaxAttended, "a sequence is too long for attention");
+      if (used > 0 && used + size > std::min(usual_rows_, capacity_)) flush();
+      const auto padded = round_up<Index>(size, kRowMultiple);
+      input.middleRows(used, size) = sequence;
+      input.middleRows(used + size, padded - size).setZero();
+      executor_.segments().push_back({static_cast<int>(used), static_cast<int>(size)});
+      pieces_.push_back({k, used, size, 1 / static_cast<double>(size)});
+      used += padded;
     };
     for (Index k = 0; k < static_cast<Index>(sequences_.size()); ++k) {
       const Sequence& sequence = *sequences_[k];
-      for (Index first = 0; first < sequence.rows();) {
+      if (attends_) add_whole(k, sequence);
+      for (Index first = 0; first < sequence.rows() && !attends_;) {
         if (used + 2 * lead_ >= capacity_) flush();
         const Index size = std::min(sequence.rows() - first, capacity_ - used - lead_);
         const Index before = std::min(first, lead_);
@@ -90,6 +108,8 @@ class Pooled : public Summariser {
   ValueId input_;
   ValueId output_;
   Index lead_;
+  bool attends_;
+  Index usual_rows_;
   Index capacity_;
   Executor executor_;
   std::vector<const Sequence*> sequences_;
@@ -99,10 +119,10 @@ class Pooled : public Summariser {
 // A sequence is a row of the tile. The longest come first, so the rows in use dwindle.
 class Recurrent : public Summariser {
  public:
-  Recurrent(const Graph& graph, const Kernels& kernels, bool has_backward)
-      : input_(elements_of(graph)),
-        state_(graph.summary()->p),
-        next_(graph.summary()->x),
+  Recurrent(const Graph& graph, const Node& summary, const Kernels& kernels, bool has_backward)
+      : input_(path_to(graph, summary).front()->y),
+        state_(summary.p),
+        next_(summary.x),
         width_(graph.width(state_)),
         keeps_states_(has_backward),
         executor_(graph, {{}, {next_}, has_backward, {state_}}, kCapacity, kernels) {}
@@ -192,14 +212,15 @@ class Recurrent : public Summariser {
 
 }  // namespace
 
-std::unique_ptr<Summariser> summariser(const Graph& graph, const Kernels& kernels,
-                                       bool has_backward) {
-  const Node& summary = *graph.summary();
-  if (summary.op == Op::kPool) return std::make_unique<Pooled>(graph, kernels, has_backward);
+std::unique_ptr<Summariser> summariser(const Graph& graph, const Node& summary,
+                                       const Kernels& kernels, bool has_backward) {
+  if (path_to(graph, summary).size() > 1) return gridded(graph, summary, kernels, has_backward);
+  if (summary.op == Op::kPool)
+    return std::make_unique<Pooled>(graph, summary, kernels, has_backward);
   const auto reads_state = [&](const Node* node) { return node->x == summary.p; };
   const std::vector<const Node*> cell = nodes_between(graph, {}, {summary.x});
   require(std::any_of(cell.begin(), cell.end(), reads_state), "a scan does not read its state");
-  return std::make_unique<Recurrent>(graph, kernels, has_backward);
+  return std::make_unique<Recurrent>(graph, summary, kernels, has_backward);
 }
 
 }  // namespace nsbi

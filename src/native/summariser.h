@@ -3,12 +3,10 @@
 #include <Eigen/Core>
 #include <memory>
 
+#include "core/sequence.h"
 #include "native/executor.h"
 
 namespace nsbi {
-
-// A set or a series, with one element a row.
-using Sequence = Eigen::MatrixXf;
 
 // The most elements that any has, of a list of pointers to sequences.
 template <class Pointers>
@@ -18,7 +16,7 @@ Eigen::Index longest(const Pointers& sequences) {
   return most;
 }
 
-// Runs the part of a graph before its summary. Time and memory follow the total number of elements.
+// Runs the part of a graph before a summary. Time and memory follow the total number of elements.
 // One thread each.
 class Summariser {
  public:
@@ -30,8 +28,8 @@ class Summariser {
   virtual void backward(const float* weights, const Eigen::MatrixXf& seeds, float* dweights) = 0;
 };
 
-// `graph` must have a summary, and outlive the result.
-std::unique_ptr<Summariser> summariser(const Graph& graph, const Kernels& kernels,
-                                       bool has_backward);
+// `graph` must outlive the result, and `summary` be one of its nodes.
+std::unique_ptr<Summariser> summariser(const Graph& graph, const Node& summary,
+                                       const Kernels& kernels, bool has_backward);
 
 }  // namespace nsbi

@@ -41,12 +41,7 @@ Network conditional_density(const DensitySpec& spec, const DensityShape& shape,
   const ValueId context = embed(net, net.input("context", shape.context), spec.embedding);
   // All that follows shares these features, which a draw computes once for its observation.
   ValueId features = net.linear("trunk.input", context, {net.dense(context, spec.hidden.front())});
-  if (spec.summary.kind != SummarySpec::kNone) {
-    const ValueId pooled = summary(net, spec.summary, shape.elements);
-    features =
-        net.linear("trunk.summary", pooled,
-                   {net.dense(pooled, net.width(features)), Activation::kIdentity, features});
-  }
+  features = add_summaries(net, "trunk", features, summaries(net, spec.summaries, shape.elements));
   features = gated_blocks(net, "trunk", features, spec.hidden);
 
   ValueId log_mass = kNoValue;

@@ -28,7 +28,7 @@ struct DensitySpec {
   int bins = 0;
   double tail_bound = 0;
   std::vector<int> embedding;  // widths of an embedding's layers, its output last; empty for none
-  SummarySpec summary = {};
+  std::vector<SummarySpec> summaries = {};  // one for each of a case's sequences
 };
 
 struct DensityShape {
@@ -36,13 +36,13 @@ struct DensityShape {
   int continuous;           // columns of the continuous target; may be 0
   std::vector<int> levels;  // of each discrete target
   int counts = 0;
-  int elements = 0;  // columns of a sequence to condition on too
-  int ordered = 0;   // binned targets that come after the counts
+  std::vector<int> elements = {};  // columns of each sequence to condition on too
+  int ordered = 0;                 // binned targets that come after the counts
 };
 
-// A network whose output is log q(targets | context). A trunk turns the context c, and the summary
-// s of any sequence, into features h. Discrete targets k_1, k_2, ... come first, each given those
-// before it, and the continuous targets y come last (as in Boelts et al., 2022):
+// A network whose output is log q(targets | context). A trunk turns the context c, and the
+// summaries s of any sequences, into features h. Discrete targets k_1, k_2, ... come first, each
+// given those before it, and the continuous targets y come last (as in Boelts et al., 2022):
 //
 //   h = gated_blocks(A embed(c) + B s),
 //   log q = sum_j log q(k_j | h, k_1, ..., k_(j-1)) + log q(y | h, k).

@@ -9,21 +9,19 @@ Network ratio_network(const DensitySpec& spec, const DensityShape& shape,
   Builder net(random);
   const ValueId context = net.input("context", shape.context);
   const ValueId target = embed(net, net.input("target", shape.continuous), spec.embedding);
-  ValueId pooled = kNoValue;
+  std::vector<ValueId> pooled;
   // The target's layer comes first, because the group lasso acts on the first.
   const auto joint = [&](const std::string& name, int width, Activation activation) {
     ValueId term = net.linear(name + ".target", target, {net.dense(target, width)});
-    if (spec.summary.kind != SummarySpec::kNone) {
-      if (pooled == kNoValue) pooled = summary(net, spec.summary, shape.elements);
-      term = net.linear(name + ".summary", pooled,
-                        {net.dense(pooled, width), Activation::kIdentity, term});
-    }
+    if (pooled.empty()) pooled = summaries(net, spec.summaries, shape.elements);
+    term = add_summaries(net, name, term, pooled);
     return net.linear(name + ".context", context, {net.dense(context, width), activation, term});
   };
 
   ValueId features = kNoValue;
   if (spec.family == Family::kQuadraticRatio) {
-    const int width = shape.context + net.width(target) + spec.summary.features + 1;
+    int width = shape.context + net.width(target) + 1;
+    for (const SummarySpec& summary : spec.summaries) width += summary.features;
     const ValueId left = joint("left", width, Activation::kIdentity);
     features = net.multiply(left, joint("right", width, Activation::kIdentity));
   } else if (spec.family == Family::kPlainRatio) {

@@ -3,7 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 
-#include <optional>
+#include <deque>
 
 #include "torch/replay.h"
 #include "torch/sequences.h"
@@ -37,6 +37,14 @@ struct Passage {
   Replay replay;
 };
 
+// One of the cases' sequences, with its groups and its place among the numbers of the last batch.
+struct Source {
+  Sequences sequences;
+  std::vector<std::int64_t> shape;
+  std::int64_t first;
+  std::int64_t last;
+};
+
 class Cases : public DeviceCases {
  public:
   Cases(const Place& place, const HostCases& host)
@@ -51,11 +59,13 @@ class Cases : public DeviceCases {
       inputs_.emplace_back(input->y, at::empty(columns.sizes(), place.floats()).copy_(columns));
       start += input->y_width;
     }
-    Operations all = host.element_nodes;
-    all.insert(all.end(), nodes_.begin(), nodes_.end());
+    Operations all = nodes_;
+    for (const HostSummary& summary : host.summaries) {
+      all.insert(all.end(), summary.nodes.begin(), summary.nodes.end());
+      sources_.push_back({Sequences(place, summary), {}, 0, 0});
+    }
     std::sort(all.begin(), all.end(), [](auto a, auto b) { return a->y < b->y; });
     mask_ = weight_mask(all).to(place.device());
-    if (host.summary != nullptr) sequences_.emplace(place, host);
   }
 
   void forward(const DeviceBatch& batch, const DeviceVector& weights, DeviceVector* gradient,
@@ -65,15 +75,23 @@ class Cases : public DeviceCases {
       workspace_.gradient = gradient == nullptr ? nullptr : &Vector::of(*gradient);
       std::vector<std::int64_t> numbers(batch.first_rows, batch.first_rows + batch.count);
       numbers.insert(numbers.end(), batch.rows, batch.rows + batch.count);
-      std::vector<std::int64_t> shape;
-      if (sequences_) sequences_->arrange(batch.sequence_rows, batch.count, numbers, shape);
-      place_.expect_work(batch.count * multiply_adds(nodes_) +
-                         (sequences_ ? sequences_->work(shape) : 0));
+      std::vector<std::int64_t> key;
+      double work = batch.count * multiply_adds(nodes_);
+      for (auto& [sequences, shape, first, last] : sources_) {
+        shape.clear();
+        first = static_cast<std::int64_t>(numbers.size());
+        sequences.arrange(batch.sequence_rows, batch.count, numbers, shape);
+        last = static_cast<std::int64_t>(numbers.size());
+        work += sequences.work(shape);
+        key.insert(key.end(), shape.begin(), shape.end());
+        key.push_back(-1);
+      }
+      place_.expect_work(work);
 
-      passage_ = &passage_for(batch, shape);
+      passage_ = &passage_for(batch, std::move(key));
       send(borrow(numbers), passage_->numbers);
       for (const HostValue& value : batch.edited) send(borrow(value), passage_->edited[value.id]);
-      passage_->replay.forward([&] { run_forward(batch.count, shape); });
+      passage_->replay.forward([&] { run_forward(batch.count); });
       borrow(output).copy_(passage_->output);
     });
   }
@@ -84,7 +102,7 @@ class Cases : public DeviceCases {
       passage_->replay.backward([&] {
         workspace_.values[wanted_].gradient = passage_->seed;
         std::exchange(tape_, {}).pull_back(workspace_);
-        if (sequences_) sequences_->backward(workspace_);
+        for (Source& source : sources_) source.sequences.backward(workspace_);
         workspace_.gradient->data().narrow(0, 0, mask_.size(0)).mul_(mask_);
       });
     });
@@ -107,14 +125,16 @@ class Cases : public DeviceCases {
     return passages_.try_emplace(key, place_).first->second;
   }
 
-  void run_forward(int count, const std::vector<std::int64_t>& shape) {
+  void run_forward(int count) {
     const Tensor& numbers = passage_->numbers;
     for (const auto& [id, table] : inputs_) {
       const Tensor rows = numbers.narrow(0, id == inputs_.front().first ? 0 : count, count);
       workspace_.values[id] = {table.index_select(0, rows).t().contiguous()};
     }
     for (const auto& [id, value] : passage_->edited) workspace_.values[id] = {value};
-    if (sequences_) sequences_->forward(numbers.slice(0, 2 * count), shape, count, workspace_);
+    for (auto& [sequences, shape, first, last] : sources_) {
+      sequences.forward(numbers.slice(0, first, last), shape, count, workspace_);
+    }
     tape_ = Tape(nodes_, workspace_);
     passage_->output = workspace_.values[wanted_].data;
   }
@@ -124,7 +144,7 @@ class Cases : public DeviceCases {
   ValueId wanted_;
   std::vector<std::pair<ValueId, Tensor>> inputs_;  // each as rows by columns
   Tensor mask_;
-  std::optional<Sequences> sequences_;
+  std::deque<Source> sources_;
   Workspace workspace_;
   Tape tape_;
   std::map<std::vector<std::int64_t>, Passage> passages_;

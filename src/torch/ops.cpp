@@ -9,6 +9,7 @@
 
 #include "torch/bijections.h"
 #include "torch/densities.h"
+#include "torch/neighbours.h"
 #include "torch/product.h"
 
 namespace nsbi::torch {
@@ -75,6 +76,10 @@ Result apply(const Operation& node, const Tensor& x, const Tensor& p, Constants&
     }
     case Op::kLag:
       return lag(x, node.count);
+    case Op::kAttend:
+      return attend(x, p, constants.layout);
+    case Op::kPatches:
+      return patches(node, x, constants.layout);
     case Op::kAffine:
       return affine(node, x, p);
     case Op::kSpline:

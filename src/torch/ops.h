@@ -26,6 +26,14 @@ class Constants {
  public:
   explicit Constants(const Place& place) : place_(place) {}
 
+  // How the elements that are running lie: sequence after sequence, all padded to one length.
+  struct Layout {
+    Tensor is_present;        // 1 or 0, as sequence by element
+    std::int64_t height = 0;  // of images, which patches halve, as they do the width
+    std::int64_t width = 0;
+  };
+  Layout layout;
+
   template <class Make>
   const Tensor& of(const Operation& node, const Make& make) {
     Tensor& constant = constants_[node.y];
@@ -38,7 +46,7 @@ class Constants {
   std::map<ValueId, Tensor> constants_;
 };
 
-// Any op but a source and kLinear.
+// kPatches, and any op but kLinear that is no source.
 Result apply(const Operation& node, const Tensor& x, const Tensor& p, Constants& constants);
 // The x of a bijection, from its y. A distribution makes it from noise in x and y.
 Tensor invert(const Operation& node, const Tensor& x, const Tensor& y, const Tensor& p,

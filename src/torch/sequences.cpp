@@ -10,17 +10,17 @@
 
 namespace nsbi::torch {
 
-Sequences::Sequences(const Place& place, const HostCases& cases)
-    : summary_(*cases.summary), input_(cases.elements), nodes_(cases.element_nodes) {
-  std::vector<Tensor> parts{at::zeros({cases.sequences.front().width, 1}, at::kFloat)};
+Sequences::Sequences(const Place& place, const HostSummary& host)
+    : summary_(*host.summary), input_(host.elements), nodes_(host.nodes) {
+  std::vector<Tensor> parts{at::zeros({host.sequences.front().width, 1}, at::kFloat)};
   std::int64_t end = 1;
   const float* previous = nullptr;
-  for (const HostValue& sequence : cases.sequences) {
+  for (const HostValue& sequence : host.sequences) {
     if (std::exchange(previous, sequence.data) != sequence.data) {
       parts.push_back(borrow(sequence));
       end += sequence.rows;
     }
-    spans_.push_back({end - sequence.rows, sequence.rows});
+    spans_.push_back({end - sequence.rows, sequence.rows, host.heights[spans_.size()]});
   }
   elements_ = at::cat(parts, 1).to(place.device());
 }
@@ -30,18 +30,21 @@ void Sequences::arrange(const int* rows, int count, std::vector<std::int64_t>& n
   std::vector<int> order(count);
   std::iota(order.begin(), order.end(), 0);
   const auto span = [&](int i) { return spans_.at(rows[i]); };
-  std::stable_sort(order.begin(), order.end(),
-                   [&](int a, int b) { return span(a).length > span(b).length; });
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) {
+    return std::pair(span(a).length, span(a).height) > std::pair(span(b).length, span(b).height);
+  });
 
   const std::size_t first = numbers.size();
   numbers.resize(first + count);
   std::int64_t distinct = 0;
   std::int64_t previous = 0;
   for (const int i : order) {
-    const auto [start, length] = span(i);
+    const auto [start, length, height] = span(i);
     if (std::exchange(previous, start) != start) {
-      if (shape.empty() || 2 * length < shape.back()) shape.insert(shape.end(), {0, length});
-      ++shape.end()[-2];
+      const bool joins = !shape.empty() && height == shape.back() &&
+                         (height > 0 ? length : 2 * length) >= shape.end()[-2];
+      if (!joins) shape.insert(shape.end(), {0, length, height});
+      ++shape.end()[-3];
       ++distinct;
       numbers.insert(numbers.end(), {start, length});
     }
@@ -51,7 +54,7 @@ void Sequences::arrange(const int* rows, int count, std::vector<std::int64_t>& n
 
 double Sequences::work(const std::vector<std::int64_t>& shape) const {
   std::int64_t at_once = 0;
-  for (std::size_t k = 0; k < shape.size(); k += 2) {
+  for (std::size_t k = 0; k < shape.size(); k += 3) {
     at_once += shape[k] * (summary_.op == Op::kPool ? shape[k + 1] : 1);
   }
   return static_cast<double>(at_once) * multiply_adds(nodes_);
@@ -61,12 +64,12 @@ void Sequences::forward(const Tensor& numbers, const std::vector<std::int64_t>& 
                         Workspace& workspace) {
   summary_of_ = numbers.narrow(0, 0, count);
   const Tensor spans = numbers.slice(0, count).view({-1, 2});
-  groups_.assign(shape.size() / 2, {});
+  groups_.assign(shape.size() / 3, {});
   std::vector<Tensor> summaries;
   std::int64_t first = 0;
   for (Group& group : groups_) {
-    const std::int64_t size = shape[2 * summaries.size()];
-    const std::int64_t longest = shape[2 * summaries.size() + 1];
+    const std::int64_t size = shape[3 * summaries.size()];
+    const std::int64_t longest = shape[3 * summaries.size() + 1];
     const Tensor starts = spans.narrow(0, first, size).narrow(1, 0, 1);
     const Tensor lengths = spans.narrow(0, first, size).narrow(1, 1, 1);
     const Tensor time =
@@ -74,6 +77,9 @@ void Sequences::forward(const Tensor& numbers, const std::vector<std::int64_t>& 
     const Tensor is_present = (time >= 0) & (time < lengths);
     group.shares = is_present.to(at::kFloat) / lengths;
     group.is_last = time == lengths - 1;
+    const std::int64_t height = shape[3 * summaries.size() + 2];
+    workspace.constants.layout = {is_present.to(at::kFloat), height,
+                                  height > 0 ? longest / height : 0};
     const Tensor elements = elements_.index_select(1, ((starts + time) * is_present).flatten());
     summaries.push_back(summary_.op == Op::kPool ? pool(elements, group, workspace)
                                                  : scan(elements, group, workspace));
@@ -87,6 +93,11 @@ Tensor Sequences::pool(const Tensor& elements, Group& group, Workspace& workspac
   workspace.values[input_] = {elements};
   group.tapes.emplace_back(nodes_, workspace);
   const Tensor& outputs = workspace.values[summary_.x].data;
+  if (const Constants::Layout& layout = workspace.constants.layout; layout.height > 0) {
+    const std::int64_t pixels = layout.height * layout.width;
+    group.shares =
+        outputs.new_full({group.shares.size(0), pixels}, 1 / static_cast<double>(pixels));
+  }
   return (outputs.view({summary_.x_width, group.shares.size(0), -1}) * group.shares).sum(2);
 }
 

@@ -7,13 +7,13 @@ namespace nsbi::torch {
 // The sequences of some cases, and the part of a graph that summarises them.
 //
 // A batch's sequences run in groups, each padded to its longest. None is under half of that length,
-// so padding at most doubles the work.
+// so padding at most doubles the work. A group of images has one size.
 class Sequences {
  public:
-  Sequences(const Place& place, const HostCases& cases);
+  Sequences(const Place& place, const HostSummary& host);
 
   // Appends what forward() needs to know of a batch: the `numbers` that go to the device, and the
-  // `shape`, which has the size and the length of each group.
+  // `shape`, which has the size, the length and the height of each group.
   void arrange(const int* rows, int count, std::vector<std::int64_t>& numbers,
                std::vector<std::int64_t>& shape) const;
   // Sets the summary's value, and takes back its gradient.
@@ -28,6 +28,7 @@ class Sequences {
   struct Span {
     std::int64_t start;
     std::int64_t length;
+    std::int64_t height;
   };
   struct Group {
     Tensor shares;            // of each element in the mean, as sequence by time

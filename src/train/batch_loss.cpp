@@ -29,7 +29,9 @@ BatchLoss::BatchLoss(const Graph& graph, const Table& table, int cached_rows, Ru
 }
 
 void BatchLoss::reload() {
-  tile_rows_ = std::max(tile_rows(cached_rows_, graph_, runtime_, longest(table_.sequences)),
+  Eigen::Index most = 0;
+  for (const Table::Sequences& source : table_.sequences) most = std::max(most, longest(source));
+  tile_rows_ = std::max(tile_rows(cached_rows_, graph_, runtime_, most),
                         round_up(objective_.atoms(), kRowMultiple));
   if (runtime_.device != nullptr) tiles_.front().reset();
 }

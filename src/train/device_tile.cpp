@@ -14,9 +14,13 @@ class DeviceTile : public TrainingTile {
         device_(device),
         values_(graph, capacity),
         seeds_(graph, capacity) {
-    std::vector<const Sequence*> sequences;
-    for (const auto& sequence : table.sequences) sequences.push_back(sequence.get());
-    HostCases cases = host_cases(graph, graph.output(), sequences);
+    HostCases cases = host_cases(graph, graph.output());
+    for (const Node* summary : graph.summaries()) {
+      std::vector<const Sequence*> sequences;
+      for (const auto& own : table.sequences.at(cases.summaries.size()))
+        sequences.push_back(own.get());
+      cases.summaries.push_back(host_summary(graph, *summary, sequences));
+    }
     cases.table = table.row(0);
     cases.rows = table.rows();
     cases.width = table.width();

@@ -24,8 +24,10 @@ class Table {
   void load(const Graph& graph, ValueId input, const int* first_rows, const int* rows,
             FloatView to) const;
 
-  // Empty, or one for each row. Neighbours that share one have it summarised once.
-  std::vector<std::shared_ptr<const Sequence>> sequences;
+  // Each row's first sequence, each row's second, and so on. Neighbours that share one have it
+  // summarised once.
+  using Sequences = std::vector<std::shared_ptr<const Sequence>>;
+  std::vector<Sequences> sequences;
 
  private:
   std::size_t width_;

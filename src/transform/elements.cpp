@@ -4,80 +4,50 @@
 #include <cmath>
 
 #include "core/require.h"
+#include "transform/describe.h"
 
 namespace nsbi {
 namespace {
 
 constexpr double kMaxInput = 100;
 
-struct Spread {
-  double mean;
-  double sd;  // 0 if the values differ only by rounding
-  double missing;
-};
-
-Spread spread_of(const Eigen::Ref<const Vector>& column) {
-  const auto values = column.array();
-  const auto present = static_cast<double>((!values.isNaN()).count());
-  const double mean = values.isNaN().select(0, values / present).sum();
-  const Vector deviations = values.isNaN().select(0, values - mean);
-  const double sd = deviations.stableNorm() / std::sqrt(present);
-  return {mean, sd > 1e-13 * std::abs(mean) ? sd : 0,
-          1 - present / static_cast<double>(column.size())};
-}
-
-// By the Durbin-Levinson recursion. A missing value counts as the mean.
-Vector partial_autocorrelations(const Eigen::Ref<const Vector>& column, const Spread& spread,
-                                int lags) {
-  Vector partial = Vector::Zero(lags);
-  if (spread.sd == 0) return partial;
-  const Vector z = column.array().isNaN().select(0, (column.array() - spread.mean) / spread.sd);
-  Vector covariances(lags);
-  Vector slopes(lags);
-  double variance = z.squaredNorm();
-  for (Index k = 0; k < lags && variance > 1e-9; ++k) {
-    const Index overlap = std::max<Index>(z.size() - k - 1, 0);
-    covariances[k] = z.head(overlap).dot(z.tail(overlap));
-    partial[k] = (covariances[k] - slopes.head(k).dot(covariances.head(k).reverse())) / variance;
-    slopes.head(k) -= partial[k] * slopes.head(k).reverse().eval();
-    slopes[k] = partial[k];
-    variance *= 1 - partial[k] * partial[k];
+// Fills the last columns of elements that are in order of their `times`.
+void add_steps(const Eigen::Ref<const Vector>& times, Index columns, double usual_interval,
+               Sequence& encoded) {
+  auto steps = encoded.rightCols(2 * columns + 2);
+  steps(0, 2 * columns + 1) = 1;
+  for (Index i = 1; i < encoded.rows(); ++i) {
+    const double interval = (times[i] - times[i - 1]) / usual_interval;
+    const auto length =
+        static_cast<float>(std::isnan(interval) ? 1 : std::clamp(interval, 1e-3, 1e6));
+    steps(i, 2 * columns) = std::log(length) / 2;
+    for (Index j = 0; j < columns; ++j) {
+      steps(i, j) = encoded(i - 1, j);
+      const float step = encoded(i, columns + j) - encoded(i - 1, columns + j);
+      steps(i, columns + j) = std::asinh(step / std::sqrt(length));
+    }
   }
-  return partial;
 }
 
 }  // namespace
 
-Matrix describe(const Sequences& sequences, int lags) {
-  require(lags >= 0 && lags <= 64, "the number of lags is out of range");
-  const Index columns = sequences.at(0).cols();
-  const Index block = 3 + lags;
-  Matrix figures(sequences.size(), 1 + block * columns);
-  for (Index i = 0; i < figures.rows(); ++i) {
-    require(sequences[i].cols() == columns, "the sequences differ in width");
-    figures(i, 0) = std::log(static_cast<double>(sequences[i].rows()));
-    for (Index j = 0; j < columns; ++j) {
-      const Spread spread = spread_of(sequences[i].col(j));
-      figures.block<1, 3>(i, 1 + block * j) << spread.mean, spread.sd, spread.missing;
-      if (lags == 0) continue;
-      figures.row(i).segment(4 + block * j, lags) =
-          partial_autocorrelations(sequences[i].col(j), spread, lags);
-    }
-  }
-  return figures;
-}
-
-Eigen::MatrixXf ElementFormat::encode(const MatrixView& sequence) const {
+Sequence ElementFormat::encode(const SequenceView& sequence) const {
   const auto columns = static_cast<Index>(warps.size());
   const Index rows = sequence.rows();
-  require(sequence.cols() == columns && rows > 0, "a sequence does not match the estimator");
-  Eigen::MatrixXf encoded = Eigen::MatrixXf::Zero(rows, width());
+  require(
+      sequence.cols() == columns && is_image == (sequence.height > 0) && !(is_image && rows == 0),
+      "a sequence does not match the estimator");
+  Sequence encoded(Eigen::MatrixXf::Zero(std::max<Index>(rows, 1), width()), sequence.height);
+  if (rows == 0) return encoded;
+  const Matrix sorted = time >= 0 ? in_order_of(sequence, time) : Matrix();
+  const auto values = Matrix::Map(time >= 0 ? sorted.data() : sequence.data(), rows, columns);
+  const Index copies = is_image ? 1 : 2;
   for (Index j = 0; j < columns; ++j) {
-    const auto [mean, sd, missing] = spread_of(sequence.col(j));
+    const auto [mean, sd, missing] = is_image ? Spread{} : spread_of(values.col(j));
     for (Index i = 0; i < rows; ++i) {
-      const double value = sequence(i, j);
+      const double value = values(i, j);
       if (std::isnan(value)) {
-        if (has_gaps) encoded(i, 2 * columns + j) = 1;
+        if (has_gaps) encoded(i, copies * columns + j) = 1;
         continue;
       }
       encoded(i, j) = static_cast<float>(std::clamp(warps[j](value), -kMaxInput, kMaxInput));
@@ -88,17 +58,26 @@ Eigen::MatrixXf ElementFormat::encode(const MatrixView& sequence) const {
     const Eigen::ArrayXf position = Eigen::ArrayXf::LinSpaced(rows, 1, static_cast<float>(rows));
     encoded.rightCols(2) << position / static_cast<float>(rows), position.log() / 4;
   }
+  if (time >= 0) add_steps(values.col(time), columns, usual_interval, encoded);
   return encoded;
 }
 
-ElementFormat choose_element_format(const Sequences& sequences, bool is_ordered, bool standardize) {
+ElementFormat choose_element_format(const Sequences& sequences, ElementFormat format,
+                                    bool standardize) {
   constexpr double kSampleSize = 5e4;
-  ElementFormat format{std::vector<Warp>(sequences.at(0).cols()), is_ordered};
+  format.warps.resize(sequences.at(0).cols());
+  require(format.time < sequences[0].cols(), "a sequence has no such column of times");
   double total = 0;
+  double span = 0;
+  double steps = 0;
   for (const auto& sequence : sequences) {
     total += static_cast<double>(sequence.rows());
     format.has_gaps = format.has_gaps || sequence.hasNaN();
+    if (format.time < 0 || sequence.rows() < 2 || sequence.col(format.time).hasNaN()) continue;
+    span += sequence.col(format.time).maxCoeff() - sequence.col(format.time).minCoeff();
+    steps += static_cast<double>(sequence.rows() - 1);
   }
+  if (span > 0) format.usual_interval = span / steps;
   for (std::size_t j = 0; j < format.warps.size() && standardize; ++j) {
     Random random(j);
     std::vector<double> sample;
@@ -110,7 +89,7 @@ ElementFormat choose_element_format(const Sequences& sequences, bool is_ordered,
         }
       }
     }
-    format.warps[j] = choose_warp(std::move(sample), true);
+    if (!sample.empty()) format.warps[j] = choose_warp(std::move(sample), true);
   }
   return format;
 }

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "transform/elements.h"
+#include "transform/describe.h"
 
 namespace nsbi {
 

@@ -170,7 +170,7 @@ test_that("sets without an embedding, or of the wrong form, are refused at once"
     class = "nsbi_sim_error"
   )
   expect_input_error(posterior(set_fit, one_set["y"]), "lacks")
-  expect_input_error(posterior(set_fit, one_set[0, ]), "empty")
+  expect_warning(posterior(set_fit, one_set[0, ]), "length of 0")
   expect_input_error(sample_batch(set_fit, list(one_set, "a")), "x_obs\\[\\[2")
   expect_input_error(embedding_cnn(kernel_size = 1), "`kernel_size`")
 })

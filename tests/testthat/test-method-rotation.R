@@ -28,7 +28,7 @@ test_that("a likelihood takes a phase, and so do sets and rounds", {
   expect_phase(draws_at(nle(circle, on_circle, 10000, max_epochs = 40), c(1, 0.05)), c(1, 0.05))
   rows <- function(phase) on_circle(rep(phase, 4))
   fit <- npe(circle, rows, 3000, embedding_net = embedding_deepset(), max_epochs = 40)
-  expect_near(summary(draws_at(fit, matrix(1:0, 4, 2, TRUE)))$sd, 0.1, 0.03)
+  expect_near(summary(draws_at(fit, matrix(1:0, 4, 2, TRUE) + c(-0.15, 0.15)))$sd, 0.1, 0.03)
   rounds <- npe_sequential(circle, on_circle, c(1, 0.05), 2, 3000, emulate = FALSE)
   expect_near(summary(sample(rounds, 4000))$sd, 0.2, 0.04)
 })

@@ -59,8 +59,8 @@ test_that("outputs that change order are matched by name, unless the names are t
 
 test_that("output that is not a row or a table of numbers is an error that gives its index", {
   forms <- list(
-    NULL, numeric(), "1", factor(1:2), list(1, 2), list(u = 1:2),
-    array(1, c(1, 1, 2)), data.frame(u = 1, v = "a")
+    NULL, numeric(), "1", factor(1:2), list(1, 2), list(u = 1:2, v = "a"),
+    array(1, c(1, 1, 2, 2)), data.frame(u = 1, v = "a")
   )
   for (form in forms) {
     expect_error(simulate(in_turn(form)), "Simulation 1 ", class = "nsbi_sim_error")

@@ -5,7 +5,7 @@ test_that("series that would come to too much are refused at the first runs, whi
     simulator <- counted(function(theta, call) {
       if (call > 50) stop("too late") else matrix(theta[["a"]], 1e5)
     })
-    expect_input_error(resume(simulator, 20000, checkpoint = checkpoint), "20,000 sets or series")
+    expect_input_error(resume(simulator, 20000, checkpoint = checkpoint), "20,000 data sets")
     expect_equal(NROW(last_simulations()$x), calls_of(simulator))
   }
   expect_identical(read_checkpoint(checkpoint), last_simulations())

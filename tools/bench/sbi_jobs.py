@@ -87,6 +87,29 @@ class LastState(torch.nn.Module):
         return self.gru(series.unsqueeze(-1))[1][0]
 
 
+class Attention(torch.nn.Module):
+    """One block of self-attention with the width and the heads of ours, and then the mean."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows = torch.nn.Sequential(
+            torch.nn.Linear(2, 24),
+            torch.nn.TransformerEncoderLayer(24, 4, 24, dropout=0.0, batch_first=True),
+            torch.nn.Linear(24, 16),
+        )
+
+    def forward(self, tables: torch.Tensor) -> torch.Tensor:
+        return self.rows(tables.reshape(len(tables), -1, 2)).mean(1)
+
+
+def strided_convolutions() -> torch.nn.Module:
+    """Our layers for an image, which do a quarter of the work of sbi's with pooling."""
+    layers = [torch.nn.Unflatten(1, (1, 32, 32))]
+    for channels in (1, 16, 16):
+        layers += [torch.nn.Conv2d(channels, 16, 3, 2, 1), torch.nn.SiLU()]
+    return torch.nn.Sequential(*layers, torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten())
+
+
 def embedding(kind: str) -> Figures:
     """An epoch on sequences of one length, so that sbi pays for no padding."""
     x = read("sequences")
@@ -97,6 +120,8 @@ def embedding(kind: str) -> Figures:
         # Pooling of one keeps every layer at the full length, as ours does.
         "cnn": lambda: CNNEmbedding((x.shape[1],), 1, [16] * 3, 3, 1, 16, 16, 3, 1),
         "gru": LastState,
+        "attention": Attention,
+        "image": strided_convolutions,
     }
 
     def new_trainer() -> NPE:

@@ -68,13 +68,15 @@ epoch <- function(method, estimator, units, ...) {
   report(job, theirs$seconds, ours, paste("weights", theirs$weights, "and", weights))
 }
 
-#' Time an epoch on 4,000 sequences of 200 rows, with each embedding's default size
+#' Time an epoch on 4,000 data sets, with each embedding's default size
 #' @param kind String.
-embedding <- function(kind) {
+#' @param sizes Two integers: the rows and the columns of a data set.
+embedding <- function(kind, sizes = c(200, 1)) {
   theta <- simulations$theta[1:4000, ]
   set.seed(1)
-  x <- matrix(rnorm(4000 * 200, theta[, 1]), 4000)
+  x <- matrix(rnorm(4000 * prod(sizes), theta[, 1]), 4000)
   share(x, "sequences")
+  x <- apply(x, 1, matrix, sizes[1], byrow = TRUE, simplify = FALSE)
   theirs <- python("embedding", kind)
   train <- function(epochs) {
     npe(task$prior, theta = theta, x = x, embedding_net = get(paste0("embedding_", kind))(),
@@ -221,6 +223,8 @@ jobs <- list(
   embedding_deepset = function() embedding("deepset"),
   embedding_cnn = function() embedding("cnn"),
   embedding_gru = function() embedding("gru"),
+  embedding_attention = function() embedding("attention", c(100, 2)),
+  embedding_image = function() embedding("image", c(32, 32)),
   mcmc = mcmc,
   defaults_npe = converge,
   defaults_nle = converge_nle,

@@ -32,8 +32,9 @@ struct Job {
 // The default network of npe() for 5 parameters and 8 outputs, but for its width.
 Network network_for(const Job& job) {
   DensitySpec spec{job.family, {job.units, job.units}, 3, 10, 8, 4.0, {}};
-  if (job.length > 0) spec.summary = {SummarySpec::kCnn, {16, 16, 16}, 16, 3};
-  return conditional_density(spec, {kContext, kDim, {}, 0, job.length > 0 ? 1 : 0}, Random(1));
+  if (job.length > 0) spec.summaries = {{SummarySpec::kCnn, {16, 16, 16}, 16, 3}};
+  const std::vector columns(spec.summaries.size(), 1);
+  return conditional_density(spec, {kContext, kDim, {}, 0, columns}, Random(1));
 }
 
 double step_milliseconds(const Job& job, const Network& network, Runtime runtime) {
@@ -41,8 +42,9 @@ double step_milliseconds(const Job& job, const Network& network, Runtime runtime
   const std::vector<int> rows = row_numbers(10 * job.batch);
   Table table(rows.size(), kContext + kDim);
   std::generate_n(table.row(0), table.rows() * table.width(), [&] { return random.normal(); });
-  while (job.length > 0 && table.sequences.size() < rows.size()) {
-    table.sequences.push_back(
+  table.sequences.resize(job.length > 0 ? 1 : 0);
+  while (job.length > 0 && table.sequences[0].size() < rows.size()) {
+    table.sequences[0].push_back(
         std::make_shared<Sequence>(normal_vector(job.length, random).cast<float>()));
   }
 

@@ -4,27 +4,28 @@
 
 #include <set>
 
-#include "helpers.h"
 #include "native/summariser.h"
+#include "sequences.h"
 #include "train/contrast.h"
 #include "train/split.h"
-#include "transform/elements.h"
+#include "transform/describe.h"
 
 namespace nsbi {
 namespace {
 
 Network summary_network(SummarySpec::Kind kind) {
   Builder net(Random(1));
-  summary(net, {kind, {3, 3}, 2, kind == SummarySpec::kCnn ? 3 : 1}, 2);
+  summaries(net, {small_summary(kind)}, {2});
   return net.finish();
 }
 
 // Some are longer than a tile, and there are more than a tile has rows.
-std::vector<Sequence> some_sequences() {
+std::vector<Sequence> some_sequences(SummarySpec::Kind kind) {
   Random random(2);
   std::vector<Sequence> sequences;
   for (int k = 0; k < 135; ++k) {
-    sequences.emplace_back(normal_matrix(k == 3 ? 600 : 1 + k % 9, 2, random).cast<float>());
+    const Index longest = kind == SummarySpec::kAttention ? 70 : 600;
+    sequences.push_back(random_sequence(kind, k == 3 ? longest : 1 + k % 9, random));
   }
   return sequences;
 }
@@ -35,14 +36,13 @@ std::vector<const Sequence*> pointers(const std::vector<Sequence>& sequences) {
   return all;
 }
 
-constexpr std::array kKinds{SummarySpec::kDeepSet, SummarySpec::kCnn, SummarySpec::kGru};
-
 TEST_CASE("a sequence's summary does not depend on the others in its batch") {
-  const std::vector<Sequence> sequences = some_sequences();
   at_each_width([&](const Kernels& kernels) {
-    for (const SummarySpec::Kind kind : kKinds) {
+    for (const SummarySpec::Kind kind : kSummaries) {
+      CAPTURE(kind);
+      const std::vector<Sequence> sequences = some_sequences(kind);
       const Network network = summary_network(kind);
-      const auto runner = summariser(network.graph, kernels, false);
+      const auto runner = summariser(network.graph, network.graph.nodes().back(), kernels, false);
       const Matrix together =
           runner->forward(network.weights.data(), pointers(sequences)).cast<double>();
       for (Index k = 0; k < together.rows(); ++k) {
@@ -55,11 +55,12 @@ TEST_CASE("a sequence's summary does not depend on the others in its batch") {
 }
 
 TEST_CASE("gradient of each summary") {
-  const std::vector<Sequence> sequences = some_sequences();
   at_each_width([&](const Kernels& kernels) {
-    for (const SummarySpec::Kind kind : kKinds) {
+    for (const SummarySpec::Kind kind : kSummaries) {
+      CAPTURE(kind);
+      const std::vector<Sequence> sequences = some_sequences(kind);
       Network network = summary_network(kind);
-      const auto runner = summariser(network.graph, kernels, true);
+      const auto runner = summariser(network.graph, network.graph.nodes().back(), kernels, true);
       Random random(3);
       const Matrix seeds = normal_matrix(135, network.graph.width(network.graph.output()), random);
       const auto objective = [&] {
@@ -80,6 +81,31 @@ TEST_CASE("gradient of each summary") {
               4e-3 * (1 + std::abs(gradient[k])));
       }
     }
+  });
+}
+
+TEST_CASE("attention hears the other elements by their distance") {
+  Builder net(Random(1));
+  const ValueId x = net.elements("elements", 2);
+  const ValueId places = net.linear("places", x, {net.dense(x, kHeadPlaces)});
+  net.pool(net.attend(places, net.linear("values", x, {net.dense(x, kHeadValues)})), 0);
+  Network network = net.finish();
+  // Every place is the sum of the two columns plus one, and so is every value.
+  std::fill(network.weights.begin(), network.weights.end(), 1.0F);
+  Random random(2);
+  const Sequence set = random_sequence(SummarySpec::kAttention, 21, random);
+  const Eigen::ArrayXd value = set.cast<double>().rowwise().sum().array() + 1;
+  Matrix expected = Matrix::Zero(1, kHeadOutputs);
+  for (Index i = 0; i < set.rows(); ++i) {
+    Eigen::ArrayXd weight = (1 + kHeadPlaces * (value - value(i)).square()).pow(-2);
+    weight(i) = 0;
+    expected.leftCols(kHeadValues).array() += (weight * value).sum() / weight.sum() / 21;
+    expected(kHeadValues) += kLogAttentionScale * std::log(weight.sum()) / 21;
+  }
+  at_each_width([&](const Kernels& kernels) {
+    const auto runner = summariser(network.graph, network.graph.nodes().back(), kernels, false);
+    CHECK(largest_gap(runner->forward(network.weights.data(), {&set}).cast<double>(), expected) <
+          1e-4);
   });
 }
 

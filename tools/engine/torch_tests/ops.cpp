@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "../tests/sequences.h"
 #include "backend/cases.h"
 #include "backend/conditioned.h"
 #include "backend/evaluator.h"
@@ -81,12 +82,10 @@ Matrix values_and_gradients(const Network& network, Backend backend) {
   return results;
 }
 
-constexpr std::array kSummaries{SummarySpec::kDeepSet, SummarySpec::kCnn, SummarySpec::kGru};
-
 Network summary_network(SummarySpec::Kind kind) {
   Builder net(Random(1));
   net.input("unused", 1);
-  net.normal(summary(net, {kind, {3, 3}, 2, kind == SummarySpec::kCnn ? 3 : 1}, 2));
+  net.normal(summaries(net, {small_summary(kind)}, {2})[0]);
   return net.finish();
 }
 
@@ -112,21 +111,21 @@ TEST_CASE_FIXTURE(Both, "each op has the native values and gradients") {
 
 TEST_CASE_FIXTURE(Both, "so has each summary, for sequences of very different lengths") {
   Random random(3);
-  Table table(kRows, 1);
-  std::vector<const Sequence*> sequences;
-  for (int k = 0; k < kRows; ++k) {
-    const Matrix elements = normal_matrix(k == 3 ? 300 : 1 + k % 11, 2, random);
-    table.sequences.push_back(k == 9 ? table.sequences.back()
-                                     : std::make_shared<Sequence>(elements.cast<float>()));
-    sequences.push_back(table.sequences.back().get());
-  }
   std::vector<int> rows = random.permutation(kRows);
   rows[5] = rows[20];
   for (const SummarySpec::Kind kind : kSummaries) {
     CAPTURE(kind);
+    Table table(kRows, 1);
+    Table::Sequences& held = table.sequences.emplace_back();
+    std::vector<const Sequence*> sequences;
+    for (int k = 0; k < kRows; ++k) {
+      const Sequence next = random_sequence(kind, k == 3 ? 300 : 1 + k % 11, random);
+      held.push_back(k == 9 ? held.back() : std::make_shared<Sequence>(next));
+      sequences.push_back(held.back().get());
+    }
     const Network network = summary_network(kind);
-    CHECK(relative_gap(summaries_of(network, sequences, torch).cast<double>(),
-                       summaries_of(network, sequences, native).cast<double>()) < 1e-5);
+    CHECK(relative_gap(summaries_of(network, {sequences}, torch).cast<double>(),
+                       summaries_of(network, {sequences}, native).cast<double>()) < 1e-5);
     const auto gradient = [&](Runtime runtime) {
       BatchLoss objective(network.graph, table, 16, runtime);
       objective.loss_and_gradient(WeightVector(network.weights), rows.data(), kRows);

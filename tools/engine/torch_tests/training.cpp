@@ -1,5 +1,6 @@
 // The first 50 training steps of each model and loss on LibTorch, against the native executor.
 
+#include "../tests/sequences.h"
 #include "both.h"
 #include "networks/families.h"
 #include "train/batch_loss.h"
@@ -17,10 +18,10 @@ constexpr int kRows = 600;
 constexpr int kSteps = 50;
 
 // Valid values for each input, which depend on one another so that there is something to learn.
-Table table_for(const DensityShape& shape, bool is_even) {
+Table table_for(const DensitySpec& spec, const DensityShape& shape, bool is_even) {
   Random random(1);
   std::vector<std::vector<float>> rows(kRows);
-  std::vector<std::shared_ptr<const Sequence>> sequences;
+  std::vector<Table::Sequences> sequences(spec.summaries.size());
   for (std::vector<float>& row : rows) {
     const double cause = random.normal();
     const auto effect = [&] { return static_cast<float>(0.7 * (cause + random.normal())); };
@@ -34,10 +35,11 @@ Table table_for(const DensityShape& shape, bool is_even) {
       row.insert(row.end(), {count, count + 0.25F, 0.5F});
     }
     for (int j = 0; j < shape.continuous; ++j) row.push_back(std::abs(effect()) - 1);
-    if (shape.elements > 0) {
+    for (std::size_t k = 0; k < sequences.size(); ++k) {
       const auto length = is_even ? 12 : static_cast<Index>(1 + 20 * random.uniform());
-      sequences.push_back(std::make_shared<Sequence>(
-          (normal_matrix(length, shape.elements, random).array() + cause).cast<float>()));
+      Sequence next = random_sequence(spec.summaries[k].kind, length, random);
+      next.array() += static_cast<float>(cause);
+      sequences[k].push_back(std::make_shared<Sequence>(next));
     }
   }
   Table table(kRows, rows[0].size());
@@ -83,10 +85,10 @@ Course follow(const Network& network, const Table& table, const Objective& loss,
 
 void compare(const Both& both, const DensitySpec& spec, const DensityShape& shape,
              const Objective& loss, bool is_even = false) {
-  INFO("family ", static_cast<int>(spec.family), ", atoms ", loss.atoms(), ", summary ",
-       static_cast<int>(spec.summary.kind));
+  INFO("family ", static_cast<int>(spec.family), ", atoms ", loss.atoms(), ", summaries ",
+       spec.summaries.size());
   const Network network = new_network(spec, shape, Random(4));
-  const Table table = table_for(shape, is_even);
+  const Table table = table_for(spec, shape, is_even);
   const Course native = follow(network, table, loss, both.native);
   const Course torch = follow(network, table, loss, both.torch);
   const Vector start = as_vector(network.weights);
@@ -131,14 +133,20 @@ TEST_CASE_FIXTURE(Both, "so does each other loss") {
 }
 
 TEST_CASE_FIXTURE(Both, "so does each summary, on sequences of one length and of many") {
-  for (const SummarySpec::Kind kind :
-       {SummarySpec::kDeepSet, SummarySpec::kCnn, SummarySpec::kGru}) {
+  for (const SummarySpec::Kind kind : kSummaries) {
+    CAPTURE(kind);
     DensitySpec spec = small(Family::kMaf);
-    spec.summary = {kind, {5, 5}, 4, kind == SummarySpec::kCnn ? 3 : 1};
-    compare(*this, spec, {2, 2, {}, 0, 2}, MaxLikelihood(), true);
-    compare(*this, spec, {2, 2, {}, 0, 2}, MaxLikelihood());
-    compare(*this, spec, {2, 2, {}, 0, 2}, proposal_for(3, 2));
+    spec.summaries = {small_summary(kind, 5)};
+    compare(*this, spec, {2, 2, {}, 0, {2}}, MaxLikelihood(), true);
+    compare(*this, spec, {2, 2, {}, 0, {2}}, MaxLikelihood());
+    compare(*this, spec, {2, 2, {}, 0, {2}}, proposal_for(3, 2));
   }
+}
+
+TEST_CASE_FIXTURE(Both, "so do all of them in one network") {
+  DensitySpec spec = small(Family::kMaf);
+  for (const SummarySpec::Kind kind : kSummaries) spec.summaries.push_back(small_summary(kind, 5));
+  compare(*this, spec, {2, 2, {}, 0, std::vector(kSummaries.size(), 2)}, MaxLikelihood());
 }
 
 TEST_CASE_FIXTURE(Both, "so does the classifier of C2ST") {
