@@ -94,10 +94,16 @@ class Summary {
       const ValueId learned = k == 0 ? kNoValue : layer(name + ".moves", x, columns);
       const ValueId places =
           layer(name + ".places", elements, columns, Activation::kIdentity, learned, kPlaceGain);
-      const ValueId heard =
-          net_.attend(places, layer(name + ".values", x, spec_.heads * kHeadValues));
-      x = layer(name + ".heard", heard, width, Activation::kSilu, layer(name + ".own", x, width));
-      x = net_.add(x, layer(name + ".mix", x, width, Activation::kSilu));
+      // A block adds up several terms, so each starts at the usual size.
+      const auto term = [&](const char* part, ValueId from, int to, Activation activation,
+                            ValueId addend = kNoValue) {
+        return layer(name + part, from, to, activation, addend, 1);
+      };
+      const ValueId values = term(".values", x, spec_.heads * kHeadValues, Activation::kIdentity);
+      const ValueId heard = net_.attend(places, values);
+      const ValueId own = term(".own", x, width, Activation::kIdentity);
+      x = term(".heard", heard, width, Activation::kSilu, own);
+      x = net_.add(x, term(".mix", x, width, Activation::kSilu));
     }
     return net_.pool(products("", x, spec_.features), 0);
   }

@@ -55,7 +55,8 @@ void Tape::pull_back(Workspace& workspace) const {
     values[node->p].add_gradient(dsum);
     if (x.varies) x.add_gradient(product(workspace.weights->layer(*node).transposed, dsum));
     if (workspace.gradient != nullptr) {
-      if (!ones.defined()) ones = dsum.new_ones({dsum.size(1), 1});
+      // Patches change the number of rows.
+      if (!ones.defined() || ones.size(0) != dsum.size(1)) ones = dsum.new_ones({dsum.size(1), 1});
       const Layer& gradient = workspace.gradient->layer(*node);
       add_product(gradient.matrix, dsum, input.t());
       add_product(gradient.bias_column, dsum, ones);
