@@ -11,7 +11,7 @@ data_columns.nsbi_images <- function(x) {
 data_features.nsbi_images <- function(x) {
   columns <- data_columns(x)
   kinds <- replace(character(20), c(1, 2, 4:8, 12, 13), c(
-    "mean", "sd", "skewness", "kurtosis", "roughness down", "roughness across", "curvature",
+    "mean", "sd", "skewness", "log kurtosis", "roughness down", "roughness across", "curvature",
     "roughness 4 down", "roughness 4 across"
   ))
   labels <- columns$names %||% paste("channel", seq_len(columns$width))

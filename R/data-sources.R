@@ -7,15 +7,7 @@
 #' @noRd
 is_source_list <- function(value) rlang::is_bare_list(value) || length(dim(value)) > 2
 
-#' Whether a value is a named list of vectors of numbers, which with no embedding is one row
-#' @inheritParams is_source_list
-#' @noRd
-is_list_of_vectors <- function(value) {
-  rlang::is_bare_list(value) && rlang::is_named(value) && all(lengths(value) > 0) &&
-    all(vapply(value, function(own) rlang::is_bare_numeric(own) && is.null(dim(own)), NA))
-}
-
-#' Such lists as the rows of a matrix
+#' Lists of plain vectors as the rows of a matrix
 #' @inheritParams are_sources
 #' @noRd
 flatten_sources <- function(x) {

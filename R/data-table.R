@@ -54,9 +54,7 @@ as_rectangle <- function(value, arg, width, names) {
   if (is.list(value) && rlang::is_named(value) && all(lengths(value) == 1)) {
     return(list2DF(as.list(value)))
   }
-  if (is_list_of_vectors(value) && all(base::names(unlist(value)) %in% names)) {
-    value <- unlist(value)
-  }
+  value <- join_vectors(value, names)
   ensure_has_no_unit(value, "{.arg {arg}}", arg)
   if (!is_number_like(value) || length(dim(value)) > 2) {
     expected <- "a numeric vector, matrix or data frame, or a named list of single numbers"
@@ -74,6 +72,24 @@ as_rectangle <- function(value, arg, width, names) {
   } else {
     matrix(as_numbers(value), nrow = 1, dimnames = list(NULL, labels))
   }
+}
+
+#' Whether a value is a named list of vectors of numbers, which with no embedding is one row
+#' @param value Any object.
+#' @noRd
+is_list_of_vectors <- function(value) {
+  rlang::is_bare_list(value) && rlang::is_named(value) && all(lengths(value) > 0) &&
+    all(vapply(value, function(own) rlang::is_bare_numeric(own) && is.null(dim(own)), NA))
+}
+
+#' Such a list as one vector, if that has none but the expected names. Other values stay as they
+#' are.
+#' @param names Character vector, or `NULL`.
+#' @param value Any object.
+#' @noRd
+join_vectors <- function(value, names) {
+  is_row <- is_list_of_vectors(value) && all(base::names(unlist(value)) %in% names)
+  if (is_row) unlist(value) else value
 }
 
 #' Whether a vector holds numbers

@@ -77,12 +77,7 @@ ensure_fields <- function(fit) {
   field("x_names", function(names) is.character(names) && length(names) == d)
   field("theta_reference", function(theta) is_table(theta, 1, p), !form$has_trials)
   field("theta_range", function(range) is_limits(range, p), !form$has_trials)
-  field("x_lengths", function(range) is_numbers(range, 2) && range[1] <= range[2])
-  field("x_lags", function(lags) is_numbers(lags, 1) && lags %in% 0:64,
-        form_name(form) != "sequences")
-  field("x_obs", function(x) {
-    is_plain(x) && is.numeric(unlist(x)) && (!has_rows || length(x) %% d == 0)
-  })
+  ensure_data_fields(fit, d)
   field("covariates", function(x) is_table(x) && ncol(x) < d && !is.null(colnames(x)))
   field("x_types", function(types) {
     is.character(types) && length(types) == d - max(widths$context - p, 0)
@@ -338,4 +333,17 @@ is_limits <- function(value, columns) {
 is_warps <- function(value, rows) {
   is_table(value, rows) && all(value[, c("scale", "sd")] > 0) &&
     identical(colnames(value), c("center", "scale", "curved", "mean", "sd"))
+}
+
+#' Refuse a fit whose lengths, lags or observation are malformed
+#' @param width Integer: the columns of its data.
+#' @inheritParams ensure_fields
+#' @noRd
+ensure_data_fields <- function(fit, width) {
+  kind <- form_name(fit$form)
+  ensure_field(fit, "x_lengths", function(range) is_numbers(range, 2) && range[1] <= range[2])
+  ensure_field(fit, "x_lags", function(n) is_numbers(n, 1) && n %in% 0:64, kind != "sequences")
+  ensure_field(fit, "x_obs", function(x) {
+    is_plain(x) && is.numeric(unlist(x)) && (kind != "rows" || length(x) %% width == 0)
+  })
 }

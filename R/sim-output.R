@@ -109,10 +109,7 @@ read_output <- function(value, n, vectorized, layout, param_names) {
   if (is_all_na(value)) {
     return(NULL)
   }
-  if (!vectorized && is_list_of_vectors(value) && any(lengths(value) > 1)) value <- unlist(value)
-  if (gives_sources(value, list(form = NA, vectorized = vectorized))) {
-    abort_no_embedding("{.arg simulator} returned {describe(value)}.")
-  }
+  value <- without_sources(value, vectorized)
   is_first <- is.null(layout)
   width <- if (!is_first) layout$width else if (n == 1) output_width(value)
   if (!is_first && shuffles_parameter_names(value, layout$labels, param_names)) {
@@ -131,6 +128,19 @@ read_output <- function(value, n, vectorized, layout, param_names) {
     )
   }
   list(values = values, layout = layout)
+}
+
+#' A result that must be rows, with any list of vectors joined into one
+#' @inheritParams read_output
+#' @noRd
+without_sources <- function(value, vectorized) {
+  if (!gives_sources(value, list(form = NA, vectorized = vectorized))) {
+    return(value)
+  }
+  if (vectorized || !is_list_of_vectors(value)) {
+    abort_no_embedding("{.arg simulator} returned {describe(value)}.")
+  }
+  unlist(value)
 }
 
 #' Stop at a result of the wrong size
