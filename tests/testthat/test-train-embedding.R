@@ -19,8 +19,8 @@ test_that("attention learns what rows show only beside their neighbours", {
 
 test_that("a series at irregular times has its exact posterior, in any order of rows", {
   walk <- function(precision) {
-    time <- cumsum(rexp(sample(4:8, 1)))
-    cbind(time, y = cumsum(rnorm(length(time), 0, sqrt(diff(c(0, time)) / precision))))
+    waits <- c(0, rexp(sample(4:8, 1)))
+    cbind(time = cumsum(waits), y = cumsum(rnorm(length(waits), 0, sqrt(waits / precision))))
   }
   fit <- npe(precision_prior, walk, 8000, embedding_net = embedding_attention("time", 8, 8, 1),
              hidden = 16, max_epochs = 40, seed = test_seed())
@@ -29,8 +29,9 @@ test_that("a series at irregular times has its exact posterior, in any order of 
     series[sample(nrow(series)), ]
   })
   expect_posteriors(fit, sets, seq(0.01, 6, 0.02), function(precision, x) {
-    steps <- diff(rbind(0, x[order(x[, "time"]), ]))
-    dgamma(precision, 3 + nrow(x) / 2, 3 + sum(steps[, "y"]^2 / steps[, "time"]) / 2, log = TRUE)
+    steps <- diff(x[order(x[, "time"]), ])
+    squares <- steps[, "y"]^2 / steps[, "time"]
+    dgamma(precision, 3 + length(squares) / 2, 3 + sum(squares) / 2, log = TRUE)
   })
   expect_input_error(quick_fit(precision_prior, walk, embedding_net = embedding_attention("day")),
                      "day")
