@@ -51,7 +51,8 @@ max_models <- 100
 #' @export
 compare_models <- function(models = NULL, n_simulations = 10000, model = NULL, x = NULL,
                            x_obs = NULL, embedding_net = NULL, covariates = NULL, missing = FALSE,
-                           on_error = c("stop", "drop"), checkpoint = NULL, seed = NULL, ...) {
+                           on_error = c("stop", "drop"), checkpoint = NULL, seed = NULL, ...,
+                           timeout = Inf) {
   given <- list(...)
   ensure_argument_names(given, c(
     "hidden", "n_ensemble", formal_names(session_spec),
@@ -71,7 +72,7 @@ compare_models <- function(models = NULL, n_simulations = 10000, model = NULL, x
   )
   source <- simulation_spec(
     n_simulations = n_simulations, covariates = covariates, on_error = on_error,
-    checkpoint = checkpoint
+    checkpoint = checkpoint, timeout = timeout
   )
   with_seed(seed, {
     if (!is.null(table)) table$simulations <- drop_repeats(table$simulations, plan$prior)

@@ -81,7 +81,8 @@ same_width <- function(runs) {
 #' @return A list of the `runs`, and the `prior_mass` that they were drawn from.
 #' @noRd
 simulate_whole_prior <- function(model, source, plan, key) {
-  source[c("simulator", "sim_args")] <- model[c("simulator", "sim_args")]
+  source$simulator <- limit_time(model$simulator, source$timeout)
+  source["sim_args"] <- model["sim_args"]
   plan$prior <- model$prior
   runs <- run_plan(plan, source, key, function(plan, simulations, online) simulations)
   list(runs = runs, prior_mass = 1)
@@ -96,13 +97,13 @@ simulate_near <- function(model, source, plan, key) {
   pilot <- new_plan(
     prior, posterior_method(FALSE), plan$net, c(training_spec(), effort = 0.5), plan$session
   )
-  simulator <- expect_form(model$simulator, form_read_by(plan$net))
+  simulator <- expect_form(limit_time(model$simulator, source$timeout), form_read_by(plan$net))
   run <- function(draw, n, round) {
     runs <- simulate_round(
       structure(simulator, x_obs = source$x_obs), prior, draw, n, model$sim_args, source$on_error,
       source$checkpoint, round, plan$ensure_width, pilot$net
     )
-    replace(runs, "x", list(as_form_of(plan$net, runs$x, NULL)))
+    make_up_missing(in_form(runs, plan), plan)
   }
   with_checkpoint(source$checkpoint, key, prior, model$sim_args, {
     rounds <- list(run(prior$sample, first, 1L))

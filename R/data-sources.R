@@ -236,3 +236,8 @@ as_sources <- function(x, kinds, forms, covariates, arg) {
 count_values <- function(x) {
   if (are_sources(x)) vapply(x, function(set) sum(lengths(set)), 0) else as.double(lengths(x))
 }
+
+#' The number of values in all the data sets together
+#' @param x Matrix of data sets, or `NULL`.
+#' @noRd
+total_values <- function(x) if (is.list(x)) sum(count_values(x)) else length(x)

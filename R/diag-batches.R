@@ -26,7 +26,7 @@ reduce_data_sets <- function(post, data_sets, n_draws, options, reduce) {
   rows <- max(n_draws, post$control$n_chains)
   size <- max(1, min(1000, floor(2^20 / (rows * ncol(data_sets$theta)))))
   reduce_from <- function(done, report) {
-    batch <- take_data_sets(data_sets, (done + 1):min(n, done + size))
+    batch <- load_data_sets(take_data_sets(data_sets, (done + 1):min(n, done + size)))
     n_sets <- nrow(batch$theta)
     draws <- draw_sets(post, batch$x, n_draws, options, n_sets, function(more) report(done + more))
     sampled <- attr(draws, "sampled") %||% seq_len(n_sets)

@@ -4,6 +4,7 @@
 # * `n_obs`: the trials in each for a fit that takes independent trials, and otherwise 1.
 # * `n_dropped`: how many others were lost to failed runs.
 # * `is_reused`: TRUE if the fit was trained on them.
+# * `store`: where the data are, if `x` has only their places. See sim-stored.R.
 # * `is_held_out`: TRUE if they are those that the fit's own estimator held out.
 
 #' Validate the arguments that say where a check's data sets come from, before any is simulated
@@ -99,6 +100,23 @@ take_data_sets <- function(data_sets, which) {
   data_sets
 }
 
+#' Data sets with their data in memory
+#' @inheritParams take_data_sets
+#' @noRd
+load_data_sets <- function(data_sets) {
+  if (!is.null(data_sets$store)) data_sets$x <- data_sets$store$read(data_sets$x)
+  replace(data_sets, "store", NULL)
+}
+
+#' The same of a random block of them, for a check that needs all its data at once
+#' @inheritParams take_data_sets
+#' @noRd
+load_block <- function(data_sets) {
+  n <- nrow(data_sets$theta)
+  most <- max(1000, (data_sets$store$block %||% Inf) %/% data_sets$n_obs)
+  load_data_sets(if (n > most) take_data_sets(data_sets, sort(sample.int(n, most))) else data_sets)
+}
+
 #' Drop some data sets, count them and say so
 #' @param data_sets List of data sets.
 #' @param lost Logical vector.
@@ -145,7 +163,10 @@ enough_data_sets <- function(data_sets, least) {
 #' @noRd
 share_gaps <- function(data_sets, observation, fit) {
   if (!is.null(fit$form$missing) && anyNA(observation, recursive = TRUE)) {
-    data_sets$x <- hide_like(fit$form, data_sets$x, data_example(observation))
+    hide <- function(x) hide_like(fit$form, x, data_example(observation))
+    read <- data_sets$store$read
+    if (is.null(read)) data_sets$x <- hide(data_sets$x)
+    if (!is.null(read)) data_sets$store$read <- function(places) hide(read(places))
   }
   data_sets
 }

@@ -2,7 +2,8 @@
 #' @inheritParams data_set_source
 #' @noRd
 given_data_sets <- function(fit, prior, simulations, n_obs, observation) {
-  ensure_simulations(simulations)
+  simulations <- open_simulations(simulations)
+  store <- store_for(fit, attr(simulations, "store"), "simulations")
   attr(simulations, "covariates") <- colnames(fit$form$covariates)
   # With several trials a data set, parameters repeat, which looks like a departure from the prior.
   given <- suppressWarnings(
@@ -10,7 +11,7 @@ given_data_sets <- function(fit, prior, simulations, n_obs, observation) {
     classes = c("nsbi_dropped_simulations", if (n_obs > 1) "nsbi_prior_mismatch")
   )
   theta <- name_columns(as_parameters(given$theta, prior, fit$param_names), fit$param_names)
-  x <- conform_data(fit$form, given$x, "simulations")
+  x <- if (is.null(store)) conform_data(fit$form, given$x, "simulations") else given$x
   # A fit keeps the parameters of its first training run, by which its simulations are recognised.
   ids <- row_ids(rbind(theta, fit[["theta_reference"]]))
   is_reused <- sum(ids == ids[nrow(theta) + 1], na.rm = TRUE) == 2
@@ -42,7 +43,7 @@ given_data_sets <- function(fit, prior, simulations, n_obs, observation) {
   warn_lost_data_sets(n_dropped, length(first), "were incomplete, or held NA, NaN or Inf")
   list(
     theta = theta[first, , drop = FALSE], x = x[rows, , drop = FALSE], n_obs = n_obs,
-    n_dropped = n_dropped, is_reused = is_reused
+    n_dropped = n_dropped, is_reused = is_reused, store = store
   )
 }
 
@@ -83,10 +84,14 @@ complete_sets <- function(parameters, kinds, wanted) {
   rows[sorted][tabulate(set)[set[sorted]] == length(wanted)]
 }
 
-#' Data sets as a list like that of `simulate_for_sbi()`, which `given_data_sets()` reads back
+#' Data sets as a list like that of `simulate_for_sbi()`, which `given_data_sets()` reads back.
+#' Stored ones cannot be lost, and give `NULL`.
 #' @param data_sets List of data sets.
 #' @noRd
 as_simulations <- function(data_sets) {
+  if (!is.null(data_sets$store)) {
+    return(NULL)
+  }
   theta <- data_sets$theta
   theta <- theta[rep(seq_len(nrow(theta)), each = data_sets$n_obs), , drop = FALSE]
   list(theta = theta, x = data_sets$x, n_dropped = 0L, failed_theta = theta[0, , drop = FALSE])

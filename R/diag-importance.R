@@ -37,7 +37,7 @@ output_importance <- function(fit, simulator = NULL, n_simulations = 1000L, sim_
   with_own_stream(seed, {
     examples <- if (is.null(simulator %||% simulations)) fit[["examples"]]
     runs <- examples %||% suppressMessages(classes = "nsbi_held_out_simulations", {
-      data_set_source(fit, simulator, sim_args, simulations, n, FALSE, 1L, 50)()
+      load_block(data_set_source(fit, simulator, sim_args, simulations, n, FALSE, 1L, 50)())
     })
     features <- parameter_features(runs$theta, fit)
     truths <- features$of(runs$theta)

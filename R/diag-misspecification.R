@@ -93,6 +93,7 @@ handicaps <- c(statistics = 1, order = 2, values = 1, learned = 4)
 predictive_test <- function(fit, observation, statistics, options) {
   observed <- if (!is.null(statistics)) evaluate_statistics(statistics, observation)
   function(data_sets) {
+    data_sets <- load_block(data_sets)
     x <- rbind(data_sets$x, observation)
     features <- list(
       statistics = if (!is.null(statistics)) {

@@ -117,7 +117,7 @@ evaluate_statistics <- function(statistics, x, where = "the observation") {
 #' @noRd
 statistics_table <- function(statistics, data_sets, observed) {
   rows <- keeping(as_simulations(data_sets), lapply(seq_len(nrow(data_sets$theta)), function(i) {
-    x <- take_data_sets(data_sets, i)$x
+    x <- load_data_sets(take_data_sets(data_sets, i))$x
     values <- evaluate_statistics(statistics, x, paste("simulated data set", i))
     if (!setequal(names(values), names(observed))) {
       abort(c(

@@ -24,7 +24,10 @@ standardise_columns <- function(table, options) {
 #' @param rescale Function: `gaussianise()` or `standardise_columns()`.
 #' @noRd
 summarise_data <- function(data_sets, options, observation = NULL, rescale = gaussianise) {
-  x <- data_features(rbind(data_sets$x, observation))
+  x <- rbind(
+    by_block(data_sets$x, data_sets$store, data_features),
+    if (!is.null(observation)) data_features(observation)
+  )
   colnames(x) <- filled_names(x, "x")
   x <- rescale(x[, finite_rows(t(x)), drop = FALSE], options)
   if (data_sets$n_obs == 1) x else rescale(set_moments(x, data_sets$n_obs), options)

@@ -106,7 +106,8 @@ continued_plan <- function(fit, given) {
     npe = c("emulate", "consistency"), nre = c("emulate", "loss", "num_atoms")
   )
   ensure_argument_names(given, c(
-    "simulations", "theta", "x", "online", "on_error", "checkpoint", formal_names(session_spec),
+    "simulations", "theta", "x", "online", "on_error", "checkpoint", "timeout",
+    formal_names(session_spec),
     setdiff(formal_names(training_spec), c("n_restarts", "standardize")), own
   ))
   if (method$name == "npe") method <- posterior_method(given[["emulate"]])

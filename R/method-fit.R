@@ -10,7 +10,7 @@ replica_fields <- c("de", "emulator", "success", "marginal")
 #' Learn a fit from simulations
 #' @param plan List from `new_plan()`.
 #' @param simulations List like that of `simulate_for_sbi()`.
-#' @param online Environment from `online_source()`, or `NULL`.
+#' @param online Environment from `online_source()` or `stored_source()`, or `NULL`.
 #' @param start A fit to train further, or `NULL`.
 #' @param earlier List of the splits of the first rows, for `start` and each replica of it that is
 #'   to be trained further.
@@ -33,6 +33,7 @@ learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL
   plan$net <- match_embeddings(plan$net, form)
   work <- plan
   work$training$is_online <- !is.null(online)
+  work$training$blocks <- online$blocks
   # Each pattern of gaps has a posterior of its own to learn.
   if (!is.null(form$missing) && is.null(form$missing$like)) work$training$effort <- 3
 
@@ -43,6 +44,7 @@ learn <- function(plan, simulations, online = NULL, start = NULL, earlier = NULL
   } else {
     ensure_data_size(plan$net, nrow(simulations$theta), 1, 1)
     splits <- plan_splits(work, simulations, earlier, has_replicas)
+    if (!is.null(online$hold_back)) online$hold_back(splits[[1]])
     views <- choose_views(work, simulations, form, splits[[1]], start)
     task <- method_task(method, plan, simulations, form, start, views)
     starts <- if (!is.null(start)) lapply(parts_of(start), `[[`, "de")
@@ -144,7 +146,7 @@ new_fit <- function(plan, simulations, form, parts, unlabelled) {
   }
   param_names <- complete_names(colnames(simulations$theta))
   if (!is.null(match_names(param_names, prior$param_names, "theta"))) param_names <- NULL
-  values <- length(simulations$theta) + if (is.list(x)) sum(count_values(x)) else length(x)
+  values <- length(simulations$theta) + total_values(x)
   is_kept <- !is.null(de$held_out) && values <= max_kept_values
   parts <- lapply(parts, function(part) {
     part$de[c("device", "companion")] <- NULL

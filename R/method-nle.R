@@ -93,7 +93,8 @@ nle <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
                 correct_failures = TRUE, n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE, backend = getOption("neuralsbi.backend"), proposal = NULL) {
+                online = FALSE, backend = getOption("neuralsbi.backend"), proposal = NULL,
+                timeout = Inf) {
   fit_method(
     prior, proposal, seed, likelihood_method(x_types, correct_failures),
     network_spec(
@@ -107,7 +108,7 @@ nle <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
     session_spec(threads, backend, device, verbose),
     simulation_spec(
       simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
-      online
+      online, timeout
     )
   )
 }
@@ -124,7 +125,8 @@ nje <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
                 simulations = NULL, threads = getOption("neuralsbi.threads", 2), x_types = NULL,
                 n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE, backend = getOption("neuralsbi.backend"), proposal = NULL) {
+                online = FALSE, backend = getOption("neuralsbi.backend"), proposal = NULL,
+                timeout = Inf) {
   fit_method(
     prior, proposal, seed, joint_method(x_types),
     network_spec(
@@ -138,7 +140,7 @@ nje <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
     session_spec(threads, backend, device, verbose),
     simulation_spec(
       simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
-      online
+      online, timeout
     )
   )
 }

@@ -94,7 +94,8 @@
 #'   the CPU. See [backends].
 #' @param backend String: `"native"` or `"torch"`. `NULL` means native on the CPU, and LibTorch on
 #'   a GPU.
-#' @param simulations List from [simulate_for_sbi()], in place of `theta` and `x`.
+#' @param simulations List from [simulate_for_sbi()], or the name of a [checkpoint's
+#'   folder][large-simulations], in place of `theta` and `x`.
 #' @param threads Whole number of threads, capped at the number of cores. The result does not
 #'   depend on it.
 #' @param emulate Flag: use an emulator? `NULL` lets the held-out simulations decide, or uses none
@@ -160,7 +161,8 @@ npe <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
                 n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
                 online = FALSE, missing = FALSE, consistency = NULL,
-                backend = getOption("neuralsbi.backend"), proposal = NULL) {
+                backend = getOption("neuralsbi.backend"), proposal = NULL,
+                timeout = Inf) {
   fit_method(
     prior, proposal, seed, posterior_method(emulate, missing),
     network_spec(
@@ -174,7 +176,7 @@ npe <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
     session_spec(threads, backend, device, verbose),
     simulation_spec(
       simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
-      online
+      online, timeout
     ),
     consistency
   )

@@ -48,7 +48,8 @@ nre <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
                 loss = c("atomic", "binary", "balanced"), correct_failures = TRUE,
                 n_ensemble = 1L, emulate = NULL,
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
-                online = FALSE, backend = getOption("neuralsbi.backend"), proposal = NULL) {
+                online = FALSE, backend = getOption("neuralsbi.backend"), proposal = NULL,
+                timeout = Inf) {
   fit_method(
     prior, proposal, seed, ratio_method(loss, num_atoms, correct_failures, emulate),
     classifier_spec(classifier, hidden, n_blocks, embedding_net, n_ensemble),
@@ -59,7 +60,7 @@ nre <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
     session_spec(threads, backend, device, verbose),
     simulation_spec(
       simulator, n_simulations, sim_args, theta, x, simulations, covariates, on_error, checkpoint,
-      online
+      online, timeout
     )
   )
 }

@@ -154,3 +154,13 @@ warn_of_length <- function(form, sequences, arg) {
   }
   length(rows) > 0
 }
+
+#' A store whose data come in a fit's form
+#' @param store List from `with_places()`, or `NULL`.
+#' @inheritParams as_observation
+#' @noRd
+store_for <- function(fit, store, arg) {
+  read <- store$read
+  if (!is.null(store)) store$read <- function(places) conform_data(fit$form, read(places), arg)
+  store
+}

@@ -60,10 +60,11 @@ spec_from <- function(spec, given) {
 #' @noRd
 simulation_spec <- function(simulator = NULL, n_simulations = 1000, sim_args = list(), theta = NULL,
                             x = NULL, simulations = NULL, covariates = NULL, on_error = "stop",
-                            checkpoint = NULL, online = FALSE) {
+                            checkpoint = NULL, online = FALSE, timeout = Inf) {
   list(
-    simulator = simulator, n = n_simulations, sim_args = sim_args, theta = theta, x = x,
-    simulations = simulations, covariates = covariates, on_error = ensure_on_error(on_error),
+    simulator = limit_time(simulator, timeout), n = n_simulations, sim_args = sim_args,
+    theta = theta, x = x, simulations = if (!is.null(simulations)) open_simulations(simulations),
+    covariates = covariates, on_error = ensure_on_error(on_error), timeout = timeout,
     checkpoint = checkpoint, online = ensure_flag(online)
   )
 }
@@ -79,28 +80,48 @@ run_plan <- function(plan, source, seed, use) {
   source["x"] <- list(mark_images(source[["x"]], plan$net))
   given <- given_simulations(prior, source)
   if (source$online) ensure_online(source, plan$net)
-  in_form <- function(runs) {
-    replace(runs, "x", list(as_form_of(plan$net, runs$x, attr(runs, "covariates"))))
-  }
   if (!is.null(given) && !source$online) {
-    return(with_seed(seed, use(plan, in_form(given), online = NULL)))
+    return(with_seed(seed, use_runs(plan, given, use)))
   }
   n <- ensure_budget(source$n, plan)
   covariates <- covariates_of(given$x, attr(given, "covariates")) %||%
     ensure_covariates(source$covariates, prior, source$simulator)
   simulate <- function(n, checkpoint = NULL) {
-    runs <- simulate_prior(
+    with_places(simulate_prior(
       expect_form(source$simulator, form_read_by(plan$net)), prior, n, source$sim_args,
-      source$on_error, checkpoint, covariates, plan$ensure_width
-    )
-    # A checkpoint may hold them in the form that another network read.
-    keeping(runs, in_form(runs))
+      source$on_error, checkpoint, covariates, plan$ensure_width, memory_room()
+    ))
   }
   with_checkpoint(source$checkpoint, seed, prior, source$sim_args, {
-    runs <- if (is.null(given)) simulate(n, source$checkpoint) else in_form(given)
+    runs <- given %||% simulate(n, source$checkpoint)
     if (plan$session$verbose && is.null(given)) report_kept(n, runs)
-    keeping(runs, use(plan, runs, online = if (source$online) online_source(simulate, runs)))
+    more <- if (source$online) function(n) make_up_missing(in_form(simulate(n), plan), plan)
+    keeping(if (is.null(attr(runs, "store"))) runs, use_runs(plan, runs, use, more))
   }, covariate_identity(covariates))
+}
+
+#' Simulations in the form that a plan's network reads
+#' @param runs List like that of `simulate_for_sbi()`.
+#' @inheritParams run_plan
+#' @noRd
+in_form <- function(runs, plan) {
+  replace(runs, "x", list(as_form_of(plan$net, runs$x, attr(runs, "covariates"))))
+}
+
+#' Learn from simulations, wherever their data are
+#' @param runs List like that of `simulate_for_sbi()`, or from `with_places()`.
+#' @param more Function of a number, which gives new simulations for online training, or `NULL`.
+#' @inheritParams run_plan
+#' @noRd
+use_runs <- function(plan, runs, use, more = NULL) {
+  store <- attr(runs, "store")
+  runs <- structure(make_up_missing(runs, plan), store = NULL)
+  if (!is.null(store) && can_stream(plan) && is.null(more)) {
+    stream <- stored_source(runs, store, function(block) in_form(block, plan))
+    return(use(plan, stream$first, stream))
+  }
+  runs <- in_form(if (is.null(store)) runs else load_stored(runs, store), plan)
+  use(plan, runs, if (!is.null(more)) online_source(more, runs))
 }
 
 #' Refuse online training where it cannot work

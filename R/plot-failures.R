@@ -60,8 +60,7 @@ plot_failures <- function(simulations, type = c("rate", "pairs"), params = NULL,
 #' @param simulations The argument's value, of any type.
 #' @noRd
 run_outcomes <- function(simulations) {
-  ensure_simulations(simulations)
-  given <- read_tables(simulations)
+  given <- read_tables(open_simulations(simulations))
   theta <- rbind(given$theta, finite_failures(given))
   list(
     theta = name_columns(theta, make.unique(parameter_labels(colnames(theta), ncol(theta)))),

@@ -5,7 +5,8 @@
 #'
 #' @param object A fit, or a [posterior()]. For [compare_models()], see [model_probabilities()].
 #' @param newdata The data sets, as [sample_batch()] takes them. For a fit that takes trials, each
-#'   row of a table is a data set of one trial, and each element of a list is one of several.
+#'   row of a table is a data set of one trial, and each element of a list is one of several. It may
+#'   also be the result of [simulate_for_sbi()], or the name of a [checkpoint][large-simulations].
 #' @param probs Numeric vector of probabilities, for the quantiles.
 #' @param n Whole number of draws for each data set, at least 20.
 #' @param ... Arguments for [posterior()], such as a new `prior`.
@@ -33,6 +34,12 @@ predict.nsbi_posterior <- function(object, newdata, probs = c(0.025, 0.5, 0.975)
   ensure_probabilities(probs, least = 0)
   n <- ensure_count(n, 20, 1e6)
   options <- engine_options(threads)
+  if (is_simulations(newdata)) {
+    runs <- open_simulations(newdata)
+    return(with_seed(seed, by_block(held_data(runs$x), attr(runs, "store"), function(x) {
+      predict(post, plain_data(x), probs, n = n, threads = threads)
+    })))
+  }
   sets <- read_observations(fit, newdata, "newdata")
   sizes <- attr(sets, "sizes")
   labels <- parameter_labels(fit$param_names, fit$dim_theta)

@@ -127,7 +127,9 @@ last_fit <- function() {
 #' @noRd
 round_plan <- function(prior, method, net, given, refused = NULL) {
   specs <- list(method, net, training_spec, session_spec)
-  known <- c(unlist(lapply(specs, formal_names)), "seed", "on_error", "checkpoint", "covariates")
+  known <- c(
+    unlist(lapply(specs, formal_names)), "seed", "on_error", "timeout", "checkpoint", "covariates"
+  )
   ensure_argument_names(given, setdiff(known, refused))
   do.call(new_plan, c(list(ensure_prior(prior)), lapply(specs, spec_from, given)))
 }

@@ -12,7 +12,8 @@ run_rounds <- function(plan, strategy, simulator, x_obs, n_rounds, n_simulations
   source <- spec_from(simulation_spec, given)
   if (missing(x_obs)) as_table(x_obs, "x_obs")
   target <- read_target(plan, simulator, x_obs, given[["covariates"]])
-  simulator <- structure(expect_form(simulator, form_read_by(plan$net)), x_obs = target$outputs)
+  simulator <- expect_form(limit_time(simulator, source$timeout), form_read_by(plan$net))
+  attr(simulator, "x_obs") <- target$outputs
   # These shape the fits and regions from which later rounds are proposed.
   settings <- c(plan$method, plan$net, plan$training, strategy$settings)
   names(settings)[names(settings) == "type"] <- "estimator"
@@ -31,7 +32,7 @@ run_rounds <- function(plan, strategy, simulator, x_obs, n_rounds, n_simulations
         simulator, plan$prior, proposal$draw, budget[round], sim_args, source$on_error,
         source$checkpoint, round, plan$ensure_width, settings, target$design
       ))
-      rounds[[round]]$x <- as_form_of(plan$net, rounds[[round]]$x, colnames(target$design))
+      rounds[[round]] <- make_up_missing(in_form(rounds[[round]], plan), plan)
       earlier <- last_simulations()
       if (round == 1) observed <- target$read(rounds[[1]]$x)
       # Near one observation an output may well be constant, and so are its covariates.

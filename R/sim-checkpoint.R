@@ -2,7 +2,10 @@
 # finished runs.
 # docs/checkpoints.md gives the format.
 
-checkpoint_version <- 2L
+checkpoint_version <- 3L
+# The folders within one.
+added_folder <- "added"
+mailbox_prefix <- "neuralsbi-work-"
 
 #' Like `with_seed()`, but first start a checkpoint, or refuse one that another call made
 #'
@@ -36,19 +39,28 @@ with_checkpoint <- function(checkpoint, seed, prior, sim_args, code, identity = 
 #' @param manifest List.
 #' @noRd
 open_checkpoint <- function(path, manifest) {
-  if (length(list.files(path)) == 0) {
-    if (file.exists(path) && !dir.exists(path)) refuse_checkpoint(path, "is a file, not a folder")
+  ensure_checkpoint_folder(path)
+  if (!file.exists(manifest_path(path))) {
     dir.create(path, showWarnings = FALSE, recursive = TRUE)
     with_file_errors(
       "write", path, save_whole(manifest, manifest_path(path), replace = FALSE), "checkpoint"
     )
   }
-  if (!file.exists(manifest_path(path))) refuse_checkpoint(path, "holds other files")
   manifest <- read_record(manifest_path(path), "format_version")
   if (is.null(manifest)) {
     refuse_checkpoint(path, "has a manifest that cannot be read", recoverable)
   }
   ensure_checkpoint_version(path, manifest)
+}
+
+#' Refuse a path that is neither a checkpoint, nor free to become one
+#' @inheritParams open_checkpoint
+#' @noRd
+ensure_checkpoint_folder <- function(path) {
+  if (file.exists(path) && !dir.exists(path)) refuse_checkpoint(path, "is a file, not a folder")
+  if (any(list.files(path) != added_folder) && !file.exists(manifest_path(path))) {
+    refuse_checkpoint(path, "holds other files")
+  }
 }
 
 #' The file of a folder's manifest
@@ -123,41 +135,4 @@ refuse_checkpoint <- function(path, fault, remedy = NULL) {
     i = "To start a checkpoint, name a folder that is new or empty.",
     i = if (!is.null(remedy)) "{remedy}"
   ), c("nsbi_checkpoint_error", "nsbi_input_error"))
-}
-
-#' Read the runs that a checkpoint holds
-#'
-#' It needs neither the simulator nor the prior, and changes nothing. So you can look at the runs
-#' so far while another process is still adding to them. The runs of a damaged file are left out,
-#' with a message.
-#'
-#' @param checkpoint String: a folder that was given as `checkpoint`.
-#' @param round Whole number: which round of a sequential method to read. Only the first has
-#'   parameters from the prior.
-#' @inherit simulate_for_sbi return
-#' @seealso [large-simulations]
-#' @examples
-#' folder <- tempfile()
-#' runs <- simulate_for_sbi(function(mu) rnorm(1, mu), prior_normal(0), 100, checkpoint = folder)
-#' str(read_checkpoint(folder))
-#' unlink(folder, recursive = TRUE)
-#' @export
-read_checkpoint <- function(checkpoint, round = 1L) {
-  ensure_path(checkpoint, "checkpoint", "one folder name")
-  round <- ensure_count(round)
-  chunks <- read_chunks(checkpoint, round)
-  if (length(chunks) == 0) {
-    abort("{.arg checkpoint}, {.file {checkpoint}}, holds no runs of round {round}. Check the
-           folder's name.")
-  }
-  n <- max(vapply(chunks, function(chunk) max(chunk_rows(chunk)), numeric(1)))
-  theta <- chunks[[1]]$theta
-  covariates <- chunks[[1]]$covariates
-  own <- seq_len(ncol(theta) - length(covariates))
-  run <- new_run(name_columns(matrix(0, n, ncol(theta)), colnames(theta)), list(
-    n_parameters = length(own), param_names = complete_names(colnames(theta)[own]),
-    covariates = covariates, form = NA
-  ))
-  restore_chunks(run, chunks)
-  plain_simulations(run_result(run))
 }

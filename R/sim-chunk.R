@@ -7,18 +7,19 @@
 #' @param task List from `take_task()`.
 #' @param deliver Function of the chunk. It is called however this one ends, even by Ctrl-C. The
 #'   chunk has the task's `first` row, the `theta` and `x` of the rows done, the `labels` of its
-#'   first output, logs of `warnings` and dropped `errors`, the generator's `end_states` after
-#'   any of the first 100 calls, its `seconds`, and perhaps a `failure`: the `error` that stopped it
-#'   and its `rows`.
+#'   first output, logs of `warnings`, dropped `errors` and `missing` runs, the generator's
+#'   `end_states` after any of the first 100 calls, its `seconds`, and perhaps a `failure`: the
+#'   `error` that stopped it and its `rows`.
+#' @param mark Function that is told the first row of each call before it starts, or `NULL`.
 #' @noRd
-run_chunk <- function(job, task, deliver) {
+run_chunk <- function(job, task, deliver, mark = NULL) {
   started <- now()
-  calls <- new_calls(job, task, deadline = started + task$seconds)
+  calls <- new_calls(job, task, deadline = started + task$seconds, mark)
   failure <- NULL
   on.exit(suspendInterrupts(deliver(c(calls$outputs$read(calls$done), list(
     first = task$first, theta = head_rows(task$theta, calls$done), warnings = calls$warnings$read(),
-    errors = calls$errors$read(), end_states = calls$end_states, seconds = now() - started,
-    failure = failure
+    errors = calls$errors$read(), missing = calls$missing$read(), end_states = calls$end_states,
+    seconds = now() - started, failure = failure
   )))))
   note_warning <- function(warning) {
     if (job$strict) stop("(converted from warning) ", conditionMessage(warning), call. = FALSE)
@@ -34,18 +35,31 @@ run_chunk <- function(job, task, deliver) {
   )
 }
 
+#' A chunk of runs that have nothing to report
+#' @param first Integer: its first row.
+#' @param theta Matrix of parameters, and then any covariates.
+#' @param x Matrix of outputs, or `NULL`.
+#' @noRd
+plain_chunk <- function(first, theta, x) {
+  none <- new_log()$read()
+  list(
+    first = first, theta = theta, x = x, labels = if (!is.list(x)) colnames(x), warnings = none,
+    errors = none, missing = none, end_states = list(), seconds = 0
+  )
+}
+
 #' The state of a chunk while it is simulated. Its rows count from 1, and `offset` rows precede it.
 #' @param deadline Number: the time after which no call should start.
 #' @inheritParams run_chunk
 #' @return An environment. Its `make(rows, stream)` calls the simulator and stores the result.
 #' @noRd
-new_calls <- function(job, task, deadline) {
+new_calls <- function(job, task, deadline, mark) {
   calls <- list2env(list(
     job = job, task = task, deadline = deadline, offset = task$first - 1L, done = 0L, rows = 1L,
-    is_calling = FALSE, warnings = new_log(), errors = new_log(), end_states = list(),
-    outputs = new_outputs(nrow(task$theta), task$layout, job)
+    is_calling = FALSE, warnings = new_log(), errors = new_log(), missing = new_log(),
+    end_states = list(), outputs = new_outputs(nrow(task$theta), task$layout, job)
   ))
-  invoke <- simulator_caller(job, task$theta)
+  invoke <- timed(simulator_caller(job, task$theta), job$timeout)
   store <- calls$outputs$store
   watched <- 100 * job$batch_size - calls$offset
   calls$make <- function(rows, stream) {
@@ -53,6 +67,7 @@ new_calls <- function(job, task, deadline) {
     global$.Random.seed <- stream
     calls$rows <- rows
     calls$is_calling <- TRUE
+    if (!is.null(mark)) mark(calls$offset + rows[1L])
     value <- invoke(rows)
     calls$is_calling <- FALSE
     if (rows[1L] <= watched) calls$end_states <- c(calls$end_states, list(global$.Random.seed))
@@ -61,14 +76,16 @@ new_calls <- function(job, task, deadline) {
   calls
 }
 
-#' Evaluate code that calls the simulator, and catch the errors that `on_error = "drop"` allows
+#' Evaluate code that calls the simulator, and catch timeouts and errors that are to be dropped
 #' @param calls Environment from `new_calls()`.
 #' @param code An expression.
 #' @return The simulator's error, or `NULL` if there was none. Any other error is thrown again.
 #' @noRd
 dropping <- function(calls, code) {
   error <- rlang::catch_cnd(code, "error")
-  if (!is.null(error) && !(calls$job$drop && calls$is_calling)) stop(error)
+  is_allowed <- is.null(error) || inherits(error, "nsbi_timeout") ||
+    calls$job$drop && calls$is_calling
+  if (!is_allowed) stop(error)
   error
 }
 
@@ -97,7 +114,8 @@ call_each <- function(calls, first, last, is_retry = FALSE) {
   # Setting up an error handler takes longer than a quick simulator, so one serves all rows up to
   # the next error.
   while (!is.null(error <- dropping(calls, go_on()))) {
-    calls$errors$add(calls$offset + row, error)
+    log <- if (inherits(error, "nsbi_timeout")) calls$missing else calls$errors
+    log$add(calls$offset + row, error)
     if (is_retry) next
     calls$done <- row
     if (now() > calls$deadline) break
@@ -148,4 +166,12 @@ new_log <- function() {
     },
     read = function() list(row = rows, count = counts, message = messages)
   )
+}
+
+#' A log of missing runs, as `new_log()` would give it
+#' @param rows Integer vector.
+#' @param cause String.
+#' @noRd
+missing_log <- function(rows, cause) {
+  list(row = rows, count = rep(1L, length(rows)), message = rep(cause, length(rows)))
 }

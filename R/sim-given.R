@@ -10,7 +10,6 @@ given_simulations <- function(prior, source) {
       abort("Give either {.arg simulations}, or {.arg theta} and {.arg x}, but not both.")
     }
     given <- source$simulations
-    ensure_simulations(given)
   } else if (length(given) == 0) {
     if (is.null(source$simulator)) {
       abort("There is nothing to learn from. Give {.arg simulator}, or {.arg simulations}, or both
@@ -19,18 +18,8 @@ given_simulations <- function(prior, source) {
     return(NULL)
   }
   if (!is.null(source$covariates)) attr(given, "covariates") <- covariate_names(source$covariates)
-  read_simulations(prior, given, attr(given, "sim_args") %||% source$sim_args, drops_repeats = TRUE)
-}
-
-#' Refuse simulations that are not a list of `theta` and `x`
-#' @param simulations The argument's value, of any type.
-#' @noRd
-ensure_simulations <- function(simulations) {
-  expected <- "a list of `theta` and `x` from `simulate_for_sbi()`"
-  if (missing(simulations)) abort("{.arg simulations} is missing. It must be {expected}.")
-  if (!is.list(simulations) || !all(c("theta", "x") %in% names(simulations))) {
-    abort_argument(simulations, expected, "simulations")
-  }
+  sim_args <- attr(given, "sim_args") %||% source$sim_args
+  structure(read_simulations(prior, given, sim_args, TRUE), store = attr(given, "store"))
 }
 
 #' Read simulations that were made earlier, and compare their parameters with the prior
@@ -89,17 +78,22 @@ read_tables <- function(given, prior = NULL, sim_args = list(), warns = FALSE) {
     place <- first_gap(list(theta = theta, x = x), failed[is_run[failed]][1])
     warn_dropped(simulations$n_dropped, nrow(simulations$x), place = place)
   }
+  read_known <- function(field) {
+    if (!is.null(names)) as_table(given[[field]], field, length(names), names, FALSE)
+  }
   if (NROW(given[["failed_theta"]]) > 0) {
     simulations$failed_theta <- rbind(simulations$failed_theta, read_theta(given[["failed_theta"]]))
     simulations$n_dropped <- nrow(simulations$failed_theta)
-    if (!is.null(names)) {
-      known <- as_table(
-        given[["failed_covariates"]], "failed_covariates", length(names), names, FALSE
-      )
-      simulations$failed_covariates <- rbind(simulations$failed_covariates, known)
-    }
+    simulations$failed_covariates <- rbind(
+      simulations$failed_covariates, read_known("failed_covariates")
+    )
   }
-  simulations
+  with_missing(simulations, if (NROW(given[["missing_theta"]]) > 0) {
+    list(
+      theta = read_theta(given[["missing_theta"]]),
+      covariates = read_known("missing_covariates")
+    )
+  })
 }
 
 #' Where a row first has a value that is not finite, in words

@@ -4,15 +4,18 @@
 #' Start measuring how long the simulator's calls take
 #' @param workers Number of chunks that run at once.
 #' @param batch_size Integer: the rows of a call.
+#' @param clock Function that gives the time in seconds.
 #' @param growth Number: a chunk has at most this many times the calls so far.
 #' @return An environment. It will hold the seconds `per_call`, the `overhead` in seconds of a trip
-#'   to a worker, and a `window`: the most calls that the next chunk may have.
+#'   to a worker, and a `window`: the most calls that the next chunk may have. Three more numbers of
+#'   seconds say how often a worker saves and is watched, and the `grace` for it to end a late run.
 #' @noRd
-new_pace <- function(workers, batch_size, growth = 1000) {
-  list2env(list(
-    workers = workers, batch_size = batch_size, growth = growth, started = now(), calls = 0,
-    window = Inf, recent = c(0, 0), per_call = NULL, overhead = NULL
-  ), parent = emptyenv())
+new_pace <- function(workers, batch_size, clock = now, growth = 1000) {
+  structure(class = "nsbi_pace", list2env(list(
+    workers = workers, batch_size = batch_size, clock = clock, growth = growth, started = clock(),
+    calls = 0, window = Inf, most = Inf, recent = c(0, 0), per_call = NULL, overhead = NULL, save_every = 30,
+    watch_every = 0.2, grace = 1
+  ), parent = emptyenv()))
 }
 
 #' Update the pace with a finished chunk's time
@@ -27,11 +30,20 @@ record_pace <- function(pace, chunk, waited = chunk$seconds) {
   # ones start small.
   is_surprise <- chunk$seconds > 0.1 && isTRUE(chunk$seconds / calls > 3 * pace$per_call)
   pace$window <- if (is_surprise) calls else 4 * pace$window
+  pace$most <- most_calls(chunk, pace$batch_size)
   # Recent chunks count most, and long ones more than short.
   pace$recent <- 0.7 * pace$recent + c(max(chunk$seconds, 1e-6), calls)
   pace$per_call <- pace$recent[1] / pace$recent[2]
   # The least, because a worker's first task also loads packages.
   pace$overhead <- min(pace$overhead, max(0, waited - chunk$seconds))
+}
+
+#' The most calls that a chunk like this one should have, for the sake of memory
+#' @inheritParams record_pace
+#' @inheritParams new_pace
+#' @noRd
+most_calls <- function(chunk, batch_size) {
+  max(1, floor(max_chunk_values * nrow(chunk$theta) / max(1, total_values(chunk$x)) / batch_size))
 }
 
 #' The size of the next chunk
@@ -41,8 +53,42 @@ record_pace <- function(pace, chunk, waited = chunk$seconds) {
 #' @return A list of the number of `calls`, the `seconds` after which no more should start, and the
 #'   `stride` of calls between looks at the clock.
 #' @noRd
-chunk_size <- function(pace, queue, due = numeric()) {
-  left <- sum(ceiling((vapply(queue, diff, numeric(1)) + 1) / pace$batch_size))
+chunk_size <- function(pace, queue, due = numeric()) UseMethod("chunk_size")
+
+#' Seconds to sleep when no task has ended
+#' @param tickets List of the tasks under way, from `send_task()`.
+#' @inheritParams chunk_size
+#' @noRd
+nap_length <- function(pace, tickets) UseMethod("nap_length")
+
+#' A list of the `ticket` and the `reply` of a task that has ended, or `NULL`
+#' @param ask Function of a ticket's handle, which gives its reply or `NULL`.
+#' @inheritParams nap_length
+#' @noRd
+first_ended <- function(pace, tickets, ask) UseMethod("first_ended")
+
+# nolint start: object_name_linter.
+
+# Little beside a chunk's time.
+#' @export
+nap_length.nsbi_pace <- function(pace, tickets) {
+  latest <- max(pace$started, vapply(tickets, `[[`, numeric(1), "time"))
+  min(max((pace$clock() - latest) / 200, 0.001), 1)
+}
+
+#' @export
+first_ended.nsbi_pace <- function(pace, tickets, ask) {
+  for (ticket in tickets) {
+    reply <- ask(ticket$handle)
+    if (!is.null(reply)) {
+      return(list(ticket = ticket, reply = reply))
+    }
+  }
+}
+
+#' @export
+chunk_size.nsbi_pace <- function(pace, queue, due = numeric()) {
+  left <- calls_left(pace, queue)
   most <- pace$growth * max(1, pace$calls)
   if (pace$calls == 0) {
     calls <- min(most, 1000 / pace$batch_size, left / (pace$workers - length(due)))
@@ -50,21 +96,29 @@ chunk_size <- function(pace, queue, due = numeric()) {
   }
   # This process serves the workers in turn, so more of them need longer chunks. They also grow
   # with the time so far, which keeps a checkpoint to thousands of files.
-  age <- now() - pace$started
+  age <- pace$clock() - pace$started
   seconds <- max(0.1, min((50 + pace$workers) * pace$overhead, 8 * age, 600), min(age / 1000, 30))
   # Towards the end a chunk is a share of what is left, so that all workers finish together. Some is
   # held back, in case runs are uneven, until another trip would cost more than it could save.
-  share <- (left * pace$per_call + sum(pmax(due - now(), 0))) / pace$workers
+  share <- (left * pace$per_call + sum(pmax(due - pace$clock(), 0))) / pace$workers
   if (pace$workers > 1 && share > 20 * pace$overhead) share <- 0.75 * share
   calls <- max(1, min(floor(seconds / pace$per_call), ceiling(share / pace$per_call), most))
   if ((left - calls) * pace$per_call < pace$overhead) calls <- left
-  calls <- min(calls, pace$window)
+  calls <- min(calls, pace$window, pace$most)
   planned <- max(calls * pace$per_call, min(seconds, 5 * pace$overhead))
   list(
     calls = calls, seconds = 1.25 * min(planned, 600),
     # Reading the clock takes as long as the quickest simulators, so they read it every eighth call.
     stride = if (pace$per_call < 3e-5 && pace$calls >= 1000) 8L else 1L
   )
+}
+# nolint end
+
+#' The number of calls that some rows take
+#' @inheritParams chunk_size
+#' @noRd
+calls_left <- function(pace, queue) {
+  sum(ceiling((vapply(queue, diff, numeric(1)) + 1) / pace$batch_size))
 }
 
 #' Run the queue's rows in this process

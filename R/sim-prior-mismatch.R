@@ -21,7 +21,7 @@ ensure_from_prior <- function(prior, simulations) {
   }
 
   # The failed runs were drawn from the prior too, so they count in proportion.
-  failed <- finite_failures(simulations)
+  failed <- rbind(finite_failures(simulations), simulations$missing_theta)
   share <- min(1, 5000 / (nrow(theta) + nrow(failed)))
   drawn <- rbind(thin_rows(theta, share * nrow(theta)), thin_rows(failed, share * nrow(failed)))
   reference <- with_fixed_stream(sample_prior(prior, 5000))

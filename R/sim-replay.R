@@ -103,7 +103,9 @@ replay_rows <- function(job, chunks, rows, is_suspect, is_changed) {
   deadline <- now() + seconds
   count <- 0
   for (k in seq_along(rows)) {
-    saved <- saved_call(chunks[[k]], rows[k], job$batch_size)
+    chunk <- chunks[[k]]
+    if (are_condensed(chunks)) chunk$x <- saved_outputs(names(chunks)[k])
+    saved <- saved_call(chunk, rows[k], job$batch_size)
     verdict <- replay_call(job, saved, is_changed)
     if (verdict$outcome != "same") {
       return(c(verdict, row = rows[k]))
@@ -123,7 +125,7 @@ saved_call <- function(chunk, row, batch_size) {
   last <- batch_end(row, batch_size)
   rows <- max(chunk$first, last - batch_size + 1):min(last, chunk$first + nrow(chunk$theta) - 1)
   # A batch with an error was run row by row.
-  if (any(chunk$errors$row %in% rows)) rows <- row
+  if (any(unanswered_rows(chunk) %in% rows)) rows <- row
   slice_chunk(chunk, min(rows), max(rows))
 }
 
@@ -137,7 +139,7 @@ replay_call <- function(job, saved, is_changed) {
   # Without a sign of change, a small difference is more likely another processor's rounding.
   agree <- function(a, b) is_same_output(a$x, b$x, if (is_changed) 1e-10 else 1e-6)
   first <- replay()
-  error <- first$errors$message
+  error <- c(first$errors$message, first$missing$message)
   if (!is.null(first$failure)) error <- conditionMessage(first$failure$error)
   if (length(error) > 0) {
     return(list(outcome = "fails", error = error[1]))

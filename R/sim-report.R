@@ -91,10 +91,11 @@ abort_simulation <- function(run) {
 abort_all_failed <- function(run) {
   errors <- run_log(run, "errors")$message
   warnings <- run_log(run, "warnings")$message
+  missing <- run_log(run, "missing")$message
   abort(c(
     paste0(
       "All {big(nrow(run$theta))} simulations ", if (length(errors) > 0) "threw an error or ",
-      "returned NA, NaN or Inf."
+      if (length(missing) > 0) "{toString(unique(missing))} or ", "returned NA, NaN or Inf."
     ),
     i = if (length(errors) > 0) "The first error was: {errors[1]}",
     i = if (length(warnings) > 0) "The first warning was: {warnings[1]}",
@@ -124,7 +125,25 @@ report_run <- function(run, simulations) {
       i = "Remove {.fn set.seed} from it, and use the {.arg seed} argument."
     ), "nsbi_simulator_warning")
   }
-  warn_dropped(simulations$n_dropped, nrow(simulations$x), run_log(run, "errors"))
+  warn_dropped(simulations$n_dropped, nrow(simulations$theta), run_log(run, "errors"))
+  warn_missing(run)
+}
+
+#' Warn of the runs that are missing, if there are any
+#' @param run Environment from `new_run()`.
+#' @noRd
+warn_missing <- function(run) {
+  log <- run_log(run, "missing")
+  if (length(log$row) == 0) {
+    return()
+  }
+  counts <- table(log$message)
+  warn(c(
+    "Of {big(nrow(run$theta))} simulations, {big(length(log$row))} {cli::qty(length(log$row))}{?is/are}
+     missing: {toString(paste(big(c(counts)), names(counts)))}.",
+    `*` = "The first is simulation {log$row[1]}, at {format_parameters(run$theta[log$row[1], ])}.",
+    i = "They do not count as failed. With a {.arg checkpoint}, the same call tries only them again."
+  ), "nsbi_missing_simulations", rows = log$row)
 }
 
 #' Bullets for the first few messages of a log that differ from its first

@@ -8,13 +8,14 @@
 #' @param job List from `new_job()`.
 #' @return An environment. Its `queue` has the first and last row of each stretch not yet taken.
 #'   `labelled_at` is the first row of the earliest chunk with an output, whose `labels` name
-#'   the columns. `refusal` will hold the error if the outputs are too large.
+#'   the columns. `refusal` will hold the error if the outputs are too large. If it `is_stored`,
+#'   they are kept only in its checkpoint.
 #' @noRd
 new_run <- function(theta, job) {
   list2env(list(
     theta = theta, job = job, x = NULL, layout = NULL, done = logical(nrow(theta)),
     n_done = 0, queue = list(c(1L, nrow(theta))), labels = NULL, labelled_at = NULL,
-    notes = list(), failure = NULL, journal = NULL
+    notes = list(), failure = NULL, journal = NULL, is_stored = FALSE
   ), parent = emptyenv())
 }
 
@@ -31,7 +32,9 @@ chunk_rows <- function(chunk) {
 #' @noRd
 add_chunk <- function(run, chunk) {
   rows <- chunk_rows(chunk)
-  if (!is.null(chunk$x)) {
+  if (!is.null(chunk$x) && (run$is_stored || outgrows_memory(run, chunk$x))) {
+    store_outputs(run, chunk)
+  } else if (!is.null(chunk$x)) {
     if (is.null(run$layout)) ensure_observable(run$job$x_obs, chunk$x)
     x <- conform_outputs(run, chunk$x)
     # Taken out of the environment, so that it is not copied.
@@ -48,8 +51,23 @@ add_chunk <- function(run, chunk) {
   }
   run$done[rows] <- TRUE
   run$n_done <- run$n_done + length(rows)
-  notes <- chunk[c("warnings", "errors", "end_states")]
+  notes <- chunk[c("warnings", "errors", "missing", "end_states")]
   if (length(unlist(notes, use.names = FALSE)) > 0) run$notes[[length(run$notes) + 1]] <- notes
+}
+
+#' Let go of a run's outputs, once they have given it a layout to hold later runs to
+#' @inheritParams add_chunk
+#' @noRd
+store_outputs <- function(run, chunk) {
+  run$is_stored <- TRUE
+  run$x <- NULL
+  if (is.null(run$layout)) {
+    alone <- new_run(chunk$theta, run$job)
+    alone$ensure_width <- run$ensure_width
+    add_chunk(alone, replace(chunk, "first", 1L))
+    run$layout <- alone$layout
+    run$refusal <- alone$refusal
+  }
 }
 
 #' Stop at the first outputs if the observation that they are for has other columns
@@ -146,18 +164,49 @@ take_task <- function(run, size, batch_size) {
 #' Take in what came of a task, save it, and queue its remaining rows
 #' @param run Environment from `new_run()`.
 #' @param task List from `take_task()`.
-#' @param chunk List from `run_chunk()`, or `NULL` if the task never started.
+#' @param chunk List from `run_chunk()`.
 #' @noRd
 finish_task <- function(run, task, chunk) {
-  done <- NROW(chunk$theta)
-  if (done < nrow(task$theta)) {
-    queue <- c(list(task$first + c(done, nrow(task$theta) - 1L)), run$queue)
-    run$queue <- queue[order(vapply(queue, `[`, numeric(1), 1))]
-  }
-  if (done > 0 && admit_chunk(run, chunk) && !is.null(run$journal)) write_chunk(run$journal, chunk)
+  take_chunk(run, chunk)
+  return_rows(run, task)
+}
+
+#' Take in a chunk, and save it
+#' @inheritParams finish_task
+#' @noRd
+take_chunk <- function(run, chunk) {
+  is_added <- nrow(chunk$theta) > 0 && admit_chunk(run, chunk)
+  if (is_added && !is.null(run$journal)) write_chunk(run$journal, chunk)
   fail_run(run, chunk$failure)
+}
+
+#' Queue the rows of a task that are not done
+#' @param cuts Integer vector of rows that are to start a task, or `NULL`.
+#' @inheritParams finish_task
+#' @noRd
+return_rows <- function(run, task, cuts = NULL) {
+  rows <- chunk_rows(task)
+  rows <- rows[!run$done[rows]]
+  if (length(rows) > 0) {
+    queue <- c(stretches(rows, cuts), run$queue)
+    run$queue <- queue[order(vapply(queue, `[`, numeric(1), 1))]
+    fail_run(run, NULL)
+  }
   # The rows that showed the size are in `run` and its checkpoint, so none is lost.
   if (!is.null(run$refusal)) run$queue <- list()
+}
+
+#' The first and last of each stretch of consecutive rows
+#' @param rows Increasing integer vector.
+#' @inheritParams return_rows
+#' @return A list of pairs.
+#' @noRd
+stretches <- function(rows, cuts = NULL) {
+  if (length(rows) == 0) {
+    return(list())
+  }
+  breaks <- which(diff(rows) != 1L | rows[-1] %in% cuts)
+  Map(c, rows[c(1L, breaks + 1L)], rows[c(breaks, length(rows))])
 }
 
 #' Add a chunk to `run`. If their outputs disagree, the later rows fail, whichever came first.
@@ -195,40 +244,68 @@ fail_run <- function(run, failure) {
   }
 }
 
-#' The finished runs, with columns named as in the earliest output
+#' Outputs with their columns named as in the earliest
+#' @inheritParams conform_outputs
+#' @noRd
+settle_outputs <- function(run, x) {
+  if (are_sources(x)) {
+    return(x)
+  }
+  if (are_sequences(x)) {
+    x <- shape_empty_sets(x)
+    return(if (is.na(run$job$form)) flatten_columns(x) else x)
+  }
+  labels <- run$labels
+  if (is.null(run$layout$labels) && all(labels %in% colnames(run$theta))) labels <- NULL
+  columns <- match_names(run$layout$labels, labels, "simulator()")
+  name_columns(if (is.unsorted(columns)) x[, columns, drop = FALSE] else x, labels)
+}
+
+#' The outputs of several chunks as one table
+#' @param parts List of matrices.
+#' @param names Character vector or `NULL`: those of the parameters.
+#' @noRd
+join_outputs <- function(parts, names) {
+  sizes <- vapply(parts, nrow, 0L)
+  run <- new_run(name_columns(matrix(0, sum(sizes), length(names)), names), list(form = NA))
+  for (k in seq_along(parts)) {
+    add_chunk(run, plain_chunk(run$n_done + 1, matrix(0, sizes[k], 0), parts[[k]]))
+  }
+  settle_outputs(run, run$x)
+}
+
+#' The finished runs
 #' @param run Environment from `new_run()`.
 #' @return A list like that of `simulate_for_sbi()`.
 #' @noRd
 run_result <- function(run) {
   job <- run$job
-  x <- run$x %||% matrix(NA_real_, nrow(run$theta), 1)
+  x <- run$x %||% matrix(NA_real_, if (run$is_stored) 0 else nrow(run$theta), 1)
   # If the outputs were too large, `x` ends at the last output.
   done <- run$done & seq_along(run$done) <= nrow(x)
-  x <- keep_rows(x, done[seq_len(nrow(x))])
-  if (!are_sequences(x)) {
-    labels <- run$labels
-    if (is.null(run$layout$labels) && all(labels %in% colnames(run$theta))) labels <- NULL
-    columns <- match_names(run$layout$labels, labels, "simulator()")
-    if (is.unsorted(columns)) x <- x[, columns, drop = FALSE]
-    x <- name_columns(x, labels)
-  } else if (!are_sources(x)) {
-    x <- shape_empty_sets(x)
-    if (is.na(job$form)) x <- flatten_columns(x)
-  }
-  theta <- keep_rows(run$theta, done)
-  if (is.null(job$covariates)) {
-    return(new_simulations(theta, x, job$sim_args))
-  }
+  missing <- run_log(run, "missing")$row
+  done[missing] <- FALSE
+  x <- settle_outputs(run, keep_rows(x, done[seq_len(nrow(x))]))
   own <- seq_len(job$n_parameters)
-  new_simulations(
-    name_columns(theta[, own, drop = FALSE], job$param_names),
-    drop_covariates(x, job$covariates), job$sim_args, theta[, -own, drop = FALSE]
+  inputs <- function(table) {
+    if (is.null(job$covariates)) {
+      return(list(theta = table))
+    }
+    list(
+      theta = name_columns(table[, own, drop = FALSE], job$param_names),
+      covariates = table[, -own, drop = FALSE]
+    )
+  }
+  ran <- inputs(keep_rows(run$theta, done))
+  with_missing(
+    new_simulations(ran$theta, drop_covariates(x, job$covariates), job$sim_args, ran$covariates),
+    inputs(run$theta[missing, , drop = FALSE])
   )
 }
 
-#' The warnings or the dropped errors of all the runs, in the order of the rows
+#' The warnings, the dropped errors or the missing runs, in the order of the rows
 #' @param run Environment from `new_run()`.
-#' @param name String: `"warnings"` or `"errors"`.
+#' @param name String: `"warnings"`, `"errors"` or `"missing"`.
 #' @return A list like that of `new_log()`.
 #' @noRd
 run_log <- function(run, name) {

@@ -37,6 +37,8 @@
 #' @param covariates Known quantities that the simulator takes by name, and a fit conditions on: a
 #'   [prior][priors] to draw them from, a data frame whose rows are drawn, or a list of the values
 #'   of each. See [data-forms].
+#' @param timeout Number of seconds that one run may take. One that takes longer is stopped, and
+#'   counts as [missing, not failed][large-simulations].
 #' @return A list, which fitting functions take as `simulations`. Its class `nsbi_simulations` only
 #'   makes it print in brief.
 #' * `theta`: a matrix of the parameters of the runs that succeeded.
@@ -44,6 +46,11 @@
 #' * `n_dropped`: the number of runs that failed.
 #' * `failed_theta`: a matrix of their parameters, which [plot_failures()] shows.
 #' * `failed_covariates`: a matrix of their covariates, if there are any.
+#' * `missing_theta`, `missing_covariates`: the same of any runs that timed out or killed their
+#'   worker.
+#'
+#' If the data are [too large for memory][large-simulations], they stay in the `checkpoint`. The list
+#' then has the class `nsbi_stored_simulations` and no `x`, and serves as `simulations` all the same.
 #' @examples
 #' prior <- prior_normal(c(mu = 0), sd = 2)
 #' simulator <- function(mu, n) c(mean = mean(rnorm(n, mu)))
@@ -51,7 +58,7 @@
 #' @export
 simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL,
                              verbose = FALSE, on_error = c("stop", "drop"), checkpoint = NULL,
-                             covariates = NULL) {
+                             covariates = NULL, timeout = Inf) {
   if (!missing(simulator) && inherits(simulator, "nsbi_prior")) {
     abort(c(
       "{.arg simulator} must be a function of the parameters, not a prior.",
@@ -65,10 +72,13 @@ simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL
   ensure_size(n, prior$dim, "n")
   ensure_flag(verbose)
   on_error <- ensure_on_error(on_error)
+  simulator <- limit_time(simulator, timeout)
   covariates <- ensure_covariates(covariates, prior, simulator)
   simulations <- with_checkpoint(
     checkpoint, seed, prior, sim_args,
-    simulate_prior(simulator, prior, n, sim_args, on_error, checkpoint, covariates),
+    simulate_prior(
+      simulator, prior, n, sim_args, on_error, checkpoint, covariates, room = memory_room(Inf)
+    ),
     covariate_identity(covariates)
   )
   if (verbose) report_kept(n, simulations)
@@ -79,14 +89,15 @@ simulate_for_sbi <- function(simulator, prior, n, sim_args = list(), seed = NULL
 #' @param covariates A prior, a matrix of the rows to choose from, or `NULL`.
 #' @param ensure_width Function or `NULL`, as for `run_simulator()`.
 #' @inheritParams simulate_for_sbi
+#' @inheritParams new_journal
 #' @noRd
 simulate_prior <- function(simulator, prior, n, sim_args, on_error, checkpoint, covariates,
-                           ensure_width = NULL) {
+                           ensure_width = NULL, room = NULL) {
   simulator <- expect_labels(simulator, prior)
   design <- draw_design(prior, n)
   # From a seed of their own, so that they do not depend on how many parameters were drawn first.
   known <- if (!is.null(covariates)) with_seed(design$key, draw_covariates(covariates, n))
-  journal <- new_journal(checkpoint, 1L, simulator, sim_args)
+  journal <- new_journal(checkpoint, 1L, simulator, sim_args, room)
   run_simulator(
     simulator, design$theta, sim_args, on_error, design$key, journal, known, ensure_width
   )
@@ -97,7 +108,7 @@ simulate_prior <- function(simulator, prior, n, sim_args, on_error, checkpoint, 
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @noRd
 report_kept <- function(n, simulations) {
-  inform("Ran {big(n)} simulations, and kept {big(nrow(simulations$x))}.")
+  inform("Ran {big(n)} simulations, and kept {big(nrow(simulations$theta))}.")
 }
 
 #' Run the simulator on each row of parameters
@@ -120,20 +131,25 @@ run_simulator <- function(simulator, theta, sim_args, on_error = "stop", key = d
   probe_batch(run)
   if (!is.null(run$refusal)) run$queue <- list()
 
-  work <- function(report) {
-    if (has_workers()) run_on_workers(run, job, report) else run_here(run, job, report)
+  runner <- if (has_workers()) {
+    run_on_workers
+  } else if (is.finite(job$timeout) && future::supportsMulticore()) {
+    run_in_fork
+  } else {
+    run_here
   }
+  work <- function(report) runner(run, job, report)
   on.exit(if (is.null(run$is_rescued)) inform(rescue_run(run) %||% c(i = "Stopped.")))
   if (length(run$queue) > 0) {
     # Neither future nor a progress handler may move the caller's stream.
     with_random_state(random_state(), with_progress_bar(nrow(theta), "Simulating", work))
   }
   if (!is.null(run$failure)) abort_simulation(run)
-  simulations <- run_result(run)
+  simulations <- if (run$is_stored) stored_result(run) else run_result(run)
   on.exit()
 
   if (!is.null(run$refusal)) keeping(simulations, stop(run$refusal))
-  if (nrow(simulations$x) == 0) abort_all_failed(run)
+  if (nrow(simulations$theta) == 0) abort_all_failed(run)
   keeping(simulations, report_run(run, simulations))
   simulations
 }

@@ -27,10 +27,24 @@ new_simulations <- function(theta, x, sim_args = list(), covariates = NULL) {
   )
 }
 
-#' Simulations as users get them
+#' Record the runs that are missing: those that timed out or killed their worker
+#' @param simulations List like that of `simulate_for_sbi()`.
+#' @param inputs List of their `theta` and any `covariates`, as matrices, or `NULL`s.
+#' @noRd
+with_missing <- function(simulations, inputs) {
+  is_any <- NROW(inputs$theta) > 0
+  simulations$missing_theta <- if (is_any) inputs$theta
+  simulations$missing_covariates <- if (is_any) inputs$covariates
+  simulations
+}
+
+#' Simulations as users get them. Stored ones, which have no `x`, are that already.
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @noRd
 plain_simulations <- function(simulations) {
+  if (is.null(simulations[["x"]])) {
+    return(simulations)
+  }
   simulations$x <- plain_data(simulations$x)
   structure(simulations, class = c("nsbi_simulations", "list"))
 }
@@ -51,6 +65,7 @@ print.nsbi_simulations <- function(x, ...) {
   columns <- function(table) format_columns(NCOL(table), complete_names(colnames(table)))
   print_fields(paste("<nsbi_simulations> A list of", format_items(names(x), 70)), c(
     runs = format_kept(NROW(x[["theta"]]), x[["n_dropped"]] %||% 0, 1),
+    missing = if (NROW(x[["missing_theta"]]) > 0) big(nrow(x$missing_theta)),
     parameters = columns(x[["theta"]]),
     if (!is_list) {
       c(outputs = columns(x[["x"]]))
@@ -82,8 +97,9 @@ pool_simulations <- function(sets, keep = function(theta) rep(TRUE, nrow(theta))
     failed_theta = keep_rows(failed, counted)
   )
   pooled$failed_covariates <- keep_rows(stack("failed_covariates"), counted)
+  missing <- list(theta = stack("missing_theta"), covariates = stack("missing_covariates"))
   structure(
-    pooled,
+    with_missing(pooled, if (!is.null(missing$theta)) lapply(missing, keep_rows, keep(missing$theta))),
     sim_args = attr(sets[[1]], "sim_args"), covariates = attr(sets[[1]], "covariates"),
     off_prior = if (any(unlist(lapply(sets, attr, "off_prior")))) TRUE,
     replicated = if (any(unlist(lapply(sets, attr, "replicated")))) TRUE

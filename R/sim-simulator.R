@@ -74,7 +74,7 @@ new_job <- function(simulator, theta, covariates, sim_args, on_error, key) {
   list(
     simulator = simulator, sim_args = sim_args, vectorized = vectorized,
     param_names = names, n_runs = nrow(theta), n_parameters = ncol(theta), covariates = covariates,
-    kinds = attr(simulator, "kinds"),
+    kinds = attr(simulator, "kinds"), timeout = attr(simulator, "timeout") %||% Inf,
     form = attr(simulator, "form") %||% NA, x_obs = attr(simulator, "x_obs"),
     batch_size = if (vectorized) attr(simulator, "batch_size") %||% 10000L else 1L,
     by_name = !vectorized && takes_by_name(simulator, names, sim_args),

@@ -19,6 +19,15 @@ size_refusal <- function(run, x) {
   }
 }
 
+#' Whether to leave a run's outputs in its checkpoint, now that more have come
+#' @param run Environment from `new_run()`.
+#' @param x Matrix of outputs.
+#' @noRd
+outgrows_memory <- function(run, x) {
+  room <- run$journal$room
+  !is.null(room) && total_values(x) / nrow(x) * nrow(run$theta) > room
+}
+
 #' Add sequences to the count of runs, and the sums of their sizes and squared sizes
 #' @param x Matrix of sequences.
 #' @param sizes Numeric vector of those three so far, or `NULL`.
@@ -72,7 +81,8 @@ probe_batch <- function(run) {
   }
   chunk <- call_aside(utils::modifyList(run$job, list(drop = FALSE)), 1L,
                       head_rows(run$theta, probe_rows))
-  if (!is.null(chunk$x) && !is.null(size_refusal(run, chunk$x))) finish_task(run, chunk, chunk)
+  is_held <- !is.null(chunk$x) && !outgrows_memory(run, chunk$x)
+  if (is_held && !is.null(size_refusal(run, chunk$x))) finish_task(run, chunk, chunk)
 }
 
 #' Simulate some rows in this process, without their messages, and without recording them

@@ -128,7 +128,6 @@ fit_density <- function(theta, domain) {
 #' @noRd
 table_prior <- function(source, arg, prior = NULL) {
   given <- source$simulations %||% source
-  if (!is.null(source$simulations)) ensure_simulations(given)
   if (is.null(given[["theta"]])) {
     abort("{.arg {arg}} is missing. It must be a prior, such as {.fn prior_uniform} gives, unless
            you give a table as {.arg theta} and {.arg x}.")
@@ -145,9 +144,9 @@ table_prior <- function(source, arg, prior = NULL) {
     )
   })
   theta <- table$theta
-  if (NROW(given[["failed_theta"]]) > 0) {
-    failed <- as_table(given[["failed_theta"]], "failed_theta", ncol(theta), colnames(theta), FALSE)
-    theta <- rbind(theta, failed)
+  for (field in c("failed_theta", "missing_theta")) {
+    if (NROW(given[[field]]) == 0) next
+    theta <- rbind(theta, as_table(given[[field]], field, ncol(theta), colnames(theta), FALSE))
   }
   if (!any(finite_rows(theta))) ensure_finite(theta, "theta")
   structure(learn_prior(keep_rows(theta, finite_rows(theta)), table$kinds), is_of_table = TRUE)

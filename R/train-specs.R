@@ -112,11 +112,14 @@ closed_form <- function(type, net, ...) {
 #' @param effort Number: the length of training, where 1 is the usual.
 #' @noRd
 plan_training <- function(training, n, effort = 1) {
-  batches <- ceiling((n - validation_size(training, n)) / training$batch_size)
+  # Stored runs come as blocks of `n`, and each is one of the engine's epochs.
+  blocks <- training$blocks %||% 1
+  batches <- blocks * ceiling((n - validation_size(training, n)) / training$batch_size)
   # Many simulations are far from being memorised, and go on repaying more steps.
-  steps <- 60 * sqrt(n) * min(max(1, sqrt(n / 1e4)), 2.5) * effort
-  training$max_epochs <- training$max_epochs %||% max(10, ceiling(steps / batches))
-  training$patience <- training$patience %||% max(3, ceiling(steps / 8 / batches))
+  steps <- 60 * sqrt(n * blocks) * min(max(1, sqrt(n * blocks / 1e4)), 2.5) * effort
+  in_blocks <- function(epochs) min(ceiling(epochs * blocks), .Machine$integer.max)
+  training$max_epochs <- in_blocks(training$max_epochs %||% max(10, ceiling(steps / batches)))
+  training$patience <- in_blocks(training$patience %||% max(3, ceiling(steps / 8 / batches)))
   training
 }
 

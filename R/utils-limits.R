@@ -62,3 +62,4 @@ max_levels <- 256
 max_spaced_levels <- 1e6
 max_length <- 1e5
 max_attended <- 1000
+max_chunk_values <- 2e6

@@ -16,7 +16,8 @@ compare_models(
   on_error = c("stop", "drop"),
   checkpoint = NULL,
   seed = NULL,
-  ...
+  ...,
+  timeout = Inf
 )
 }
 \arguments{
@@ -55,6 +56,9 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 \item{...}{Further arguments of \code{\link[=npe]{npe()}}: \code{hidden}, \code{n_ensemble}, \code{max_epochs}, \code{batch_size},
 \code{lr}, \code{patience}, \code{n_restarts}, \code{clip_grad_norm}, \code{standardize}, \code{threads}, \code{backend}, \code{device}
 and \code{verbose}.}
+
+\item{timeout}{Number of seconds that one run may take. One that takes longer is stopped, and
+counts as \link[=large-simulations]{missing, not failed}.}
 }
 \value{
 A fit of class \code{nsbi_comparison}, which \code{\link[=save_npe]{save_npe()}} saves. Beside the fields that

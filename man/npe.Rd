@@ -41,7 +41,8 @@ npe(
   missing = FALSE,
   consistency = NULL,
   backend = getOption("neuralsbi.backend"),
-  proposal = NULL
+  proposal = NULL,
+  timeout = Inf
 )
 }
 \arguments{
@@ -117,7 +118,7 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
 \item{verbose}{Flag: report what is done?}
 
-\item{simulations}{List from \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, in place of \code{theta} and \code{x}.}
+\item{simulations}{List from \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, or the name of a \link[=large-simulations]{checkpoint's folder}, in place of \code{theta} and \code{x}.}
 
 \item{threads}{Whole number of threads, capped at the number of cores. The result does not
 depend on it.}
@@ -156,6 +157,9 @@ a GPU.}
 \item{proposal}{The distribution that the simulations' parameters come from, if it is not
 \code{prior}: another prior, or \code{"learn"} to learn it from the table. The fit learns under it, and
 its \link[=posterior]{posteriors} are reweighted to \code{prior}, which must lie within the simulations.}
+
+\item{timeout}{Number of seconds that one run may take. One that takes longer is stopped, and
+counts as \link[=large-simulations]{missing, not failed}.}
 }
 \value{
 A list of classes \code{nsbi_npe} and \code{nsbi_fit}. It holds no pointer, so \code{\link[=saveRDS]{saveRDS()}} keeps it

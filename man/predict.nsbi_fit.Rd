@@ -29,7 +29,8 @@
 \item{object}{A fit, or a \code{\link[=posterior]{posterior()}}. For \code{\link[=compare_models]{compare_models()}}, see \code{\link[=model_probabilities]{model_probabilities()}}.}
 
 \item{newdata}{The data sets, as \code{\link[=sample_batch]{sample_batch()}} takes them. For a fit that takes trials, each
-row of a table is a data set of one trial, and each element of a list is one of several.}
+row of a table is a data set of one trial, and each element of a list is one of several. It may
+also be the result of \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, or the name of a \link[=large-simulations]{checkpoint}.}
 
 \item{probs}{Numeric vector of probabilities, for the quantiles.}
 

@@ -13,7 +13,8 @@ simulate_for_sbi(
   verbose = FALSE,
   on_error = c("stop", "drop"),
   checkpoint = NULL,
-  covariates = NULL
+  covariates = NULL,
+  timeout = Inf
 )
 }
 \arguments{
@@ -40,6 +41,9 @@ The same call \link[=large-simulations]{resumes from it}, and one for more runs 
 \item{covariates}{Known quantities that the simulator takes by name, and a fit conditions on: a
 \link[=priors]{prior} to draw them from, a data frame whose rows are drawn, or a list of the values
 of each. See \link{data-forms}.}
+
+\item{timeout}{Number of seconds that one run may take. One that takes longer is stopped, and
+counts as \link[=large-simulations]{missing, not failed}.}
 }
 \value{
 A list, which fitting functions take as \code{simulations}. Its class \code{nsbi_simulations} only
@@ -50,7 +54,12 @@ makes it print in brief.
 \item \code{n_dropped}: the number of runs that failed.
 \item \code{failed_theta}: a matrix of their parameters, which \code{\link[=plot_failures]{plot_failures()}} shows.
 \item \code{failed_covariates}: a matrix of their covariates, if there are any.
+\item \code{missing_theta}, \code{missing_covariates}: the same of any runs that timed out or killed their
+worker.
 }
+
+If the data are \link[=large-simulations]{too large for memory}, they stay in the \code{checkpoint}. The list
+then has the class \code{nsbi_stored_simulations} and no \code{x}, and serves as \code{simulations} all the same.
 }
 \description{
 With the same seed, a larger \code{n} gives the same first runs and then more. For workers, clusters

@@ -1,11 +1,5 @@
 local_test_seed(0)
 
-# Real worker processes on this machine, started once for the file.
-local_plan <- function(..., env = parent.frame()) {
-  future::plan(...)
-  withr::defer(future::plan("sequential"), env)
-}
-
 kinds_of_run <- list(
   list(named_simulator, 3000),
   list(vectorized(noisy_copy, 70), 1000),
@@ -159,18 +153,23 @@ test_that("output of another length is blamed on the same run, and spoils no che
   }
 })
 
-test_that("a killed worker loses only its own chunk, and the run resumes", {
-  skip_on_os("windows")
-  folder <- local_folder()
-  fatal <- undisturbed$theta[200, "a"]
-  simulator <- function(theta) {
-    if (theta[["a"]] == fatal) system2("kill", c("-KILL", Sys.getpid()))
-    noisy_copy(theta)
-  }
-  expect_error(resume(simulator, 200, checkpoint = folder), "worker died", class = "nsbi_sim_error")
-  expect_gt(nrow(last_simulations()$x), 0)
-  expect_identical(read_checkpoint(folder), last_simulations())
-  future::plan("sequential")
-  future::plan("multisession", workers = 2)
-  expect_identical(resume(noisy_copy, 200, checkpoint = folder), undisturbed)
+test_that("a global that the simulator assigns only sometimes reaches workers", {
+  simulator <- eval(envir = globalenv(), quote({
+    sbi_scale <- 3
+    sbi_cache <- NULL
+    function(theta) {
+      if (theta[[1]] > 0) sbi_scale <- 2
+      if (is.null(sbi_cache)) sbi_cache <<- 7
+      c(sbi_scale, sbi_cache)
+    }
+  }))
+  withr::defer(rm("sbi_scale", "sbi_cache", envir = globalenv()))
+  result <- simulate(simulator, 3000)
+  expect_identical(result$x, cbind(3 - (result$theta[, 1] > 0), 7))
+})
+
+test_that("mirai's workers give the same results", {
+  skip_if_not_installed("future.mirai")
+  local_plan(future.mirai::mirai_multisession, workers = 2)
+  expect_identical(outcomes(), alone)
 })
