@@ -49,8 +49,22 @@ ask_future <- function(future) {
   # The back ends warn of each lost worker. What comes of its runs is reported at the end.
   tryCatch(
     suppressWarnings(if (future::resolved(future)) future::value(future)),
-    error = function(error) list(error = error)
+    error = function(error) {
+      if (inherits(future, "MulticoreFuture") && future$state == "running") release_fork(future)
+      list(error = error)
+    }
   )
+}
+
+#' Free the place of a fork that has died
+#'
+#' If the system still listed it when it was asked, future keeps it as running for good, and starts
+#' no more. It lets go of one that was cancelled.
+#' @inheritParams ask_future
+#' @noRd
+release_fork <- function(future) {
+  future$result <- NULL
+  cancel_future(future)
 }
 
 #' Stop a future, and free its worker

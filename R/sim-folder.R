@@ -135,11 +135,7 @@ match_folder <- function(path, runs) {
 #' @noRd
 added_records <- function(runs) {
   covariates <- attr(runs, "covariates")
-  inputs <- rbind(
-    cbind(runs$theta, covariates_of(runs$x, covariates)),
-    cbind(runs$failed_theta, runs$failed_covariates),
-    cbind(runs$missing_theta, runs$missing_covariates)
-  )
+  inputs <- inputs_of(runs, c("kept", "failed", "missing"))
   outputs <- drop_covariates(runs$x, covariates)
   rows <- seq_len(nrow(inputs))
   each <- max(1, (max_chunk_values / 8) %/% (total_values(outputs) / nrow(outputs)))

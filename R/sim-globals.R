@@ -31,10 +31,16 @@ worker_needs <- function(objects) {
 #' @param code List of the functions.
 #' @noRd
 left_behind <- function(found, code) {
-  scopes <- do.call(c, lapply(c(code, Filter(is.function, found)), enclosing_envs))
+  functions <- c(code, Filter(is.function, found))
+  scopes <- do.call(c, lapply(functions, enclosing_envs))
   values <- found[setdiff(names(found), c(names(code), unlist(lapply(scopes, names))))]
   # future lists a name once, though one function may enclose it and another read the global.
   global <- intersect(names(found), names(globalenv()))
+  # And it takes a name that is assigned anywhere as local, even if only one branch assigns it.
+  for (f in Filter(function(f) !is.primitive(f) && !is_package_env(environment(f)), functions)) {
+    read <- Filter(function(own) identical(own$home, globalenv()), outer_variables(f))
+    global <- union(global, vapply(read, `[[`, "", "name"))
+  }
   values[global] <- mget(global, globalenv())
   values
 }

@@ -10,7 +10,7 @@ queue_rest <- c(5, 60)
 new_queue_pace <- function(workers, batch_size, clock) {
   pace <- new_pace(workers, batch_size, clock)
   # A shared disk may take a minute to show what another machine has written.
-  list2env(list(save_every = 2, watch_every = 1, grace = 120, asked_at = clock(), rests = 0), pace)
+  list2env(list(save_every = 2, watch_every = 1, grace = 120, asked_at = -Inf, rests = 0), pace)
   structure(pace, class = "nsbi_queue_pace")
 }
 

@@ -38,6 +38,21 @@ with_missing <- function(simulations, inputs) {
   simulations
 }
 
+#' The parameters and covariates of some kinds of run, as one table
+#' @param kinds Character vector of any of `"kept"`, `"failed"` and `"missing"`, in the order wanted.
+#' @inheritParams with_missing
+#' @noRd
+inputs_of <- function(simulations, kinds) {
+  do.call(rbind, lapply(kinds, function(kind) {
+    if (kind == "kept") {
+      known <- covariates_of(simulations$x, attr(simulations, "covariates"))
+      return(bind_covariates(simulations$theta, known))
+    }
+    theta <- simulations[[paste0(kind, "_theta")]]
+    if (NROW(theta) > 0) bind_covariates(theta, simulations[[paste0(kind, "_covariates")]])
+  }))
+}
+
 #' Simulations as users get them. Stored ones, which have no `x`, are that already.
 #' @param simulations List like that of `simulate_for_sbi()`.
 #' @noRd

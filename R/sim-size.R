@@ -53,7 +53,8 @@ ensure_projected_size <- function(sizes, n) {
     abort(c(
       "{.arg n} asks for {big(n)} data sets of about {big(round(mean))} values each, over the
        limit of {big(max_values)} values.",
-      i = "Ask for fewer, or return shorter ones. See {.code ?`size-limits`}."
+      i = "Give a {.arg checkpoint} to keep them on disk, ask for fewer, or return shorter ones. See
+           {.code ?`size-limits`}."
     ))
   }
 }

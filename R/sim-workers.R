@@ -17,7 +17,8 @@ run_on_workers <- function(run, job, report, crew = future_crew()) {
       before <- run$n_done
       is_busy <- send_task(pool, run)
       watch_workers(pool, run)
-      if (!is_busy) is_busy <- collect_task(pool, run)
+      # Submitting to a queue is slow, and an early reply may show that fewer jobs will do.
+      if (!is_busy || crew$is_queued) is_busy <- collect_task(pool, run) || is_busy
       if (run$n_done > before) report(run$n_done)
       if (!is_busy) crew$sleep(nap_length(pool$pace, pool$tickets))
     },

@@ -15,16 +15,12 @@ least_chance <- 0.1
 #' @param plan List from `new_plan()`.
 #' @noRd
 make_up_missing <- function(runs, plan) {
-  missing <- cbind(runs$missing_theta, runs$missing_covariates)
+  missing <- inputs_of(runs, "missing")
   runs <- with_missing(runs, NULL)
   if (is.null(missing)) {
     return(runs)
   }
-  covariates <- attr(runs, "covariates")
-  finished <- rbind(
-    cbind(runs$theta, covariates_of(runs$x, covariates)),
-    cbind(runs$failed_theta, runs$failed_covariates)
-  )
+  finished <- inputs_of(runs, c("kept", "failed"))
   usable <- which(finite_rows(finished))
   finished <- finished[usable, , drop = FALSE]
   finishing <- fit_success(list(theta = finished, failed_theta = missing), plan$session)

@@ -52,7 +52,7 @@ test_that("a run that always kills its worker is isolated, saved as missing, and
   fatal <- at_rows(c(1, 250), function(a) die())
   found <- expect_missing(resume(fatal, 400, checkpoint = folder), c(1, 250), "2 killed")
   expect_identical(read_checkpoint(folder), found)
-  expect_output(print(found), "missing +: 2")
+  expect_output(print(found), "missing: +2")
   expect_identical(resume(noisy_copy, 400, checkpoint = folder), undisturbed)
   expect_identical(read_checkpoint(folder), undisturbed)
 })

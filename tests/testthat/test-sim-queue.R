@@ -42,9 +42,8 @@ test_that("on Slurm, a job that is cancelled midway keeps its saved runs and cha
       system2("scancel", Sys.getenv("SLURM_JOB_ID"))
       Sys.sleep(60)
     }
-    theta + rnorm(length(theta), sd = 0.5)
+    theta + rnorm(length(theta))
   }
-  expected <- simulate(function(theta) theta + rnorm(length(theta), sd = 0.5), 2000)
   log <- file.path(getwd(), "log")
   found <- resume(simulator, 2000, sim_args = list(log = log), checkpoint = "runs")
   expect_identical(found[names(expected)], expected[names(expected)])

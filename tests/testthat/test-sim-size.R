@@ -1,14 +1,11 @@
 local_test_seed(0)
 
 test_that("series that would come to too much are refused at the first runs, which are kept", {
-  for (checkpoint in list(NULL, local_folder())) {
-    simulator <- counted(function(theta, call) {
-      if (call > 50) stop("too late") else matrix(theta[["a"]], 1e5)
-    })
-    expect_input_error(resume(simulator, 20000, checkpoint = checkpoint), "20,000 data sets")
-    expect_equal(NROW(last_simulations()$x), calls_of(simulator))
-  }
-  expect_identical(read_checkpoint(checkpoint), last_simulations())
+  simulator <- counted(function(theta, call) {
+    if (call > 50) stop("too late") else matrix(theta[["a"]], 1e5)
+  })
+  expect_input_error(simulate(simulator, 20000), "20,000 data sets.*checkpoint")
+  expect_equal(NROW(last_simulations()$x), calls_of(simulator))
 })
 
 test_that("a few long series do not end a run that fits", {
