@@ -9,6 +9,8 @@
 
 #include <immintrin.h>
 
+#include "kernels/unaligned_moves.h"
+
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
 #else

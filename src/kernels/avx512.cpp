@@ -6,6 +6,8 @@
 
 #include <immintrin.h>
 
+#include "kernels/unaligned_moves.h"
+
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((target("avx512dq,avx512vl,fma"))), apply_to = function)
 #else

@@ -1,4 +1,4 @@
-// The kernels at four lanes, which compile to SSE2 on x86-64 and to NEON on Arm.
+// The kernels at four lanes, which any processor runs.
 
 #include "kernels/kernels.h"
 

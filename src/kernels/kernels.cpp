@@ -12,6 +12,9 @@ std::vector<const Kernels*> available_kernels() {
     }
   }
 #endif
+#ifdef NSBI_HAS_NEON
+  widths.push_back(&kNeonKernels);
+#endif
   return widths;
 }
 

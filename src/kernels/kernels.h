@@ -6,9 +6,11 @@
 #include "core/adam_step.h"
 #include "graph/op.h"
 
-// mingw misaligns 32-byte spills, so Windows keeps the baseline.
-#if defined(__x86_64__) && !defined(_WIN32)
+#ifdef __x86_64__
 #define NSBI_HAS_AVX 1
+#endif
+#if defined(__aarch64__) && defined(__ARM_NEON)
+#define NSBI_HAS_NEON 1
 #endif
 
 namespace nsbi {
@@ -84,6 +86,9 @@ extern const Kernels kBaselineKernels;
 #ifdef NSBI_HAS_AVX
 extern const Kernels kAvx2Kernels;
 extern const Kernels kAvx512Kernels;
+#endif
+#ifdef NSBI_HAS_NEON
+extern const Kernels kNeonKernels;
 #endif
 
 // The widths that this processor runs, from the baseline to the fastest.
