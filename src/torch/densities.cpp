@@ -9,6 +9,8 @@
 #include <ATen/ops/triu_indices.h>
 #include <ATen/ops/zeros_like.h>
 
+#include <optional>
+
 namespace nsbi::torch {
 namespace {
 
@@ -38,6 +40,37 @@ struct Gaussians {
   Tensor means;
   SoftBounded log_precisions;
   Tensor upper;
+};
+
+// Each component's T times its deviations.
+struct Shear {
+  Shear(const Operation& node, Tensor entries, const Tensor& deviations, Constants& constants)
+      : upper(std::move(entries)) {
+    // One-hot rows: the i and the j of each T[i, j]. Products with them gather and add up in a
+    // fixed order, which a GPU's index_add() does not.
+    const Tensor& places = constants.of(node, [dim = node.x_width] {
+      const Tensor indices = at::triu_indices(dim, dim, 1, at::kLong);
+      return at::eye(dim, at::kFloat)
+          .index_select(0, indices.flatten())
+          .view({2, 1, indices.size(1), dim});
+    });
+    rows = places[0].expand({node.count, -1, -1});
+    columns = places[1].expand({node.count, -1, -1});
+    partners = columns.bmm(deviations);
+    sheared = deviations.baddbmm(rows.mT(), upper * partners);
+  }
+
+  // The gradients of the deviations, and of T's entries.
+  Slopes pull_back(const Tensor& seed) const {
+    const Tensor by_entry = rows.bmm(seed);
+    return {seed.baddbmm(columns.mT(), by_entry * upper), by_entry * partners};
+  }
+
+  Tensor upper;
+  Tensor rows;
+  Tensor columns;
+  Tensor partners;
+  Tensor sheared;
 };
 
 // The outcome that each uniform picks.
@@ -94,40 +127,28 @@ Result binned(const Operation& node, const Tensor& x, const Tensor& p) {
 }
 
 Result mixture(const Operation& node, const Tensor& x, const Tensor& p, Constants& constants) {
-  const int dim = node.x_width;
-  // One-hot rows: the i and the j of each T[i, j]. Products with them gather and add up in a fixed
-  // order, which a GPU's index_add() does not.
-  const Tensor& entries = constants.of(node, [&] {
-    const Tensor indices = at::triu_indices(dim, dim, 1, at::kLong);
-    return at::eye(dim, at::kFloat)
-        .index_select(0, indices.flatten())
-        .view({2, 1, indices.size(1), dim});
-  });
-  const Tensor rows = entries[0].expand({node.count, -1, -1});
-  const Tensor columns = entries[1].expand({node.count, -1, -1});
-
   const Tensor blocks = p.view({node.count, -1, p.size(1)});
   const Gaussians parts(node, blocks);
   const Tensor deviations = x - parts.means;
-  const Tensor partners = columns.bmm(deviations);
   const Tensor scales = parts.log_precisions.value.exp();
-  const Tensor z = deviations.baddbmm(rows.mT(), parts.upper * partners).mul_(scales);
+  // With one parameter T has no entries, and MPS refuses products of empty matrices.
+  std::optional<Shear> shear;
+  if (node.x_width > 1) shear.emplace(node, parts.upper, deviations, constants);
+  const Tensor z = (shear ? shear->sheared : deviations) * scales;
   const Blend blend(blocks.narrow(1, 0, 1),
                     parts.log_precisions.value.addcmul(z, z, -0.5).sum(1, true));
 
-  return {
-      blend.log_density().sub_(static_cast<float>(dim) * kHalfLogTwoPi),
-      [=](const Tensor& dy, const Tensor&) {
-        const auto [seed, dlogits] = blend.pull_back(dy);
-        const Tensor dz = seed * z;
-        const Tensor draw = seed.addcmul(dz, z, -1).mul_(parts.log_precisions.shrink.square());
-        const Tensor pull = dz * scales;
-        const Tensor pull_by_entry = rows.bmm(pull);
-        const Tensor dmeans = pull.baddbmm(columns.mT(), pull_by_entry * parts.upper);
-        return Slopes{
-            -dmeans.sum(0),
-            at::cat({dlogits, dmeans, draw, (pull_by_entry * partners).neg_()}, 1).flatten(0, 1)};
-      }};
+  return {blend.log_density().sub_(static_cast<float>(node.x_width) * kHalfLogTwoPi),
+          [=](const Tensor& dy, const Tensor&) {
+            const auto [seed, dlogits] = blend.pull_back(dy);
+            const Tensor dz = seed * z;
+            const Tensor draw = seed.addcmul(dz, z, -1).mul_(parts.log_precisions.shrink.square());
+            const Tensor pull = dz * scales;
+            const auto [dmeans, by_upper] = shear ? shear->pull_back(pull) : Slopes{pull};
+            std::vector<Tensor> dblocks{dlogits, dmeans, draw};
+            if (shear) dblocks.push_back(by_upper.neg_());
+            return Slopes{-dmeans.sum(0), at::cat(dblocks, 1).flatten(0, 1)};
+          }};
 }
 
 Tensor mixture_draw(const Operation& node, const Tensor& noise, const Tensor& uniform,
