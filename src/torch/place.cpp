@@ -5,14 +5,19 @@
 #include <ATen/ops/from_blob.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
+#include <unordered_map>
+
 namespace nsbi::torch {
 namespace {
 
-// CUDA's default stream cannot be captured.
+// CUDA's default stream cannot be captured. All calls share one other, because each stream keeps
+// cached memory and a cuBLAS workspace of its own.
 c10::Stream stream_on(at::Device device) {
   if (!device.is_cuda()) return c10::Stream(c10::Stream::DEFAULT, device);
   const c10::impl::VirtualGuardImpl cuda(device.type());
-  return cuda.getStreamFromGlobalPool(cuda.getDevice());
+  static std::unordered_map<at::Device, c10::Stream> streams;
+  const at::Device card = cuda.getDevice();
+  return streams.try_emplace(card, cuda.getStreamFromGlobalPool(card)).first->second;
 }
 
 void use_threads(int threads) {

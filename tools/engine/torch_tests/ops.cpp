@@ -163,6 +163,29 @@ TEST_CASE_FIXTURE(Both,
   }
 }
 
+TEST_CASE_FIXTURE(Both, "a pass that keeps coming back stays right while others come and go") {
+  const Network network =
+      conditional_density({Family::kMaf, {9, 9}, 2, 3, 4, 2.0, {}}, {3, 2, {}}, Random(4));
+  const WeightVector weights(network.weights);
+  Random random(7);
+  Table table(kRows, 5);
+  std::generate_n(table.row(0), table.rows() * table.width(), [&] { return random.normal(); });
+  BatchLoss expected(network.graph, table, 16, native);
+  BatchLoss lasting(network.graph, table, 16, torch);
+  BatchLoss reloaded(network.graph, table, 16, torch);
+  // On CUDA, a pass is recorded at its fourth use.
+  for (int step = 1; step <= 15; ++step) {
+    const std::vector<int> rows = random.permutation(kRows);
+    const auto gradient = [&](BatchLoss& loss) {
+      loss.loss_and_gradient(weights, rows.data(), kRows / 2);
+      return as_vector(loss.gradient().read());
+    };
+    CHECK(relative_gap(gradient(lasting), gradient(expected)) < 1e-4);
+    CHECK(relative_gap(gradient(reloaded), gradient(expected)) < 1e-4);
+    if (step % 6 == 0) reloaded.reload();
+  }
+}
+
 TEST_CASE("what LibTorch refuses is reported") {
   CHECK_THROWS_AS(nsbi_torch_library()->open("abacus", 1, Both::fail), std::runtime_error);
   CHECK_THROWS_AS(Both().device->vector(std::size_t{1} << 50), std::runtime_error);
