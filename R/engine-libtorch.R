@@ -1,6 +1,7 @@
 # The executor is the shared object that runs networks on LibTorch. `configure` leaves it in the
-# installed package's folder `torch`, with a file `libraries` that names LibTorch's folder. If a
-# LibTorch was found and did not suit, the file `problem` says why.
+# installed package's folder `torch`, with a file `libraries` that names LibTorch's folder, and then
+# says whether it has CUDA graphs. If a LibTorch was found and did not suit, the first line of the
+# file `problem` says why.
 
 #' A file that `configure` wrote, or `""`
 #' @param name String.
@@ -12,7 +13,7 @@ torch_file <- function(name) {
 #' The folder of the LibTorch that the executor was built with
 #' @noRd
 torch_folder <- function() {
-  normalizePath(readLines(torch_file("libraries")), mustWork = FALSE)
+  normalizePath(readLines(torch_file("libraries"), 1), mustWork = FALSE)
 }
 
 #' Whether loading LibTorch could find a GPU
@@ -31,8 +32,9 @@ loaded_torch_folders <- function() {
 }
 
 #' Load the executor, once
-#' @return A list: its `address`, LibTorch's `version` and the numbers of `cuda` and `mps` devices.
-#'   Or the `problem`, which completes "but", and a cli template of the `remedy`.
+#' @return A list: its `address`, LibTorch's `version`, the numbers of `cuda` and `mps` devices,
+#'   and the flag `cuda_graphs`. Or the `problem`, which completes "but", and a cli template of the
+#'   `remedy`.
 #' @noRd
 load_torch <- function() {
   # Every engine call comes here, so the usual case reads no file.
@@ -62,7 +64,7 @@ load_torch <- function() {
 #' @noRd
 torch_absent <- function() {
   log <- torch_file("problem")
-  reason <- if (nzchar(log)) paste0(" (", paste(readLines(log, 3), collapse = " "), ")")
+  reason <- if (nzchar(log)) paste0(" (", readLines(log, 1), ")")
   list(
     problem = paste0("neuralsbi was installed without LibTorch", reason),
     remedy = "On Linux or macOS, get it with {.code apt install libtorch-dev libopenblas0} or
@@ -83,5 +85,6 @@ open_torch <- function() {
   }
   address <- getNativeSymbolInfo("nsbi_torch_library", library)$address
   the$process <- Sys.getpid()
-  the$torch <- c(list(address = address), cpp_torch(address))
+  cuda_graphs <- "CUDA graphs" %in% readLines(torch_file("libraries"))
+  the$torch <- c(list(address = address, cuda_graphs = cuda_graphs), cpp_torch(address))
 }

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Builds the LibTorch executor, and prints the folder of the libraries that it needs. `configure` and
+# Builds the LibTorch executor. It prints the folder of the libraries that it needs, and a second
+# line if it has CUDA graphs. If it fails, the first line of its errors is the reason. `configure` and
 # the CMake build both call this.
 #
 #   CXX=<compiler> sh build.sh <LibTorch's folder> <shared object to write> [command that loads one]
@@ -18,55 +19,89 @@ if [ "$libraries" = . ] || [ ! -d "$home/include/ATen" ]; then
   exit 1
 fi
 
+# The line of the log that says most.
+complaint() {
+  grep -E -m 1 'error|undefined|not found|cannot|not loaded' "$work/log" || head -n 1 "$work/log"
+}
+
+# Stops with what went wrong, and below that the start of the log.
+fail() {
+  version=$(grep -E -o -m 1 "(GLIBCXX|CXXABI)_[0-9.]+' not found" "$work/log" || true)
+  if [ -n "$version" ]; then
+    echo "The LibTorch in $home needs a newer libstdc++ than R has loaded (${version%%\'*}):" \
+      "use one from pytorch.org or pip, or an R from the same conda environment."
+  else
+    echo "$1: $(complaint)"
+  fi
+  head -n 20 "$work/log"
+  exit 1
+} >&2
+
+compile() {
+  # shellcheck disable=SC2086 # these variables hold several words
+  $CXX $flags ${CXXFLAGS:-} -fPIC -fvisibility=hidden -I"$sources/.." \
+    -isystem "$work/include" -idirafter "$home/include" "$@" >"$work/log" 2>&1
+}
+
+build() {
+  # shellcheck disable=SC2086
+  compile -shared "$@" -L"$libraries" -Wl,-rpath,"$libraries" $links
+}
+
+# Loads a shared object with the command that follows it, if there is one.
+check_loads() {
+  object=$1
+  shift
+  [ $# -eq 0 ] || "$@" "$object" >"$work/log" 2>&1 || fail "The LibTorch in $home does not load"
+}
+
 # A prefix such as /usr or a conda environment has other headers too, which must not be found first.
 mkdir "$work/include"
 for folder in ATen c10 torch; do ln -s "$home/include/$folder" "$work/include"; done
-links="-ltorch_cpu -lc10 -ldl"
-cuda=
-if [ -e "$libraries/libtorch_cuda.so" ]; then
-  # Nothing names a symbol of this library, which registers its kernels as it loads.
-  links="-Wl,--no-as-needed -ltorch_cuda -lc10_cuda -Wl,--as-needed $links"
-  cuda=${CUDA_HOME:-/usr/local/cuda}/include
-fi
 
+# This header alone states the standard that all of them need.
+year=$(sed -n 's/^#error C++\(2[0-9]\).*/\1/p' "$home/include/ATen/ATen.h")
+standard=-std=gnu++${year:-17}
+
+# shellcheck source=src/torch/cuda.sh
+. "$sources/cuda.sh"
+links="-ltorch_cpu -lc10 -ldl"
+if has_cuda; then
+  # Nothing names a symbol of these, but LibTorch registers its kernels as they load.
+  links="-Wl,--no-as-needed $(cuda_links) -ltorch_cuda -lc10_cuda -Wl,--as-needed $links"
+fi
 # R puts the system's folder in LD_LIBRARY_PATH, and only the older kind of rpath comes before that.
 [ "$(uname)" != Linux ] || links="-Wl,--no-undefined,--disable-new-dtags $links"
-
-build() {
-  # shellcheck disable=SC2086 # these variables hold several words
-  $CXX $flags ${CXXFLAGS:-} -fPIC -fvisibility=hidden -shared -I"$sources/.." \
-    -isystem "$work/include" -idirafter "$home/include" "$@" \
-    -L"$libraries" -Wl,-rpath,"$libraries" $links
-}
 
 # Its headers do not say which ABI of std::string it has, and only loading shows that it suits.
 cat >"$work/probe.cpp" <<'END'
 #include <c10/core/Device.h>
 extern "C" __attribute__((visibility("default"))) bool probe() { return c10::Device("cpu").is_cpu(); }
 END
-found=
-for flags in "-std=gnu++17 -D_GLIBCXX_USE_CXX11_ABI=1" "-std=gnu++17 -D_GLIBCXX_USE_CXX11_ABI=0" \
-  -std=gnu++20; do
-  if build "$work/probe.cpp" -o "$work/probe.so" 2>>"$work/log"; then
-    found=yes
-    break
-  fi
-done
-if [ -z "$found" ]; then
-  head -n 20 "$work/log" >&2
-  exit 1
-fi
-[ $# -eq 0 ] || "$@" "$work/probe.so"
+probe() {
+  flags="$standard -D_GLIBCXX_USE_CXX11_ABI=$1"
+  build "$work/probe.cpp" -o "$work/probe.so"
+}
+unbuilt="$CXX $standard cannot build with the LibTorch in $home"
+# The usual ABI comes last, so that a failure reports its errors.
+probe 0 || probe 1 || fail "$unbuilt"
+check_loads "$work/probe.so" "$@"
 
-if [ -f "$cuda/cuda_runtime.h" ]; then
-  ln -s "$cuda" "$work/cuda"
-  flags="$flags -DNSBI_CUDA_GRAPHS -isystem $work/cuda"
-elif [ -n "$cuda" ]; then
-  echo "No CUDA headers are in $cuda, so steps will run without CUDA graphs. Set CUDA_HOME." >&2
+graphs=
+if has_cuda; then
+  without_graphs=$flags
+  flags="$flags -DNSBI_CUDA_GRAPHS $(cuda_includes)"
+  if compile -fsyntax-only "$sources/replay.cpp"; then
+    graphs="CUDA graphs"
+  else
+    flags=$without_graphs
+    echo "Steps will run without CUDA graphs, until CUDA_HOME holds CUDA's headers: $(complaint)" >&2
+  fi
 fi
 
 # As one unit, because LibTorch's headers take most of the time.
 for file in "$sources"/*.cpp; do echo "#include \"torch/${file##*/}\""; done >"$work/executor.cpp"
-build -O1 "$work/executor.cpp" -o "$output"
-[ $# -eq 0 ] || "$@" "$output"
+build -O1 "$work/executor.cpp" -o "$output" || fail "$unbuilt"
+check_loads "$output" "$@"
 echo "$libraries"
+[ -z "$graphs" ] || echo "$graphs"
