@@ -43,23 +43,30 @@ class Chain {
   }
   bool is_done() const { return iteration_ == start_ + draws_.rows() * thin_; }
   std::int64_t iteration() const { return iteration_; }
-  const Vector& asked() const { return asked_; }
+  // The points that it waits for, whose answers receive() takes in order.
+  Index asked_count() const { return is_jumping() ? kJumps : 1; }
+  void write_asked(Eigen::Ref<Matrix> rows) const {
+    if (is_jumping()) {
+      rows = jumps_.topRows(kJumps);
+    } else {
+      rows.row(0) = asked_;
+    }
+  }
+  Index dim() const { return asked_.size(); }
   const Matrix& draws() const { return draws_; }
   int divergences() const { return transition_->divergences(); }
 
   void receive(const State& answer) {
     if (jumps_.rows() == 0) {
       state_ = answer;
-    } else if (jump_ < kJumps) {
+    } else if (is_jumping()) {
       const double gain = answer.log_density - state_.log_density + proposal_density_[kJumps] -
                           proposal_density_[jump_];
       if (random_.log_uniform() < gain) {
         state_ = answer;
         proposal_density_[kJumps] = proposal_density_[jump_];
       }
-      if (++jump_ < kJumps) {
-        asked_ = jumps_.row(jump_);
-      } else {
+      if (++jump_ == kJumps) {
         transition_->begin(state_, iteration_ < settings_.warmup, random_, asked_);
       }
       return;
@@ -72,14 +79,15 @@ class Chain {
   }
 
  private:
-  // Independent proposals, so all can be drawn at once. The chain's own point comes last.
+  bool is_jumping() const { return jump_ < kJumps; }
+
+  // Independent proposals, so all go in one batch. The chain's own point comes last.
   void propose_jumps() {
     jumps_.resize(kJumps + 1, asked_.size());
     for (int k = 0; k < kJumps; ++k) jumps_.row(k) = mixture_.draw(random_);
     jumps_.row(kJumps) = state_.point;
     proposal_density_ = mixture_.log_density(jumps_);
     jump_ = 0;
-    asked_ = jumps_.row(0);
   }
 
   const ChainSettings& settings_;
@@ -94,33 +102,35 @@ class Chain {
   int thin_ = 1;
   Matrix jumps_;
   Vector proposal_density_;
-  int jump_ = 0;
+  int jump_ = kJumps;
 };
 
-// Runs the chains until each has its draws. `evaluate` takes one point from each as a batch.
+// Runs the chains until each has its draws. `evaluate` takes what all ask for as a batch.
 void advance(std::vector<Chain>& chains, const std::function<void(double)>& on_progress,
              const std::function<Vector(const Matrix&, Matrix& gradients)>& evaluate) {
-  std::vector<Chain*> active;
+  std::vector<Chain*> askers;  // of each row of the batch
   State answer;
   for (std::int64_t batch = 0;; ++batch) {
-    active.clear();
+    askers.clear();
     double iterations = 0;
     for (Chain& chain : chains) {
       iterations += static_cast<double>(chain.iteration());
-      if (!chain.is_done()) active.push_back(&chain);
+      if (!chain.is_done()) askers.insert(askers.end(), chain.asked_count(), &chain);
     }
-    if (active.empty()) break;
+    if (askers.empty()) break;
     if (on_progress && batch % 256 == 0) on_progress(iterations);
 
-    Matrix asked(active.size(), active.front()->asked().size());
-    for (Index k = 0; k < asked.rows(); ++k) asked.row(k) = active[k]->asked();
+    Matrix asked(askers.size(), askers.front()->dim());
+    for (Index k = 0; k < asked.rows(); k += askers[k]->asked_count()) {
+      askers[k]->write_asked(asked.middleRows(k, askers[k]->asked_count()));
+    }
     Matrix gradients(asked.rows(), 0);
     const Vector densities = evaluate(asked, gradients);
     for (Index k = 0; k < asked.rows(); ++k) {
       answer.point = asked.row(k);
       answer.log_density = densities[k];
       answer.gradient = gradients.row(k);
-      active[k]->receive(answer);
+      askers[k]->receive(answer);
     }
   }
 }
