@@ -71,7 +71,7 @@ void Replay::backward(const std::function<void()>& pass) {
 
 namespace nsbi::torch {
 
-Replay::~Replay() = default;  // NOLINT(performance-trivially-destructible)
+Replay::~Replay() = default;
 void Replay::forward(const std::function<void()>& pass) { pass(); }
 void Replay::backward(const std::function<void()>& pass) { pass(); }
 

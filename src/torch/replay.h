@@ -14,7 +14,7 @@ namespace nsbi::torch {
 class Replay {
  public:
   explicit Replay(const Place& place) : can_record_(place.device().is_cuda()) {}
-  ~Replay();
+  ~Replay();  // NOLINT(performance-trivially-destructible): it is trivial only without CUDA
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
 
