@@ -41,6 +41,7 @@ reference:
       - vectorized
       - large-simulations
       - read_checkpoint
+      - add_simulations
       - last_simulations
       - plot_failures
       - tasks

@@ -32,7 +32,7 @@
 #' predict(fit, c(0, 3), prior_prob = c(narrow = 0.9, wide = 0.1))
 #' @export
 model_probabilities <- function(fit, x_obs = NULL, prior_prob = NULL,
-                                threads = getOption("neuralsbi.threads", 2)) {
+                                threads = getOption("neuralsbi.threads", 8)) {
   estimate <- model_evidence(fit, x_obs, engine_options(threads))$estimate
   names <- colnames(estimate)
   chances <- read_chances(prior_prob, length(names), names, "prior_prob")
@@ -42,7 +42,7 @@ model_probabilities <- function(fit, x_obs = NULL, prior_prob = NULL,
 
 #' @rdname model_probabilities
 #' @export
-bayes_factors <- function(fit, x_obs = NULL, threads = getOption("neuralsbi.threads", 2)) {
+bayes_factors <- function(fit, x_obs = NULL, threads = getOption("neuralsbi.threads", 8)) {
   evidence <- model_evidence(fit, x_obs, engine_options(threads))
   estimate <- evidence$estimate
   names <- colnames(estimate)

@@ -30,7 +30,7 @@
 #' @export
 diagnose.nsbi_comparison <- function(fit, ..., x_obs = NULL, alpha = 0.05, # nolint
                                      statistics = NULL, seed = NULL,
-                                     threads = getOption("neuralsbi.threads", 2)) {
+                                     threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   fit <- ensure_fit(fit)
   ensure_between(alpha, 0.001, 0.5)

@@ -32,7 +32,7 @@
 c2st <- function(x, y, n_folds = 5L, seed = NULL, classifier = c("mlp", "logistic"),
                  z_score = TRUE, noise_scale = NULL, hidden = NULL, max_epochs = 10000L,
                  device = getOption("neuralsbi.device", "cpu"),
-                 threads = getOption("neuralsbi.threads", 2),
+                 threads = getOption("neuralsbi.threads", 8),
                  backend = getOption("neuralsbi.backend")) {
   x <- as_table(x, "x")
   y <- as_table(y, "y", ncol(x), complete_names(colnames(x)))

@@ -68,7 +68,7 @@
 diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
                      n_posterior_samples = 200L, sim_args = list(), seed = NULL, ..., n_obs = NULL,
                      alpha = 0.05, simulations = NULL,
-                     threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
+                     threads = getOption("neuralsbi.threads", 8), statistics = NULL) {
   if (missing(fit)) ensure_fit(fit)
   UseMethod("diagnose")
 }
@@ -77,7 +77,7 @@ diagnose <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
 diagnose.default <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 500L,
                              n_posterior_samples = 200L, sim_args = list(), seed = NULL, ...,
                              n_obs = NULL, alpha = 0.05, simulations = NULL,
-                             threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
+                             threads = getOption("neuralsbi.threads", 8), statistics = NULL) {
   post <- checked_posterior(fit, ...)
   observation <- if (!is.null(x_obs %||% post$x_obs)) checked_observation(post, x_obs)
   fit <- post$fit

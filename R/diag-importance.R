@@ -30,7 +30,7 @@
 #' @export
 output_importance <- function(fit, simulator = NULL, n_simulations = 1000L, sim_args = list(),
                               seed = NULL, simulations = NULL,
-                              threads = getOption("neuralsbi.threads", 2)) {
+                              threads = getOption("neuralsbi.threads", 8)) {
   fit <- as_trained(checked_fit(fit))
   options <- engine_options(threads)
   n <- ensure_count(n_simulations, 50, 1e6)

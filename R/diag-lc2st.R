@@ -39,7 +39,7 @@
 lc2st <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
                   n_posterior_samples = 1000L, sim_args = list(), seed = NULL, ..., n_null = 100L,
                   hidden = c(32L, 32L), simulations = NULL,
-                  threads = getOption("neuralsbi.threads", 2)) {
+                  threads = getOption("neuralsbi.threads", 8)) {
   post <- ensure_amortised(checked_posterior(fit, ...))
   observation <- checked_observation(fit, x_obs)
   fit <- post$fit

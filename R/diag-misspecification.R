@@ -55,7 +55,7 @@
 #' @export
 misspecification_test <- function(fit, simulator = NULL, x_obs = NULL, n_simulations = 1000L,
                                   sim_args = list(), seed = NULL, simulations = NULL,
-                                  threads = getOption("neuralsbi.threads", 2), statistics = NULL) {
+                                  threads = getOption("neuralsbi.threads", 8), statistics = NULL) {
   observation <- suppressWarnings(
     checked_observation(fit, x_obs), classes = "nsbi_unusual_observation"
   )

@@ -20,7 +20,7 @@
 #' @export
 posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args = list(),
                                  x_obs = NULL, seed = NULL,
-                                 threads = getOption("neuralsbi.threads", 2)) {
+                                 threads = getOption("neuralsbi.threads", 8)) {
   if (missing(post)) ensure_posterior(post)
   UseMethod("posterior_predictive")
 }
@@ -28,7 +28,7 @@ posterior_predictive <- function(post, simulator, n = 1000L, x = NULL, sim_args 
 #' @export
 posterior_predictive.default <- function(post, simulator, n = 1000L, x = NULL, sim_args = list(),
                                          x_obs = NULL, seed = NULL,
-                                         threads = getOption("neuralsbi.threads", 2)) {
+                                         threads = getOption("neuralsbi.threads", 8)) {
   post <- ensure_posterior(post)
   ensure_simulator(simulator, sim_args)
   n <- ensure_count(n)

@@ -106,7 +106,7 @@ sbc <- function(fit, ...) {
 sbc.default <- function(fit, simulator = NULL, prior = fit$prior, n_sbc = 200L,
                         n_posterior_samples = 1000L, sim_args = list(), seed = NULL, ...,
                         n_obs = 1L, quantities = NULL, simulations = NULL, joint = TRUE,
-                        threads = getOption("neuralsbi.threads", 2)) {
+                        threads = getOption("neuralsbi.threads", 8)) {
   post <- ensure_amortised(checked_posterior(fit, ..., prior = prior))
   n_draws <- ensure_draws_each(n_posterior_samples, post$fit)
   quantities <- ensure_quantities(quantities)

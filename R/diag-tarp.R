@@ -32,7 +32,7 @@
 tarp <- function(fit, simulator = NULL, prior = fit$prior, n_tarp = 200L,
                  n_posterior_samples = 1000L, references = c("uniform", "prior"),
                  sim_args = list(), seed = NULL, ..., n_obs = 1L, simulations = NULL,
-                 threads = getOption("neuralsbi.threads", 2)) {
+                 threads = getOption("neuralsbi.threads", 8)) {
   post <- ensure_amortised(checked_posterior(fit, ..., prior = prior))
   n_draws <- ensure_draws_each(n_posterior_samples, post$fit)
   references <- ensure_choice(references, c("uniform", "prior"))

@@ -34,8 +34,9 @@
 #' 3. The system, as after `apt install libtorch-dev libopenblas0`. Without OpenBLAS, Debian's
 #'    LibTorch is several times as slow.
 #'
-#' Versions 1.13, 2.5 and 2.11 have been run. For CUDA graphs, which save the cost of launching each
-#' kernel, `CUDA_HOME` must hold CUDA's headers. [engine_info()] tells what was found, or why not.
+#' Versions 1.13, 2.5, 2.11 and 2.14 have been run. CUDA graphs, which save the cost of launching
+#' each kernel, need CUDA's headers: from `CUDA_HOME`, conda, pip, or a package such as cuda12.8.
+#' [engine_info()] tells what was found, or why not.
 #'
 #' @section Limits:
 #' LibTorch hangs in a process forked from one that has loaded it, and two copies of it cannot share

@@ -96,8 +96,8 @@
 #'   a GPU.
 #' @param simulations List from [simulate_for_sbi()], or the name of a [checkpoint's
 #'   folder][large-simulations], in place of `theta` and `x`.
-#' @param threads Whole number of threads, capped at the number of cores. The result does not
-#'   depend on it.
+#' @param threads Whole number of threads, capped at the cores that this process may use. The result
+#'   does not depend on it.
 #' @param emulate Flag: use an emulator? `NULL` lets the held-out simulations decide, or uses none
 #'   if you set `max_epochs`, which with `TRUE` bounds each stage. None is used for over 200
 #'   columns, for sets or series, `online`, or if `theta` does not follow the prior.
@@ -157,7 +157,7 @@ npe <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
                 clip_grad_norm = 5, standardize = TRUE,
                 device = getOption("neuralsbi.device", "cpu"), seed = NULL,
                 verbose = FALSE, simulations = NULL,
-                threads = getOption("neuralsbi.threads", 2), emulate = NULL,
+                threads = getOption("neuralsbi.threads", 8), emulate = NULL,
                 n_ensemble = 1L, coupling = c("spline", "affine"),
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,
                 online = FALSE, missing = FALSE, consistency = NULL,

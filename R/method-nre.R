@@ -44,7 +44,7 @@ nre <- function(prior = NULL, simulator = NULL, n_simulations = 1000, sim_args =
                 n_restarts = 1L, clip_grad_norm = 5, standardize = TRUE,
                 device = getOption("neuralsbi.device", "cpu"),
                 seed = NULL, verbose = FALSE, simulations = NULL,
-                threads = getOption("neuralsbi.threads", 2),
+                threads = getOption("neuralsbi.threads", 8),
                 loss = c("atomic", "binary", "balanced"), correct_failures = TRUE,
                 n_ensemble = 1L, emulate = NULL,
                 on_error = c("stop", "drop"), checkpoint = NULL, covariates = NULL,

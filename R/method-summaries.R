@@ -18,7 +18,7 @@
 #' fit <- npe(prior_normal(0), simulator, embedding_net = embedding_mlp(2), max_epochs = 20)
 #' summary_statistics(fit, rbind(simulator(-1), simulator(1)))
 #' @export
-summary_statistics <- function(fit, x, threads = getOption("neuralsbi.threads", 2)) {
+summary_statistics <- function(fit, x, threads = getOption("neuralsbi.threads", 8)) {
   fit <- as_trained(ensure_fit(fit))
   options <- engine_options(threads)
   x <- read_data_sets(fit$form, x, "x")

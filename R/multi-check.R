@@ -24,7 +24,7 @@
 #' @export
 predictive_check <- function(post, simulator, by = NULL, statistic = mean, n = 200L,
                              sim_args = list(), seed = NULL,
-                             threads = getOption("neuralsbi.threads", 2)) {
+                             threads = getOption("neuralsbi.threads", 8)) {
   model <- model_of(ensure_class(post, "nsbi_multilevel", "a `multilevel()` model, or its draws"))
   ensure_class(statistic, "function", "a function of a numeric vector")
   first <- Find(function(part) !is.null(part$group), model$parts)

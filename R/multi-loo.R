@@ -22,7 +22,7 @@
 #' @export
 #' @rawNamespace S3method(rstantools::log_lik, nsbi_multilevel, rstantools_log_lik)
 log_lik.nsbi_multilevel <- function(fit, theta = NULL, x = NULL, ..., n = 4000L, # nolint
-                                    seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
+                                    seed = NULL, threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   if (!is.null(theta) || !is.null(x)) {
     abort("A multilevel model has its own data, and takes no {.arg theta} or {.arg x}. Give its

@@ -29,7 +29,7 @@
 #' @export
 predict.nsbi_multilevel <- function(object, newdata = NULL, probs = c(0.025, 0.5, 0.975), ...,
                                     n = 1000L, seed = NULL,
-                                    threads = getOption("neuralsbi.threads", 2)) {
+                                    threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   ensure_probabilities(probs, least = 0)
   model <- model_of(object)
@@ -63,7 +63,7 @@ layout_at <- function(model, data, arg) {
 #' @export
 posterior_predictive.nsbi_multilevel <- function(post, simulator, n = 100L, x = NULL, # nolint
                                                  sim_args = list(), x_obs = NULL, seed = NULL,
-                                                 threads = getOption("neuralsbi.threads", 2)) {
+                                                 threads = getOption("neuralsbi.threads", 8)) {
   model <- model_of(post)
   ensure_simulator(simulator, sim_args)
   n <- ensure_count(n)

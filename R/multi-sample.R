@@ -1,7 +1,7 @@
 #' @rdname sample
 #' @export
 sample.nsbi_multilevel_posterior <- function(x, size = 1000, n = size, ..., seed = NULL, # nolint
-                                             threads = getOption("neuralsbi.threads", 2)) {
+                                             threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   n <- ensure_count(n, arg = if (missing(n)) "size" else "n")
   model <- model_of(x)

@@ -21,7 +21,7 @@
 #' @export
 sbc.nsbi_multilevel <- function(fit, simulator, ..., n_sbc = 100L, # nolint: object_name_linter.
                                 n_posterior_samples = 200L, sim_args = list(), seed = NULL,
-                                threads = getOption("neuralsbi.threads", 2)) {
+                                threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   model <- model_of(fit)
   ensure_simulator(simulator, sim_args)

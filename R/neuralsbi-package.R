@@ -7,13 +7,15 @@
 #' covariates, see [data-forms]. For GPUs see [backends], and for the largest inputs [size-limits].
 #'
 #' @section Options:
-#' * `neuralsbi.threads`: the default number of threads, 2. Results do not depend on it.
+#' * `neuralsbi.threads`: the default number of threads, 8. No call uses more than the cores that
+#'   [parallelly::availableCores()] allows, and results do not depend on it.
+#' * `neuralsbi.memory`: the most bytes of a checkpoint's runs to hold. See [large-simulations].
 #' * `neuralsbi.backend`, `neuralsbi.device`: where networks run. See [backends].
 #' * `neuralsbi.progress`: `"auto"` (the default) shows progress bars in interactive use, `TRUE`
 #'   always and `FALSE` never. Handlers set with [progressr::handlers()] replace the built-in bar,
 #'   unless the option is `"builtin"`.
 #' * `neuralsbi.parallel_hint`: `FALSE` silences the note that a long run could use workers.
-#' * `neuralsbi.simd`: `FALSE` forces the portable kernels in place of AVX2 or AVX-512. The three
+#' * `neuralsbi.simd`: `FALSE` forces the portable kernels in place of AVX2, AVX-512 or NEON. The
 #'   sets round differently, so a seed reproduces a fit exactly only on the same set.
 #'
 #' @section Conditions:
@@ -27,6 +29,7 @@
 #'   new prior takes the posterior beyond the fit's own.
 #'
 #' Every warning has class `nsbi_warning`, and one of `nsbi_unusual_observation`,
+#' `nsbi_missing_simulations`, `nsbi_missing_region`,
 #' `nsbi_dropped_simulations`, `nsbi_constant_columns`, `nsbi_prior_mismatch`,
 #' `nsbi_simulator_warning`, `nsbi_unmixed_chains`, `nsbi_reused_simulations`,
 #' `nsbi_unsampled_data`, `nsbi_checkpoint_warning` and `nsbi_ignored_argument`.

@@ -24,7 +24,7 @@ n_evidence_runs <- 8L
 #' log_evidence(free, seed = 1)
 #' bayes_factors(list(free = free, positive = posterior(fit, trials, prior = prior_uniform(0, 2))))
 #' @export
-log_evidence <- function(post, seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
+log_evidence <- function(post, seed = NULL, threads = getOption("neuralsbi.threads", 8)) {
   post <- ensure_posterior(post)
   options <- engine_options(threads)
   x <- observation_of(post)
@@ -155,7 +155,7 @@ print.nsbi_evidence <- function(x, ...) {
 #' @export
 #' @rawNamespace S3method(rstantools::log_lik, nsbi_posterior, rstantools_log_lik)
 log_lik.nsbi_posterior <- function(fit, theta = NULL, x = NULL, ..., n = 4000L, # nolint
-                                   seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
+                                   seed = NULL, threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   post <- ensure_posterior(fit)
   options <- engine_options(threads)

@@ -46,7 +46,7 @@ log_lik.default <- function(fit, theta, x, ...) {
 #' @export
 #' @rawNamespace S3method(rstantools::log_lik, nsbi_nle, rstantools_log_lik)
 log_lik.nsbi_nle <- function(fit, theta, x, sum_iid = TRUE, max_batch = 1e5, ..., x_obs = NULL,
-                             threads = getOption("neuralsbi.threads", 2), member = NULL) {
+                             threads = getOption("neuralsbi.threads", 8), member = NULL) {
   ensure_dots_empty(...)
   fit <- member_of(ensure_fit(fit), member)
   ensure_flag(sum_iid)

@@ -8,7 +8,7 @@ log_prob.default <- function(post, theta, x = NULL, ...) {
 #' @export
 log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
                                     n_normalization = 40000L, ..., x_obs = NULL,
-                                    threads = getOption("neuralsbi.threads", 2)) {
+                                    threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   ensure_flag(normalize)
   n_normalization <- ensure_count(n_normalization, max = 1e7)
@@ -29,7 +29,7 @@ log_prob.nsbi_posterior <- function(post, theta, x = NULL, normalize = TRUE,
 #' @export
 log_prob.nsbi_reweighted_posterior <- function(post, theta, x = NULL, normalize = TRUE,
                                                n_normalization = 40000L, ..., x_obs = NULL,
-                                               threads = getOption("neuralsbi.threads", 2)) {
+                                               threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   n <- ensure_count(n_normalization, 1000, 1e7)
   options <- engine_options(threads)
@@ -49,7 +49,7 @@ log_prob.nsbi_reweighted_posterior <- function(post, theta, x = NULL, normalize 
 #' @export
 log_prob.nsbi_mcmc_posterior <- function(post, theta, x = NULL, normalize = TRUE, ...,
                                          x_obs = NULL,
-                                         threads = getOption("neuralsbi.threads", 2)) {
+                                         threads = getOption("neuralsbi.threads", 8)) {
   # nolint end
   ensure_dots_empty(...)
   if (!missing(normalize) && ensure_flag(normalize)) {

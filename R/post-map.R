@@ -13,7 +13,7 @@
 #' map_estimate(posterior(fit, x_obs = 1))
 #' @export
 map_estimate <- function(post, x = NULL, n_init = 1000L, x_obs = NULL,
-                         threads = getOption("neuralsbi.threads", 2)) {
+                         threads = getOption("neuralsbi.threads", 8)) {
   post <- ensure_posterior(post)
   n_init <- ensure_count(n_init, max = 1e6)
   options <- engine_options(threads)

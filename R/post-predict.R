@@ -20,14 +20,14 @@
 #' @importFrom stats predict
 #' @export
 predict.nsbi_fit <- function(object, newdata, probs = c(0.025, 0.5, 0.975), ..., n = 500L,
-                             seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
+                             seed = NULL, threads = getOption("neuralsbi.threads", 8)) {
   predict(posterior(object, NULL, ...), newdata, probs, n = n, seed = seed, threads = threads)
 }
 
 #' @rdname predict.nsbi_fit
 #' @export
 predict.nsbi_posterior <- function(object, newdata, probs = c(0.025, 0.5, 0.975), ..., n = 500L,
-                                   seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
+                                   seed = NULL, threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   post <- ensure_posterior(object)
   fit <- post$fit
@@ -35,8 +35,7 @@ predict.nsbi_posterior <- function(object, newdata, probs = c(0.025, 0.5, 0.975)
   n <- ensure_count(n, 20, 1e6)
   options <- engine_options(threads)
   if (is_simulations(newdata)) {
-    runs <- open_simulations(newdata)
-    return(with_seed(seed, by_block(held_data(runs$x), attr(runs, "store"), function(x) {
+    return(with_seed(seed, predict_runs(open_simulations(newdata), function(x) {
       predict(post, plain_data(x), probs, n = n, threads = threads)
     })))
   }
@@ -69,6 +68,37 @@ predict.nsbi_posterior <- function(object, newdata, probs = c(0.025, 0.5, 0.975)
   }))
   warn_unsampled(which(is.na(figures[, 1])))
   data.frame(figures, row.names = unique_labels(attr(sets, "labels")), check.names = FALSE)
+}
+
+#' Predict for simulations. Stored ones are read in blocks, whose warnings are gathered.
+#' @param runs List from `open_simulations()`.
+#' @param predict_data Function of data.
+#' @noRd
+predict_runs <- function(runs, predict_data) {
+  if (is.null(attr(runs, "store"))) {
+    return(predict_data(held_data(runs$x)))
+  }
+  done <- 0
+  unusual <- NULL
+  table <- by_block(runs$x, attr(runs, "store"), function(x) {
+    on.exit(done <<- done + nrow(x))
+    withCallingHandlers(
+      suppressWarnings(predict_data(x), "nsbi_unsampled_data"),
+      nsbi_unusual_observation = function(warning) {
+        unusual <<- union(unusual, done + warning$rows)
+        tryInvokeRestart("muffleWarning")
+      }
+    )
+  })
+  if (length(unusual) > 0) {
+    warn(
+      "Of {.arg newdata}, {big(length(unusual))} {cli::qty(length(unusual))}data set{?s} {?is/are}
+       unlike the fit's simulations, so the posterior cannot be trusted there. The first is number
+       {big(min(unusual))}.", "nsbi_unusual_observation", rows = sort(unusual)
+    )
+  }
+  warn_unsampled(which(is.na(table[[1]])))
+  table
 }
 
 #' One parameter's columns of `predict()`

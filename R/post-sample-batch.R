@@ -14,7 +14,7 @@
 #' apply(draws, c(1, 3), mean)
 #' @export
 sample_batch <- function(fit, x_obs, n = 1000, seed = NULL,
-                         threads = getOption("neuralsbi.threads", 2)) {
+                         threads = getOption("neuralsbi.threads", 8)) {
   is_posterior <- !missing(fit) && inherits(fit, "nsbi_posterior")
   ensure_class(if (is_posterior) fit$fit else fit, "nsbi_npe", "a fit from `npe()`", "fit")
   post <- if (is_posterior) ensure_posterior(fit) else posterior(fit)

@@ -58,7 +58,7 @@ sample.nsbi_prior <- function(x, ...) {
 #' @export
 sample.nsbi_posterior <- function(x, size = 1000, n = size, obs = NULL, max_sampling_batches = 100L,
                                   ..., x_obs = NULL, seed = NULL,
-                                  threads = getOption("neuralsbi.threads", 2)) {
+                                  threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   n <- ensure_count(n, arg = if (missing(n)) "size" else "n")
   x <- ensure_posterior(x)
@@ -81,7 +81,7 @@ sample_posterior <- function(post, n = 1000, obs = NULL, ...) {
 #' @export
 sample.nsbi_mcmc_posterior <- function(x, size = 1000, n = size, obs = NULL, # nolint
                                        refresh = FALSE, verbose = FALSE, ..., x_obs = NULL,
-                                       seed = NULL, threads = getOption("neuralsbi.threads", 2)) {
+                                       seed = NULL, threads = getOption("neuralsbi.threads", 8)) {
   ensure_dots_empty(...)
   n <- ensure_count(n, arg = if (missing(n)) "size" else "n")
   ensure_flag(refresh)

@@ -29,7 +29,7 @@
 #' ```
 #'
 #' @section With Slurm:
-#' The package future.batchtools submits each chunk as a job, and `workers` limits the jobs in the
+#' The package future.batchtools submits the jobs, and `workers` limits how many are in the
 #' queue. Its help tells how `resources` fill in your site's job template.
 #' ```r
 #' future::plan(
@@ -38,11 +38,51 @@
 #' )
 #' simulations <- simulate_for_sbi(simulator, prior, 1e5, seed = 1, checkpoint = "runs")
 #' ```
-#' A job starts no new run after about 13 minutes, so ask for that plus your longest run. The R
-#' process that submits them must stay alive. If it is ended, run the same script again.
+#' Each worker gets one job with an equal share of the runs, so ask for the time that a share takes.
+#' A job saves its runs as it goes, at least once a minute or after each run. If it meets its time
+#' limit, or is cancelled or pre-empted, the rest go out in a new job.
 #'
-#' Where the queue is slow, it is quicker to ask for many cores once, and to use
-#' `future::plan("cluster", workers = parallelly::availableWorkers())` within that job.
+#' Jobs report through the shared disk when they end. Otherwise the scheduler is asked about one job
+#' every 5 to 60 seconds. An error or Ctrl-C cancels all jobs. If the R process that submits them is
+#' killed, they go on saving to the checkpoint: run the same script again once they have ended.
+#'
+#' @section Lost workers and timeouts:
+#' The runs of a worker that dies go out again, and the result is the same. A run that kills three
+#' workers is *missing*, and so is one that outlasts `timeout`. A warning counts them, and a call
+#' that resumes from a checkpoint tries them again. If workers keep dying with no run done in
+#' between, the call stops.
+#'
+#' To end compiled code or a wait, `timeout` has to stop the worker. With no plan, runs with a
+#' `timeout` go to a fork of your R process, so what they assign with `<<-` is lost. Where R cannot
+#' fork, as on Windows or in RStudio, only R code is stopped, unless you set a plan. A program that
+#' the simulator started is not stopped. A [vectorized()] batch may take `timeout` for each of its
+#' rows, and one that is lost is run again in parts.
+#'
+#' A failed run says that its data are impossible, and a missing one says nothing. So missing runs
+#' have no part in the correction for failures, and a likelihood or a ratio leaves them out. A
+#' posterior or a comparison gives each a stand-in, which counts among the fit's simulations:
+#' * Where at least a tenth of the runs finish, it is a copy of one. That is exact if the parameters
+#'   alone decide which runs go missing.
+#' * Elsewhere it borrows the data of a run at the edge of that region, so the region stays possible
+#'   for such data. Only runs that finish can tell more, and a warning names the region.
+#'
+#' A run whose time depends on its own random data, as a large epidemic's does, is not like the runs
+#' that finish. Give those a `timeout` that they meet.
+#'
+#' @section Runs that are larger than memory:
+#' ```r
+#' runs <- simulate_for_sbi(simulator, prior, 1e6, seed = 1, checkpoint = "runs")
+#' fit <- npe(prior, simulations = "runs", embedding_net = embedding_image())
+#' sbc(fit, simulations = "other-runs")
+#' ```
+#' The name of a checkpoint serves as `simulations`, and as `newdata` of [predict()]. Data of over
+#' 2 GB are then read a block at a time. [simulate_for_sbi()] and [read_checkpoint()] return up to
+#' 8 GB, and beyond that a list that stands for the folder. `options(neuralsbi.memory = )` sets both
+#' limits, in bytes.
+#'
+#' Each epoch passes over all the runs. A tenth of one block validates, and the fit tries no
+#' emulator and has no replicas. [misspecification_test()] and [output_importance()] use one block,
+#' chosen at random. Closed forms, comparisons and sequential methods hold all their runs in memory.
 #'
 #' @section Checkpoints:
 #' With `checkpoint`, finished runs are written to that folder, each file whole or not at all. Slow
@@ -69,10 +109,10 @@
 #' * Two processes may use one folder, but they do not share out the work.
 #'
 #' @section When a simulation stops:
-#' After an error, a dead worker or Ctrl-C, [last_simulations()] holds the finished runs, with or
-#' without a checkpoint. An error first waits for the runs under way on other workers. Ctrl-C waits
-#' a few seconds for them, or not at all if pressed again, and a worker that is left behind is free
-#' once its run ends.
+#' After an error or Ctrl-C, [last_simulations()] holds the finished runs, with or without a
+#' checkpoint. Unless the plan is a queue, an error first waits for the runs under way on other
+#' workers. Ctrl-C waits a few seconds for them, or not at all if pressed again, and then stops
+#' them.
 #'
 #' `on_error = "drop"` counts errors as failed runs, and [plot_failures()] shows where they lie.
 #'
@@ -90,6 +130,7 @@
 #' [read.csv2()] reads files with semicolons and decimal commas, and readr's tibbles serve too.
 #' Columns are [matched by name][data-input]. Blank rows, and empty columns with no name, are left
 #' out. A column that is not numbers gives an error that names it and the cause.
+#' [add_simulations()] takes a large table in pieces.
 #'
 #' @examples
 #' prior <- prior_normal(c(mu = 0))

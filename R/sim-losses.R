@@ -29,7 +29,7 @@ lose_task <- function(pool, run, ticket, error) {
   if (is_blamed && length(rows) == 1) {
     take_chunk(run, missing_chunk(run, rows, if (is.null(error)) timed_out else killed_worker))
     # A simulator that has never given a result is at fault everywhere, and not at this run.
-    if (!is.null(run$layout)) pool$losses_in_a_row <- 0
+    if (!is.null(run$layout) && ticket$mark %in% rows) pool$losses_in_a_row <- 0
   }
   return_rows(run, ticket$task, if (is_blamed) narrower_starts(rows, batch_size))
 }
@@ -51,7 +51,7 @@ count_loss <- function(pool, error) {
 #' @noRd
 suspect_rows <- function(run, ticket, batch_size) {
   rows <- chunk_rows(ticket$task)
-  rows <- rows[!run$done[rows]]
+  rows <- rows[!run$done[rows] & !ticket$mark %in% task_ended]
   if (!ticket$mark %in% rows) {
     return(rows)
   }

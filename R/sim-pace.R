@@ -13,8 +13,8 @@
 new_pace <- function(workers, batch_size, clock = now, growth = 1000) {
   structure(class = "nsbi_pace", list2env(list(
     workers = workers, batch_size = batch_size, clock = clock, growth = growth, started = clock(),
-    calls = 0, window = Inf, most = Inf, recent = c(0, 0), per_call = NULL, overhead = NULL, save_every = 30,
-    watch_every = 0.2, grace = 1
+    calls = 0, window = Inf, most = Inf, recent = c(0, 0), per_call = NULL, overhead = NULL,
+    save_every = 30, watch_every = 0.2, grace = 1
   ), parent = emptyenv()))
 }
 

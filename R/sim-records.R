@@ -12,10 +12,10 @@ chunk_header <- function(journal) {
 #' @param chunk List from `run_chunk()`.
 #' @noRd
 chunk_record <- function(header, chunk) {
-  c(
-    list(format_version = checkpoint_version), header[c("hashes", "covariates")],
-    chunk[c("first", "theta", "x", "labels", "warnings", "errors", "missing", "end_states", "seconds")]
+  fields <- c(
+    "first", "theta", "x", "labels", "warnings", "errors", "missing", "end_states", "seconds"
   )
+  c(list(format_version = checkpoint_version), header[c("hashes", "covariates")], chunk[fields])
 }
 
 #' The name of a chunk's file

@@ -137,12 +137,13 @@ warn_missing <- function(run) {
   if (length(log$row) == 0) {
     return()
   }
-  counts <- table(log$message)
+  causes <- table(log$message)
+  counts <- paste(big(c(causes)), names(causes))
   warn(c(
-    "Of {big(nrow(run$theta))} simulations, {big(length(log$row))} {cli::qty(length(log$row))}{?is/are}
-     missing: {toString(paste(big(c(counts)), names(counts)))}.",
+    "Of {big(nrow(run$theta))} simulations, {big(length(log$row))}
+     {cli::qty(length(log$row))}{?is/are} missing: {toString(counts)}.",
     `*` = "The first is simulation {log$row[1]}, at {format_parameters(run$theta[log$row[1], ])}.",
-    i = "They do not count as failed. With a {.arg checkpoint}, the same call tries only them again."
+    i = "They do not count as failed. With a {.arg checkpoint}, the same call tries them again."
   ), "nsbi_missing_simulations", rows = log$row)
 }
 

@@ -49,8 +49,9 @@
 #' * `missing_theta`, `missing_covariates`: the same of any runs that timed out or killed their
 #'   worker.
 #'
-#' If the data are [too large for memory][large-simulations], they stay in the `checkpoint`. The list
-#' then has the class `nsbi_stored_simulations` and no `x`, and serves as `simulations` all the same.
+#' If the data are [too large for memory][large-simulations], they stay in the `checkpoint`. The
+#' list then has the class `nsbi_stored_simulations` and no `x`, and serves as `simulations` all the
+#' same.
 #' @examples
 #' prior <- prior_normal(c(mu = 0), sd = 2)
 #' simulator <- function(mu, n) c(mean = mean(rnorm(n, mu)))

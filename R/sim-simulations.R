@@ -39,7 +39,8 @@ with_missing <- function(simulations, inputs) {
 }
 
 #' The parameters and covariates of some kinds of run, as one table
-#' @param kinds Character vector of any of `"kept"`, `"failed"` and `"missing"`, in the order wanted.
+#' @param kinds Character vector of any of `"kept"`, `"failed"` and `"missing"`, in the order
+#'   wanted.
 #' @inheritParams with_missing
 #' @noRd
 inputs_of <- function(simulations, kinds) {
@@ -113,8 +114,9 @@ pool_simulations <- function(sets, keep = function(theta) rep(TRUE, nrow(theta))
   )
   pooled$failed_covariates <- keep_rows(stack("failed_covariates"), counted)
   missing <- list(theta = stack("missing_theta"), covariates = stack("missing_covariates"))
+  if (!is.null(missing$theta)) missing <- lapply(missing, keep_rows, keep(missing$theta))
   structure(
-    with_missing(pooled, if (!is.null(missing$theta)) lapply(missing, keep_rows, keep(missing$theta))),
+    with_missing(pooled, missing),
     sim_args = attr(sets[[1]], "sim_args"), covariates = attr(sets[[1]], "covariates"),
     off_prior = if (any(unlist(lapply(sets, attr, "off_prior")))) TRUE,
     replicated = if (any(unlist(lapply(sets, attr, "replicated")))) TRUE

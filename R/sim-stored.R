@@ -62,7 +62,8 @@ print.nsbi_stored_simulations <- function(x, ...) {
 #' Stored simulations with their places as `x`, and any others as they are
 #' @param simulations A list.
 #' @return A list. If its `x` is places, it has the attribute `store`: a list of the function
-#'   `read(places)`, which gives their data, the `run_values` of each run, and the runs in a `block`.
+#'   `read(places)`, which gives their data, the `run_values` of each run, and the runs in a
+#'   `block`.
 #' @noRd
 with_places <- function(simulations) {
   if (!inherits(simulations, "nsbi_stored_simulations")) {

@@ -139,11 +139,12 @@ send_task <- function(pool, run) {
   # behind once workers hold it.
   parcel <- if (!pool$is_held) list(.nsbi_parcel = pool$parcel)
   call <- as.call(c(list(work_on, pool$parcel$id, task), lapply(names(parcel), as.name)))
+  label <- paste0("neuralsbi-", task$first)
   time <- pool$crew$now()
   ticket <- list2env(list(task = task, time = time, mark = NA, marked_at = time, asked_at = time))
   tryCatch(
     {
-      ticket$handle <- pool$crew$start(call, parcel, pool$packages, paste0("neuralsbi-", task$first))
+      ticket$handle <- pool$crew$start(call, parcel, pool$packages, label)
       pool$tickets <- c(pool$tickets, ticket)
     },
     error = function(error) {
@@ -209,11 +210,14 @@ take_from <- function(pool, run, ticket, chunk) {
 take_posted <- function(pool, run, files) {
   for (file in files) {
     chunk <- read_record(file, "theta")
-    rows <- if (!is.null(chunk)) chunk_rows(chunk)
+    if (is.null(chunk)) next
+    rows <- chunk_rows(chunk)
     # A job that was given up for lost may still be sending runs that have gone out again.
-    ticket <- Find(function(own) all(range(rows) %in% chunk_rows(own$task)), pool$tickets[!is.null(rows)])
+    ticket <- Find(function(own) {
+      chunk$first >= own$task$first && max(rows) < own$task$first + nrow(own$task$theta)
+    }, pool$tickets)
     if (!is.null(ticket) && !any(run$done[rows])) take_from(pool, run, ticket, chunk)
-    if (!is.null(chunk)) unlink(file)
+    unlink(file)
   }
 }
 

@@ -37,7 +37,8 @@ make_up_missing <- function(runs, plan) {
   lenders <- edge_runs(gap, finished, chances)
   structure(
     add_stand_ins(runs, rbind(finished[copied, , drop = FALSE], gap), usable[c(copied, lenders)]),
-    # Copies must not lie on both sides of a split, and an emulator would learn borrowed data by heart.
+    # Copies must not lie on both sides of a split, and an emulator would learn borrowed data by
+    # heart.
     replicated = if (isTRUE(attr(runs, "replicated")) || !anyDuplicated(row_ids(finished))) TRUE,
     off_prior = isTRUE(attr(runs, "off_prior")) || any(in_gap)
   )

@@ -82,7 +82,7 @@ training_spec <- function(max_epochs = NULL, batch_size = 200L, lr = 6e-3,
 #' Where a fit runs and what it says, as opposed to what it learns
 #' @inheritParams npe
 #' @noRd
-session_spec <- function(threads = getOption("neuralsbi.threads", 2),
+session_spec <- function(threads = getOption("neuralsbi.threads", 8),
                          backend = getOption("neuralsbi.backend"),
                          device = getOption("neuralsbi.device", "cpu"), verbose = FALSE) {
   list(options = engine_options(threads, backend, device), verbose = ensure_flag(verbose))

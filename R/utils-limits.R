@@ -3,7 +3,7 @@
 #' A request past a limit gives an error of class `nsbi_input_error`, before its memory is
 #' allocated. The size of a simulator's output is known only once it has run, so the total is
 #' projected from the first runs, and no more are started if it is too large. [last_simulations()]
-#' and any checkpoint then hold those runs.
+#' then holds those runs. With a [checkpoint][large-simulations], larger ones stay on disk.
 #'
 #' @section Limits:
 #' | What | At most |

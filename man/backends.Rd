@@ -43,8 +43,9 @@ PyTorch. No other place is then tried, and \code{LIBTORCH_HOME=none} builds with
 LibTorch is several times as slow.
 }
 
-Versions 1.13, 2.5 and 2.11 have been run. For CUDA graphs, which save the cost of launching each
-kernel, \code{CUDA_HOME} must hold CUDA's headers. \code{\link[=engine_info]{engine_info()}} tells what was found, or why not.
+Versions 1.13, 2.5, 2.11 and 2.14 have been run. CUDA graphs, which save the cost of launching
+each kernel, need CUDA's headers: from \code{CUDA_HOME}, conda, pip, or a package such as cuda12.8.
+\code{\link[=engine_info]{engine_info()}} tells what was found, or why not.
 }
 
 \section{Limits}{

@@ -15,7 +15,7 @@ c2st(
   hidden = NULL,
   max_epochs = 10000L,
   device = getOption("neuralsbi.device", "cpu"),
-  threads = getOption("neuralsbi.threads", 2),
+  threads = getOption("neuralsbi.threads", 8),
   backend = getOption("neuralsbi.backend")
 )
 }
@@ -42,8 +42,8 @@ units for each column.}
 \item{device}{String: \code{"cpu"}, \code{"cuda"}, \code{"mps"}, \code{"gpu"} or \code{"auto"}. The last two fall back to
 the CPU. See \link{backends}.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{backend}{String: \code{"native"} or \code{"torch"}. \code{NULL} means native on the CPU, and LibTorch on
 a GPU.}

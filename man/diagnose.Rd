@@ -16,7 +16,7 @@ diagnose(
   n_obs = NULL,
   alpha = 0.05,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2),
+  threads = getOption("neuralsbi.threads", 8),
   statistics = NULL
 )
 }
@@ -53,8 +53,8 @@ means as many as \code{x_obs} has, or else 1.}
 They must not have trained the fit. A data set is \code{n_obs} consecutive rows with equal
 parameters.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{statistics}{A function of one data set that returns named, finite numbers, or \code{NULL}. They
 are tested beside the other features. It gets a named vector if the data set is one row, and

@@ -13,7 +13,7 @@
   alpha = 0.05,
   statistics = NULL,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 \method{plot}{nsbi_comparison}(x, ...)
@@ -35,8 +35,8 @@ otherwise a matrix.}
 
 \item{seed}{Not used, because the result is the same every time.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{type}{String: \code{"confusion"} or \code{"calibration"}.}
 }

@@ -4,11 +4,11 @@
 \alias{engine_info}
 \title{What the engine runs on}
 \usage{
-engine_info(threads = getOption("neuralsbi.threads", 2))
+engine_info(threads = getOption("neuralsbi.threads", 8))
 }
 \arguments{
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A list of class \code{nsbi_engine_info}:
@@ -17,6 +17,7 @@ A list of class \code{nsbi_engine_info}:
 \item \code{threads}: the number that a call would use.
 \item \code{libtorch}: its version, or \code{NA} if it cannot be used.
 \item \code{libtorch_problem}: why it cannot, or \code{NULL}.
+\item \code{cuda_graphs}: whether its executor was built with CUDA graphs, which make a GPU faster.
 \item \code{devices}: the numbers of \code{cpu}, \code{cuda} and \code{mps} devices.
 \item \code{backend}, \code{device}: those that the options select.
 }

@@ -41,7 +41,7 @@ simulations <- simulate_for_sbi(simulator, prior, 1e5, seed = 1, checkpoint = "r
 
 \section{With Slurm}{
 
-The package future.batchtools submits each chunk as a job, and \code{workers} limits the jobs in the
+The package future.batchtools submits the jobs, and \code{workers} limits how many are in the
 queue. Its help tells how \code{resources} fill in your site's job template.
 
 \if{html}{\out{<div class="sourceCode r">}}\preformatted{future::plan(
@@ -51,11 +51,58 @@ queue. Its help tells how \code{resources} fill in your site's job template.
 simulations <- simulate_for_sbi(simulator, prior, 1e5, seed = 1, checkpoint = "runs")
 }\if{html}{\out{</div>}}
 
-A job starts no new run after about 13 minutes, so ask for that plus your longest run. The R
-process that submits them must stay alive. If it is ended, run the same script again.
+Each worker gets one job with an equal share of the runs, so ask for the time that a share takes.
+A job saves its runs as it goes, at least once a minute or after each run. If it meets its time
+limit, or is cancelled or pre-empted, the rest go out in a new job.
 
-Where the queue is slow, it is quicker to ask for many cores once, and to use
-\code{future::plan("cluster", workers = parallelly::availableWorkers())} within that job.
+Jobs report through the shared disk when they end. Otherwise the scheduler is asked about one job
+every 5 to 60 seconds. An error or Ctrl-C cancels all jobs. If the R process that submits them is
+killed, they go on saving to the checkpoint: run the same script again once they have ended.
+}
+
+\section{Lost workers and timeouts}{
+
+The runs of a worker that dies go out again, and the result is the same. A run that kills three
+workers is \emph{missing}, and so is one that outlasts \code{timeout}. A warning counts them, and a call
+that resumes from a checkpoint tries them again. If workers keep dying with no run done in
+between, the call stops.
+
+To end compiled code or a wait, \code{timeout} has to stop the worker. With no plan, runs with a
+\code{timeout} go to a fork of your R process, so what they assign with \verb{<<-} is lost. Where R cannot
+fork, as on Windows or in RStudio, only R code is stopped, unless you set a plan. A program that
+the simulator started is not stopped. A \code{\link[=vectorized]{vectorized()}} batch may take \code{timeout} for each of its
+rows, and one that is lost is run again in parts.
+
+A failed run says that its data are impossible, and a missing one says nothing. So missing runs
+have no part in the correction for failures, and a likelihood or a ratio leaves them out. A
+posterior or a comparison gives each a stand-in, which counts among the fit's simulations:
+\itemize{
+\item Where at least a tenth of the runs finish, it is a copy of one. That is exact if the parameters
+alone decide which runs go missing.
+\item Elsewhere it borrows the data of a run at the edge of that region, so the region stays possible
+for such data. Only runs that finish can tell more, and a warning names the region.
+}
+
+A run whose time depends on its own random data, as a large epidemic's does, is not like the runs
+that finish. Give those a \code{timeout} that they meet.
+}
+
+\section{Runs that are larger than memory}{
+
+
+\if{html}{\out{<div class="sourceCode r">}}\preformatted{runs <- simulate_for_sbi(simulator, prior, 1e6, seed = 1, checkpoint = "runs")
+fit <- npe(prior, simulations = "runs", embedding_net = embedding_image())
+sbc(fit, simulations = "other-runs")
+}\if{html}{\out{</div>}}
+
+The name of a checkpoint serves as \code{simulations}, and as \code{newdata} of \code{\link[=predict]{predict()}}. Data of over
+2 GB are then read a block at a time. \code{\link[=simulate_for_sbi]{simulate_for_sbi()}} and \code{\link[=read_checkpoint]{read_checkpoint()}} return up to
+8 GB, and beyond that a list that stands for the folder. \code{options(neuralsbi.memory = )} sets both
+limits, in bytes.
+
+Each epoch passes over all the runs. A tenth of one block validates, and the fit tries no
+emulator and has no replicas. \code{\link[=misspecification_test]{misspecification_test()}} and \code{\link[=output_importance]{output_importance()}} use one block,
+chosen at random. Closed forms, comparisons and sequential methods hold all their runs in memory.
 }
 
 \section{Checkpoints}{
@@ -88,10 +135,10 @@ simulation goes on, and the write is tried again later.
 
 \section{When a simulation stops}{
 
-After an error, a dead worker or Ctrl-C, \code{\link[=last_simulations]{last_simulations()}} holds the finished runs, with or
-without a checkpoint. An error first waits for the runs under way on other workers. Ctrl-C waits
-a few seconds for them, or not at all if pressed again, and a worker that is left behind is free
-once its run ends.
+After an error or Ctrl-C, \code{\link[=last_simulations]{last_simulations()}} holds the finished runs, with or without a
+checkpoint. Unless the plan is a queue, an error first waits for the runs under way on other
+workers. Ctrl-C waits a few seconds for them, or not at all if pressed again, and then stops
+them.
 
 \code{on_error = "drop"} counts errors as failed runs, and \code{\link[=plot_failures]{plot_failures()}} shows where they lie.
 }
@@ -112,6 +159,7 @@ posterior(fit, x_obs = read.csv("observed.csv"))
 \code{\link[=read.csv2]{read.csv2()}} reads files with semicolons and decimal commas, and readr's tibbles serve too.
 Columns are \link[=data-input]{matched by name}. Blank rows, and empty columns with no name, are left
 out. A column that is not numbers gives an error that names it and the cause.
+\code{\link[=add_simulations]{add_simulations()}} takes a large table in pieces.
 }
 
 \examples{

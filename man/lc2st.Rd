@@ -16,7 +16,7 @@ lc2st(
   n_null = 100L,
   hidden = c(32L, 32L),
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -51,8 +51,8 @@ fit gives other simulations here.}
 \item{simulations}{A list like that of \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, to use in place of new simulations.
 They must not have trained the fit.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A list of class \code{nsbi_lc2st}, which \link[=plot.nsbi_sbc]{plot()} draws:

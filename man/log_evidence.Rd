@@ -4,7 +4,7 @@
 \alias{log_evidence}
 \title{The evidence for a model}
 \usage{
-log_evidence(post, seed = NULL, threads = getOption("neuralsbi.threads", 2))
+log_evidence(post, seed = NULL, threads = getOption("neuralsbi.threads", 8))
 }
 \arguments{
 \item{post}{A \code{\link[=posterior]{posterior()}} with an observation, from \code{\link[=nle]{nle()}} or \code{\link[=nje]{nje()}}, or from any fit with an
@@ -13,8 +13,8 @@ exact \code{log_lik}. A ratio has no evidence.}
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A numeric vector of class \code{nsbi_evidence}: the \code{estimate} and its standard error \code{se}.

@@ -18,7 +18,7 @@ log_lik(fit, theta, x, ...)
   max_batch = 1e+05,
   ...,
   x_obs = NULL,
-  threads = getOption("neuralsbi.threads", 2),
+  threads = getOption("neuralsbi.threads", 8),
   member = NULL
 )
 
@@ -32,7 +32,7 @@ log_ratio(fit, theta, x, ...)
   max_batch = 1e+05,
   ...,
   x_obs = NULL,
-  threads = getOption("neuralsbi.threads", 2),
+  threads = getOption("neuralsbi.threads", 8),
   member = NULL
 )
 
@@ -53,8 +53,8 @@ ratio of sets or series, one of those or a list of them.}
 
 \item{max_batch}{Whole number. It has no effect, because the engine always works in small tiles.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{member}{Whole number: one of the likelihoods whose posteriors are \link[=nle]{pooled}. \code{NULL} and
 1 mean the one that learned from all the simulations, and 2 to 7 are its replicas.}

@@ -12,7 +12,7 @@
   ...,
   n = 4000L,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 \method{loo}{nsbi_posterior}(x, ...)
@@ -30,8 +30,8 @@
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 \code{log_lik()} gives a matrix with a row for each draw and a column for each trial, and

@@ -15,7 +15,7 @@
   n_normalization = 40000L,
   ...,
   x_obs = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 \method{log_prob}{nsbi_reweighted_posterior}(
@@ -26,7 +26,7 @@
   n_normalization = 40000L,
   ...,
   x_obs = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 \method{log_prob}{nsbi_mcmc_posterior}(
@@ -36,7 +36,7 @@
   normalize = TRUE,
   ...,
   x_obs = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 log_prob(post, theta, x = NULL, ...)
@@ -59,8 +59,8 @@ in every call, and the default leaves an error of about 0.003.}
 
 \item{...}{Not used.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A numeric vector with one value for each row of \code{theta}.

@@ -9,7 +9,7 @@ map_estimate(
   x = NULL,
   n_init = 1000L,
   x_obs = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -20,8 +20,8 @@ posterior's own.}
 
 \item{n_init}{Whole number of draws to choose the starting points from.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A numeric vector with the parameters' names, within the prior's support.

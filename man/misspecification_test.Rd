@@ -12,7 +12,7 @@ misspecification_test(
   sim_args = list(),
   seed = NULL,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2),
+  threads = getOption("neuralsbi.threads", 8),
   statistics = NULL
 )
 }
@@ -40,8 +40,8 @@ fit gives other simulations here.}
 \item{simulations}{A list like that of \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, to use in place of new simulations.
 For an \code{x_obs} of one row, those that trained the fit will do.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{statistics}{A function of one data set that returns named, finite numbers, or \code{NULL}. They
 are tested beside the other features. It gets a named vector if the data set is one row, and

@@ -10,10 +10,10 @@ model_probabilities(
   fit,
   x_obs = NULL,
   prior_prob = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
-bayes_factors(fit, x_obs = NULL, threads = getOption("neuralsbi.threads", 2))
+bayes_factors(fit, x_obs = NULL, threads = getOption("neuralsbi.threads", 8))
 
 \method{predict}{nsbi_comparison}(object, newdata = NULL, ...)
 }
@@ -27,8 +27,8 @@ one that the fit or the posteriors have.}
 \item{prior_prob}{Numeric vector of each model's probability beforehand, which is matched by name
 and scaled to sum to one. \code{NULL} means equal chances.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{...}{For \code{predict()}, arguments for \code{model_probabilities()}.}
 }

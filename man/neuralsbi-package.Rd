@@ -15,13 +15,15 @@ covariates, see \link{data-forms}. For GPUs see \link{backends}, and for the lar
 \section{Options}{
 
 \itemize{
-\item \code{neuralsbi.threads}: the default number of threads, 2. Results do not depend on it.
+\item \code{neuralsbi.threads}: the default number of threads, 8. No call uses more than the cores that
+\code{\link[parallelly:availableCores]{parallelly::availableCores()}} allows, and results do not depend on it.
+\item \code{neuralsbi.memory}: the most bytes of a checkpoint's runs to hold. See \link{large-simulations}.
 \item \code{neuralsbi.backend}, \code{neuralsbi.device}: where networks run. See \link{backends}.
 \item \code{neuralsbi.progress}: \code{"auto"} (the default) shows progress bars in interactive use, \code{TRUE}
 always and \code{FALSE} never. Handlers set with \code{\link[progressr:handlers]{progressr::handlers()}} replace the built-in bar,
 unless the option is \code{"builtin"}.
 \item \code{neuralsbi.parallel_hint}: \code{FALSE} silences the note that a long run could use workers.
-\item \code{neuralsbi.simd}: \code{FALSE} forces the portable kernels in place of AVX2 or AVX-512. The three
+\item \code{neuralsbi.simd}: \code{FALSE} forces the portable kernels in place of AVX2, AVX-512 or NEON. The
 sets round differently, so a seed reproduces a fit exactly only on the same set.
 }
 }
@@ -40,6 +42,7 @@ new prior takes the posterior beyond the fit's own.
 }
 
 Every warning has class \code{nsbi_warning}, and one of \code{nsbi_unusual_observation},
+\code{nsbi_missing_simulations}, \code{nsbi_missing_region},
 \code{nsbi_dropped_simulations}, \code{nsbi_constant_columns}, \code{nsbi_prior_mismatch},
 \code{nsbi_simulator_warning}, \code{nsbi_unmixed_chains}, \code{nsbi_reused_simulations},
 \code{nsbi_unsampled_data}, \code{nsbi_checkpoint_warning} and \code{nsbi_ignored_argument}.

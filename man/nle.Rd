@@ -30,7 +30,7 @@ nle(
   seed = NULL,
   verbose = FALSE,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2),
+  threads = getOption("neuralsbi.threads", 8),
   x_types = NULL,
   correct_failures = TRUE,
   n_ensemble = 1L,
@@ -69,7 +69,7 @@ nje(
   seed = NULL,
   verbose = FALSE,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2),
+  threads = getOption("neuralsbi.threads", 8),
   x_types = NULL,
   n_ensemble = 1L,
   coupling = c("spline", "affine"),
@@ -152,8 +152,8 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
 \item{simulations}{List from \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, or the name of a \link[=large-simulations]{checkpoint's folder}, in place of \code{theta} and \code{x}.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{x_types}{Character vector of types, or \code{NULL} to infer them all. Give one for all outputs,
 one for each, or some by name.}

@@ -30,7 +30,7 @@ npe(
   seed = NULL,
   verbose = FALSE,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2),
+  threads = getOption("neuralsbi.threads", 8),
   emulate = NULL,
   n_ensemble = 1L,
   coupling = c("spline", "affine"),
@@ -120,8 +120,8 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
 \item{simulations}{List from \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, or the name of a \link[=large-simulations]{checkpoint's folder}, in place of \code{theta} and \code{x}.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{emulate}{Flag: use an emulator? \code{NULL} lets the held-out simulations decide, or uses none
 if you set \code{max_epochs}, which with \code{TRUE} bounds each stage. None is used for over 200

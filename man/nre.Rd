@@ -28,7 +28,7 @@ nre(
   seed = NULL,
   verbose = FALSE,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2),
+  threads = getOption("neuralsbi.threads", 8),
   loss = c("atomic", "binary", "balanced"),
   correct_failures = TRUE,
   n_ensemble = 1L,
@@ -106,8 +106,8 @@ untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
 \item{simulations}{List from \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, or the name of a \link[=large-simulations]{checkpoint's folder}, in place of \code{theta} and \code{x}.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{loss}{String:
 \itemize{

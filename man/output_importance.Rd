@@ -13,7 +13,7 @@ output_importance(
   sim_args = list(),
   seed = NULL,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 \method{plot}{nsbi_importance}(x, ...)
@@ -38,8 +38,8 @@ fit gives other simulations here.}
 They must not have trained the fit. A data set is \code{n_obs} consecutive rows with equal
 parameters.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{x, object}{The result.}
 

@@ -12,7 +12,7 @@ posterior_predictive(
   sim_args = list(),
   x_obs = NULL,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -31,8 +31,8 @@ are not given here.}
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A matrix with a column for each output, and a row for each run that did not fail. Sets

@@ -12,7 +12,7 @@
   ...,
   n = 500L,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 \method{predict}{nsbi_posterior}(
@@ -22,7 +22,7 @@
   ...,
   n = 500L,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -41,8 +41,8 @@ also be the result of \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, or th
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A data frame with a row for each data set. A parameter \code{mu} has the columns \code{mu_mean},

@@ -12,7 +12,7 @@
   ...,
   n = 1000L,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 \method{posterior_predictive}{nsbi_multilevel}(
@@ -23,7 +23,7 @@
   sim_args = list(),
   x_obs = NULL,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -42,8 +42,8 @@ names. \code{NULL} means the rows that the model was given.}
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{simulator}{Function of the parameters that returns simulated data.}
 

@@ -13,7 +13,7 @@ predictive_check(
   n = 200L,
   sim_args = list(),
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 \method{autoplot}{nsbi_predictive_check}(object, ...)
@@ -36,8 +36,8 @@ are not given here.}
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{object}{The result of \code{predictive_check()}.}
 

@@ -14,7 +14,7 @@
   n = size,
   ...,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 sample(x, ...)
@@ -28,7 +28,7 @@ sample(x, ...)
   ...,
   x_obs = NULL,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 
 sample_posterior(post, n = 1000, obs = NULL, ...)
@@ -43,7 +43,7 @@ sample_posterior(post, n = 1000, obs = NULL, ...)
   ...,
   x_obs = NULL,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -58,8 +58,8 @@ sample_posterior(post, n = 1000, obs = NULL, ...)
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 
 \item{obs, x_obs}{An \link[=data-input]{observation}, under either name, to use in place of the
 posterior's own.}

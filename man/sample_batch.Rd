@@ -9,7 +9,7 @@ sample_batch(
   x_obs,
   n = 1000,
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -23,8 +23,8 @@ elements of a list. \link[=data-forms]{Sets and series} come as a list.}
 \item{seed}{Whole number that makes the result reproducible and leaves your own random stream
 untouched. With \code{NULL}, \code{\link[=set.seed]{set.seed()}} governs it.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 An array of data set by draw by parameter. Its first dimension has the names of the list

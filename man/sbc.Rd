@@ -20,7 +20,7 @@ sbc(fit, ...)
   quantities = NULL,
   simulations = NULL,
   joint = TRUE,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -62,8 +62,8 @@ parameters.}
 
 \item{joint}{Flag: rank the posterior density too, for joint \code{\link[=expected_coverage]{expected_coverage()}}?}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A list of class \code{nsbi_sbc}, which \code{\link[=plot_sbc]{plot_sbc()}} and \code{\link[=plot_recovery]{plot_recovery()}} draw:

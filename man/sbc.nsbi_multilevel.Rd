@@ -12,7 +12,7 @@
   n_posterior_samples = 200L,
   sim_args = list(),
   seed = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -32,8 +32,8 @@ are not given here.}
 \item{seed}{Whole number that makes the result reproducible, or \code{NULL}. The seed that trained the
 fit gives other simulations here.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A list of class \code{nsbi_sbc}, as from \code{\link[=sbc]{sbc()}}, with no joint ranks.

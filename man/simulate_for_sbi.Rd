@@ -58,8 +58,9 @@ makes it print in brief.
 worker.
 }
 
-If the data are \link[=large-simulations]{too large for memory}, they stay in the \code{checkpoint}. The list
-then has the class \code{nsbi_stored_simulations} and no \code{x}, and serves as \code{simulations} all the same.
+If the data are \link[=large-simulations]{too large for memory}, they stay in the \code{checkpoint}. The
+list then has the class \code{nsbi_stored_simulations} and no \code{x}, and serves as \code{simulations} all the
+same.
 }
 \description{
 With the same seed, a larger \code{n} gives the same first runs and then more. For workers, clusters

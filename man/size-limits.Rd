@@ -7,7 +7,7 @@
 A request past a limit gives an error of class \code{nsbi_input_error}, before its memory is
 allocated. The size of a simulator's output is known only once it has run, so the total is
 projected from the first runs, and no more are started if it is too large. \code{\link[=last_simulations]{last_simulations()}}
-and any checkpoint then hold those runs.
+then holds those runs. With a \link[=large-simulations]{checkpoint}, larger ones stay on disk.
 }
 \section{Limits}{
 \tabular{ll}{

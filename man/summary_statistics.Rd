@@ -4,15 +4,15 @@
 \alias{summary_statistics}
 \title{The summaries that a fit has learned}
 \usage{
-summary_statistics(fit, x, threads = getOption("neuralsbi.threads", 2))
+summary_statistics(fit, x, threads = getOption("neuralsbi.threads", 8))
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=npe]{npe()}} or \code{\link[=compare_models]{compare_models()}}, or from \code{\link[=nre]{nre()}} with an embedding.}
 
 \item{x}{The data sets, as \code{\link[=sample_batch]{sample_batch()}} takes them.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A numeric matrix with a row for each data set.

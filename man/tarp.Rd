@@ -16,7 +16,7 @@ tarp(
   ...,
   n_obs = 1L,
   simulations = NULL,
-  threads = getOption("neuralsbi.threads", 2)
+  threads = getOption("neuralsbi.threads", 8)
 )
 }
 \arguments{
@@ -54,8 +54,8 @@ many as you observed, because a likelihood's errors add up over them.}
 They must not have trained the fit. A data set is \code{n_obs} consecutive rows with equal
 parameters.}
 
-\item{threads}{Whole number of threads, capped at the number of cores. The result does not
-depend on it.}
+\item{threads}{Whole number of threads, capped at the cores that this process may use. The result
+does not depend on it.}
 }
 \value{
 A list of class \code{nsbi_tarp}, which \code{\link[=plot_tarp]{plot_tarp()}} draws:

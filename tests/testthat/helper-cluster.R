@@ -7,8 +7,8 @@ local_plan <- function(..., env = parent.frame()) {
 is_first_time <- function(folder, name) dir.create(file.path(folder, name), FALSE, TRUE)
 
 # A scheduler on a virtual clock, in the place of `future_crew()`. A job takes a second to submit,
-# waits in the queue, and then takes `seconds` for each run, whose output is its parameters. The jobs
-# whose numbers are `lost` vanish halfway, without a word.
+# waits in the queue, and then takes `seconds` for each run, whose output is its parameters. The
+# jobs whose numbers are `lost` vanish halfway, without a word.
 virtual_crew <- function(size, wait, seconds, lost = integer()) {
   state <- list2env(list(time = 0, jobs = list(), idle_asks = numeric()))
   pass <- function(span) {

@@ -16,6 +16,13 @@ expect_same_training <- function(fitter, ...) {
   invisible(torch)
 }
 
+test_that("a process that may use one core gets one thread", {
+  withr::local_options(mc.cores = 1)
+  the$cores <- NULL
+  withr::defer(the$cores <- NULL)
+  expect_identical(engine_options(8)$threads, 1L)
+})
+
 test_that("engine_info() reports the kernels, threads and devices", {
   info <- engine_info(threads = 1)
   expect_true(info$vector_width %in% c(4, 8, 16))

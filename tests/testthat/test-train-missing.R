@@ -56,7 +56,7 @@ test_that("every function that simulates takes a timeout", {
     function(...) npe(normal_prior, stuck(), 100, ...),
     function(...) nre(normal_prior, stuck(), 100, ...),
     function(...) npe_sequential(normal_prior, stuck(), 0, 1, 100, ...),
-    function(...) compare_models(list(a = model(stuck()), b = model(function(mu) rnorm(1))), 100, ...)
+    function(...) compare_models(list(a = model(stuck()), b = model(noisy_copy)), 100, ...)
   )
   for (call in calls) {
     expect_warning(call(timeout = 0.5, max_epochs = 2), class = "nsbi_missing_simulations")

@@ -26,9 +26,11 @@ test_that("runs that outgrow memory stay in their checkpoint, and are the same r
   runs <- with_places(read_checkpoint(folder))
   rows <- sample.int(20000, 50)
   expect_identical(attr(runs, "store")$read(runs$x[rows, ]), in_memory$x[rows, ])
-  expect_identical(resume(twenty, 10000, mean_prior, checkpoint = folder)$theta, stored$theta[1:1e4, , drop = FALSE])
+  fewer <- resume(twenty, 10000, mean_prior, checkpoint = folder)
+  expect_identical(fewer$theta, head_rows(stored$theta, 10000))
+  shifted <- vectorized(function(theta) twenty(theta) + 1, 200)
   expect_error(
-    resume(vectorized(function(theta) twenty(theta) + 1, 200), 20000, mean_prior, checkpoint = folder),
+    resume(shifted, 20000, mean_prior, checkpoint = folder),
     "another result", class = "nsbi_checkpoint_error"
   )
 })
@@ -60,19 +62,23 @@ test_that("each pass has every run but those held out", {
 })
 
 test_that("predictions and checks from a folder are those from memory", {
-  fit <- npe(mean_prior, twenty, 2000, density_estimator = "linear_gaussian", seed = 1 + test_seed())
+  fit <- npe(mean_prior, twenty, 2000, density_estimator = "linear_gaussian")
   check <- function(f, ...) f(fit, simulations = folder, ..., seed = test_seed())
   checks <- function() {
     list(check(sbc, n_sbc = 500)$ranks, check(tarp, n_tarp = 500)$coverage_values)
   }
-  expected <- list(checks(), predict(fit, in_memory, n = 100))
+  predicted <- function(runs) {
+    suppressWarnings(predict(fit, runs, n = 100), "nsbi_unusual_observation")
+  }
+  expected <- list(checks(), predicted(in_memory))
   local_memory(1e6)
   expect_identical(checks(), expected[[1]])
-  found <- predict(fit, folder, n = 100)
+  found <- predicted(folder)
   expect_identical(dim(found), dim(expected[[2]]))
   expect_near(found$mu_mean, expected[[2]]$mu_mean, 0.5)
-  expect_lt(check(misspecification_test, x_obs = rep(c(-20, 20), 10))$p_value, 0.01)
-  expect_s3_class(check(diagnose, n_simulations = 200, x_obs = in_memory$x[1, ]), "nsbi_diagnosis")
+  odd <- suppressWarnings(check(misspecification_test, x_obs = rep(c(-20, 20), 10)))
+  expect_lt(odd$p_value, 0.01)
+  expect_s3_class(check(diagnose, n_simulations = 200, x_obs = sin(1:20)), "nsbi_diagnosis")
 })
 
 test_that("images, covariates and failed runs stream, in each method that takes them", {
@@ -96,12 +102,14 @@ test_that("pieces from elsewhere are added once, in order, and never replayed", 
   x <- name_columns(twenty(theta), paste0("y", 1:20))
   x[5, ] <- NA
   expect_warning(add_simulations(path, theta[1:3000, , drop = FALSE], x[1:3000, ]), "Dropped 1")
-  add_second <- function() add_simulations(path, data.frame(theta)[-(1:3000), , drop = FALSE], x[-(1:3000), 20:1])
+  add_second <- function() {
+    add_simulations(path, data.frame(mu = theta[-(1:3000)]), x[-(1:3000), 20:1])
+  }
   add_second()
   expect_message(add_second(), "already")
   expect_identical(read_checkpoint(path)$x, x[-5, ])
   expect_identical(read_checkpoint(path)$n_dropped, 1L)
-  expect_input_error(add_simulations(path, theta, x[, 1:3]) |> suppressWarnings(), "`x`")
+  expect_input_error(add_simulations(path, theta[1:4], x[1:4, 1:3]), "`x`")
   expect_input_error(add_simulations(path, theta), "both")
   expect_input_error(add_simulations(test_path("fixtures"), theta, theta), "holds other files")
 
