@@ -32,11 +32,12 @@ future_crew <- function() {
       tempdir()
     },
     start = function(call, globals, packages, label) {
-      future::future(
+      # It may come upon a worker that was stopped, and warn of that.
+      suppressWarnings(future::future(
         call,
         substitute = FALSE, envir = globalenv(), globals = globals %||% FALSE, packages = packages,
         seed = NULL, label = label
-      )
+      ))
     },
     ask = ask_future, cancel = cancel_future, now = now, sleep = Sys.sleep
   )

@@ -268,6 +268,6 @@ abort_workers <- function(error, run) {
 #' @noRd
 run_in_fork <- function(run, job, report) {
   plan <- future::plan("multicore", workers = I(1))
-  on.exit(future::plan(plan))
+  on.exit(suppressWarnings(future::plan(plan)))
   run_on_workers(run, job, report)
 }
