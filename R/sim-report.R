@@ -138,7 +138,7 @@ warn_missing <- function(run) {
     return()
   }
   causes <- table(log$message)
-  counts <- paste(big(c(causes)), names(causes))
+  counts <- paste(big(c(causes)), names(causes)) # nolint: object_usage_linter.
   warn(c(
     "Of {big(nrow(run$theta))} simulations, {big(length(log$row))}
      {cli::qty(length(log$row))}{?is/are} missing: {toString(counts)}.",
