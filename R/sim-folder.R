@@ -52,7 +52,7 @@ read_folder <- function(path, round, room, arg) {
 #' @param checkpoint String: a folder that is new, or a checkpoint.
 #' @param theta,x Tables with a row for each run, or for `x` a list or an array of [sets, series or
 #'   images][data-forms]. They must have the columns of the runs that are there already. Keep the
-#'   rows of runs that failed, with `NA` in `x`.
+#'   rows of runs that failed, with `NA` in `x`. Each piece needs one that succeeded.
 #' @param simulations List from [simulate_for_sbi()], in place of `theta` and `x`.
 #' @param covariates Character vector: the names of any columns of `x` that are covariates.
 #' @return `checkpoint`, invisibly.

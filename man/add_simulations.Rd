@@ -16,7 +16,7 @@ add_simulations(
 \item{checkpoint}{String: a folder that is new, or a checkpoint.}
 
 \item{theta, x}{Tables with a row for each run, or for \code{x} a list or an array of \link[=data-forms]{sets, series or images}. They must have the columns of the runs that are there already. Keep the
-rows of runs that failed, with \code{NA} in \code{x}.}
+rows of runs that failed, with \code{NA} in \code{x}. Each piece needs one that succeeded.}
 
 \item{simulations}{List from \code{\link[=simulate_for_sbi]{simulate_for_sbi()}}, in place of \code{theta} and \code{x}.}
 
