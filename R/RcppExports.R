@@ -141,3 +141,7 @@ cpp_neighbour_distances <- function(points, reference, k, enough) {
     .Call(`_neuralsbi_cpp_neighbour_distances`, points, reference, k, enough)
 }
 
+cpp_crash_plainly <- function() {
+    invisible(.Call(`_neuralsbi_cpp_crash_plainly`))
+}
+

@@ -175,20 +175,37 @@ as_sequences_source <- function(values, form, arg) {
 #' @noRd
 as_images_source <- function(values, form, arg) {
   channels <- form$dim_x %||% c(dim(values[[1]]), 1L)[3]
-  new_sequences(lapply(values, function(image) {
-    sizes <- c(dim(image), 1L)[1:3]
-    if (!isTRUE(sizes[3] == channels && length(image) > 0)) {
-      abort_argument(image, paste0("a matrix, or an array of height, width and channels",
-                                   if (!is.na(channels)) sprintf(" (%d here)", channels)), arg)
-    }
-    if (length(image) / channels > max_length) {
-      abort("{.arg {arg}} has {big(length(image) / channels)} pixels, over the limit of
-             {big(max_length)}. Crop it, or average blocks of pixels.")
-    }
-    order <- match_names(dimnames(image)[3][[1]], form$x_names, arg)
-    if (is.unsorted(order)) image <- image[, , order, drop = FALSE]
-    if (is.matrix(image)) array(image, sizes) else image
-  }))
+  # Images are many, and their shapes few.
+  is_new <- !duplicated(lapply(values, attributes))
+  orders <- lapply(values[is_new], channel_order, channels, form$x_names, arg)
+  if (any(vapply(orders, is.unsorted, NA))) {
+    values <- lapply(values, function(image) {
+      order <- channel_order(image, channels, form$x_names, arg)
+      if (is.unsorted(order)) image[, , order, drop = FALSE] else image
+    })
+  }
+  is_matrix <- lengths(lapply(values, dim)) == 2
+  values[is_matrix] <- lapply(values[is_matrix], function(image) `dim<-`(image, c(dim(image), 1L)))
+  new_sequences(values)
+}
+
+#' Check the shape of an image, and find its channels by their names
+#' @param image Any object.
+#' @param channels Integer: how many it must have.
+#' @param names Character vector of their names, or `NULL`.
+#' @inheritParams read_source_list
+#' @return Their positions, or `NULL` if they go by their order.
+#' @noRd
+channel_order <- function(image, channels, names, arg) {
+  if (!isTRUE(c(dim(image), 1L)[3] == channels && length(image) > 0)) {
+    abort_argument(image, paste0("a matrix, or an array of height, width and channels",
+                                 if (!is.na(channels)) sprintf(" (%d here)", channels)), arg)
+  }
+  if (length(image) / channels > max_length) {
+    abort("{.arg {arg}} has {big(length(image) / channels)} pixels, over the limit of
+           {big(max_length)}. Crop it, or average blocks of pixels.")
+  }
+  match_names(dimnames(image)[3][[1]], names, arg)
 }
 
 #' The same as rows of plain numbers
@@ -224,7 +241,10 @@ as_sources <- function(x, kinds, forms, covariates, arg) {
              {if (identical(names(kinds), 'image')) 'images' else 'a named list of sources'}.")
     }
     # With nothing to say otherwise, a matrix was read as a table.
-    images <- read_source_lists(c(drop_covariates(x, covariates)), arg)
+    images <- drop_covariates(x, covariates)
+    present <- are_present(images)
+    images[!present] <- list(NULL)
+    images[present] <- .mapply(list, list(image = images[present]), NULL)
     x <- bind_covariates(images, covariates_of(x, covariates))
   }
   shape_sources(x, kinds, forms, arg)

@@ -21,7 +21,7 @@ save_npe <- function(fit, path) {
   fit <- ensure_fit(fit)
   ensure_path(path)
   target <- normalizePath(path, mustWork = FALSE) # write through a link, not over it
-  with_file_errors("write", path, save_whole(fit, target))
+  with_file_errors("write", path, save_whole(fit, target, xdr = TRUE))
   invisible(path)
 }
 

@@ -33,14 +33,23 @@ future_crew <- function() {
     },
     start = function(call, globals, packages, label) {
       # It may come upon a worker that was stopped, and warn of that.
-      suppressWarnings(future::future(
+      suppressWarnings(leaving_connections(future::future(
         call,
         substitute = FALSE, envir = globalenv(), globals = globals %||% FALSE, packages = packages,
         seed = NULL, label = label
-      ))
+      )))
     },
     ask = ask_future, cancel = cancel_future, now = now, sleep = Sys.sleep
   )
+}
+
+#' Start futures that do not take stock of R's connections
+#'
+#' R can crash as it lists one that some code has left open and forgotten.
+#' @param code Expression.
+#' @noRd
+leaving_connections <- function(code) {
+  rlang::with_options(code, future.connections.onMisuse = "ignore")
 }
 
 #' A future's value, a list of the `error` that lost it, or `NULL` if it is under way

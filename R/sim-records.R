@@ -80,7 +80,12 @@ chunk_successes <- function(chunk) {
 #' The outputs in a chunk's file, which was found whole when it was listed
 #' @param file String.
 #' @noRd
-saved_outputs <- function(file) with_file_errors("read", file, readRDS(file), "checkpoint")$x
+saved_outputs <- function(file) {
+  # Quicker than readRDS(), which reads through a decompressor.
+  connection <- with_file_errors("read", file, file(file, "rb"), "checkpoint")
+  on.exit(close(connection))
+  with_file_errors("read", file, unserialize(connection), "checkpoint")$x
+}
 
 #' Whether chunks were read without their outputs
 #' @param chunks List from `read_chunks()`.

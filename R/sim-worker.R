@@ -15,6 +15,7 @@ work_on <- function(id, task, parcel = NULL) {
   if (is.null(held)) {
     return(reply)
   }
+  if (parallelly::isForkedChild()) spare_parent_files()
   # As future does with the globals that it sends.
   list2env(as.list(held$globals), globalenv())
   on.exit(rm(list = as.character(names(held$globals)), envir = globalenv()))
@@ -27,6 +28,14 @@ work_on <- function(id, task, parcel = NULL) {
     interrupt = function(interrupt) reply$interrupted <<- TRUE
   )
   reply
+}
+
+#' Keep a fork that crashes or quits from deleting its parent's `tempdir()`, and all that is in it
+#' @noRd
+spare_parent_files <- function() {
+  engine_crash_plainly()
+  # `quit()` runs the newest of these first.
+  reg.finalizer(the, function(...) tools::pskill(Sys.getpid(), tools::SIGKILL), onexit = TRUE)
 }
 
 #' Simulate a task as several chunks, and leave all but the last in a mailbox

@@ -267,7 +267,7 @@ abort_workers <- function(error, run) {
 #' @inheritParams run_on_workers
 #' @noRd
 run_in_fork <- function(run, job, report) {
-  plan <- future::plan("multicore", workers = I(1))
+  plan <- leaving_connections(future::plan("multicore", workers = I(1)))
   on.exit(suppressWarnings(future::plan(plan)))
   run_on_workers(run, job, report)
 }

@@ -29,12 +29,14 @@ with_file_errors <- function(verb, path, code, arg = "path") {
 #' @param object Any object.
 #' @param path String.
 #' @param replace Flag: replace a file of that name? If not, the first of several writers wins.
+#' @param xdr Flag: write it so that big-endian machines can read it too? That is slower to read.
 #' @noRd
-save_whole <- function(object, path, replace = TRUE) {
+save_whole <- function(object, path, replace = TRUE, xdr = FALSE) {
   draft <- tempfile(".draft-", dirname(path))
   on.exit(unlink(draft))
   # Doubles barely compress, and trying takes fifty times as long.
-  saveRDS(object, draft, compress = FALSE)
+  connection <- file(draft, "wb")
+  tryCatch(serialize(object, connection, xdr = xdr), finally = close(connection))
   seal_file(draft)
   # Unlike a rename, a hard link never replaces a file. Not every file system has them.
   if (!replace && (suppressWarnings(file.link(draft, path)) || file.exists(path))) {

@@ -445,6 +445,14 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_crash_plainly
+void cpp_crash_plainly();
+RcppExport SEXP _neuralsbi_cpp_crash_plainly() {
+BEGIN_RCPP
+    cpp_crash_plainly();
+    return R_NilValue;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_cpp_torch", (DL_FUNC) &_neuralsbi_cpp_torch, 1},
@@ -482,6 +490,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_neuralsbi_cpp_spread", (DL_FUNC) &_neuralsbi_cpp_spread, 4},
     {"_neuralsbi_cpp_multilevel", (DL_FUNC) &_neuralsbi_cpp_multilevel, 5},
     {"_neuralsbi_cpp_neighbour_distances", (DL_FUNC) &_neuralsbi_cpp_neighbour_distances, 4},
+    {"_neuralsbi_cpp_crash_plainly", (DL_FUNC) &_neuralsbi_cpp_crash_plainly, 0},
     {NULL, NULL, 0}
 };
 

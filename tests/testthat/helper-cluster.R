@@ -1,5 +1,5 @@
 local_plan <- function(..., env = parent.frame()) {
-  future::plan(...)
+  leaving_connections(future::plan(...))
   withr::defer(future::plan("sequential"), env)
 }
 

@@ -57,6 +57,16 @@ test_that("a run that always kills its worker is isolated, saved as missing, and
   expect_identical(read_checkpoint(folder), undisturbed)
 })
 
+test_that("a fork that crashes or quits leaves the files in tempdir()", {
+  sigsegv <- 11
+  for (end in list(function() tools::pskill(Sys.getpid(), sigsegv), function() quit("no"))) {
+    folder <- local_folder()
+    once <- function(a) if (is_first_time(folder, a)) end()
+    expect_identical(simulate(at_rows(200, once), 400), undisturbed)
+    expect_length(list.files(folder), 1)
+  }
+})
+
 test_that("it is isolated where workers see no mailbox, and within a batch", {
   theta <- cbind(as.double(1:40))
   job <- new_job(vectorized(function(theta) if (13 %in% theta) die() else theta, 8), theta, NULL,

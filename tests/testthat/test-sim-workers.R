@@ -26,6 +26,10 @@ test_that("forked workers give the same results", {
   skip_on_os("windows")
   local_plan("multicore", workers = 2)
   expect_identical(outcomes(), alone)
+  # Listing connections can crash a fork.
+  lists_none <- function(theta) as.double(getOption("future.connections.onMisuse") == "ignore")
+  expect_identical(c(simulate(lists_none, 2)$x), c(1, 1))
+  expect_null(getOption("future.connections.onMisuse"))
 })
 
 local_plan("multisession", workers = 2)
