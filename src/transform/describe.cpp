@@ -32,8 +32,7 @@ double mean_present(const Values& values) {
   const double plain = values.mean();
   if (!std::isnan(plain)) return plain;
   const auto present = static_cast<double>((!values.isNaN()).count());
-  return present == 0 ? 0
-                      : values.isNaN().select(0, values).template cast<double>().sum() / present;
+  return present == 0 ? 0 : values.isNaN().select(0, values).sum() / present;
 }
 
 // By the Durbin-Levinson recursion. A missing value counts as the mean.
@@ -97,25 +96,18 @@ Vector step_figures(const Eigen::ArrayXd& z, const Eigen::ArrayXd& times) {
 }
 
 // Of a standardised channel.
-Vector texture_figures(const Eigen::ArrayXXf& z) {
+Vector texture_figures(const Eigen::ArrayXXd& z) {
   Vector figures = Vector::Zero(kChannelFigures - 3);
   Index at = 0;
-  Eigen::ArrayXXf powers = z.cube();
-  figures[at++] = std::asinh(mean_present(powers));
-  powers *= z;
-  figures[at++] = std::log(mean_present(powers) + kLeastShare);
+  figures[at++] = std::asinh(mean_present(z.cube()));
+  figures[at++] = std::log(mean_present(z.square().square()) + kLeastShare);
   // `difference` gets a function that gives the pixels at an offset of up to `rows` and `columns`.
-  // For speed they are one long vector, and pairs that wrap from a column to the next are dropped.
   const auto add = [&](Index rows, Index columns, const auto& difference) {
-    const Index length = z.size() - rows - columns * z.rows();
-    const auto shifted = [&](Index i, Index j) { return Eigen::ArrayXf::Map(&z(i, j), length); };
+    const auto shifted = [&](Index i, Index j) {
+      return z.block(i, j, z.rows() - rows, z.cols() - columns);
+    };
     if (rows < z.rows() && columns < z.cols()) {
-      Eigen::ArrayXf::Map(powers.data(), length) = difference(shifted).square();
-      auto used = powers.leftCols(z.cols() - columns);
-      used.bottomRows(rows).setZero();
-      const auto within = used.topRows(z.rows() - rows);
-      const double mean = used.sum() / static_cast<double>(within.size());
-      figures[at] = std::log((std::isnan(mean) ? mean_present(within) : mean) + kLeastShare);
+      figures[at] = std::log(mean_present(difference(shifted).square()) + kLeastShare);
     }
     ++at;
   };
@@ -136,16 +128,10 @@ Vector texture_figures(const Eigen::ArrayXXf& z) {
 
 Spread spread_of(const Eigen::Ref<const Vector>& column) {
   const auto values = column.array();
-  auto present = static_cast<double>(column.size());
-  double mean = values.sum() / present;
-  double sd = std::sqrt((values - mean).square().sum() / present);
-  // The slower way allows for gaps, and for squares that are too large or too small to hold.
-  if (!(sd > 1e-140 && sd < kInfinity)) {
-    present = static_cast<double>((!values.isNaN()).count());
-    mean = values.isNaN().select(0, values / present).sum();
-    const Vector deviations = values.isNaN().select(0, values - mean);
-    sd = deviations.stableNorm() / std::sqrt(present);
-  }
+  const auto present = static_cast<double>((!values.isNaN()).count());
+  const double mean = values.isNaN().select(0, values / present).sum();
+  const Vector deviations = values.isNaN().select(0, values - mean);
+  const double sd = deviations.stableNorm() / std::sqrt(present);
   return {mean, sd > 1e-13 * std::abs(mean) ? sd : 0,
           1 - present / static_cast<double>(column.size())};
 }
@@ -222,8 +208,7 @@ Matrix describe_images(const Sequences& images) {
       own.head(3) << spread.mean, spread.sd, spread.missing;
       if (spread.sd == 0) continue;
       const auto pixels = Eigen::ArrayXXd::Map(images[i].col(j).data(), height, width);
-      own.tail(kChannelFigures - 3) =
-          texture_figures(((pixels - spread.mean) * (1 / spread.sd)).cast<float>());
+      own.tail(kChannelFigures - 3) = texture_figures((pixels - spread.mean) / spread.sd);
     }
   }
   return figures;
