@@ -1,6 +1,7 @@
-# Speed beside Python sbi, on slcp with 10,000 simulations and equal threads.
+# Speed beside Python sbi and FlowJAX, on slcp with 10,000 simulations and equal threads.
 #
-#   SBI_PYTHON=<python with sbi> Rscript tools/bench/speed.R [threads] [pattern of jobs]
+#   SBI_PYTHON=<python with sbi> FLOWJAX_PYTHON=<python with FlowJAX> \
+#     Rscript tools/bench/speed.R [threads] [pattern of jobs]
 source("tools/bench/sbibm.R")
 
 arguments <- commandArgs(TRUE)
@@ -24,12 +25,14 @@ share(simulations$theta, "theta")
 share(simulations$x, "x")
 share(task$observations, "observations")
 
-#' The figures of a job in sbi_jobs.py
+#' The figures of a peer's job
 #' @param ... Strings: the job and its arguments.
-python <- function(...) {
+#' @param peer String: `"sbi"` or `"flowjax"`.
+python <- function(..., peer = "sbi") {
   log <- file.path(folder, "python.log")
-  command <- c("tools/bench/sbi_jobs.py", folder, threads, ...)
-  output <- system2(Sys.getenv("SBI_PYTHON", "python"), command, stdout = TRUE, stderr = log)
+  command <- c(sprintf("tools/bench/%s_jobs.py", peer), folder, threads, ...)
+  program <- Sys.getenv(paste0(toupper(peer), "_PYTHON"), "python")
+  output <- system2(program, command, stdout = TRUE, stderr = log)
   if (!is.null(attr(output, "status"))) stop(paste(readLines(log), collapse = "\n"))
   jsonlite::fromJSON(output)
 }
@@ -48,24 +51,49 @@ report <- function(job, theirs, ours, note = "") {
   cat(sprintf("| %s | %.3g s | %.3g s | %.1fx | %s |\n", job, theirs, ours, theirs / ours, note))
 }
 
-#' Time an epoch, validation included, with at least as many weights as sbi has
+#' The seconds of our epoch, validation included, and the `fit` after one
 #' @param method,estimator Strings.
-#' @param units Integer: the width of sbi's layers.
+#' @param epochs Integer: how many to time at once.
 #' @param ... Numbers or strings for the method, that set our network's size and backend.
-epoch <- function(method, estimator, units, ...) {
-  theirs <- python("epoch", method, estimator, units)
+our_epoch <- function(method, estimator, epochs, ...) {
   train <- function(epochs) {
     get(method)(
       task$prior, NULL, 0, list(), NULL, NULL, estimator,
       simulations = simulations, max_epochs = epochs, patience = Inf, batch_size = 200, ...
     )
   }
-  weights <- sum(lengths(train(1)$de$weights))
-  stopifnot(weights >= theirs$weights)
-  epochs <- if (units > 100) 4 else 30
-  ours <- (seconds(function(k) train(epochs + 1), 5) - seconds(function(k) train(1), 5)) / epochs
-  job <- sprintf("%s() epoch, %s, %d units, %s", method, estimator, units, train(1)$backend)
-  report(job, theirs$seconds, ours, paste("weights", theirs$weights, "and", weights))
+  fit <- train(1)
+  added <- seconds(function(k) train(epochs + 1), 5) - seconds(function(k) train(1), 5)
+  list(seconds = added / epochs, fit = fit, weights = sum(lengths(fit$de$weights)))
+}
+
+#' Print an epoch beside a peer's, which must have no more weights
+#' @param job String.
+#' @param theirs,ours Lists of `seconds` and `weights`.
+report_epoch <- function(job, theirs, ours) {
+  stopifnot(ours$weights >= theirs$weights)
+  report(job, theirs$seconds, ours$seconds, paste("weights", theirs$weights, "and", ours$weights))
+}
+
+#' Time an epoch beside sbi's
+#' @param units Integer: the width of sbi's layers.
+#' @inheritParams our_epoch
+epoch <- function(method, estimator, units, ...) {
+  ours <- our_epoch(method, estimator, if (units > 100) 4 else 30, ...)
+  job <- sprintf("%s() epoch, %s, %d units, %s", method, estimator, units, ours$fit$backend)
+  report_epoch(job, python("epoch", method, estimator, units), ours)
+}
+
+#' Time an epoch of `npe()`, and a MAF's draws, beside FlowJAX
+#' @inheritParams our_epoch
+flowjax <- function(estimator, ...) {
+  ours <- our_epoch("npe", estimator, 30, ...)
+  theirs <- python(estimator, ours$weights, peer = "flowjax")
+  report_epoch(paste("FlowJAX: epoch,", estimator), theirs, ours)
+  if (estimator == "maf") {
+    post <- posterior(replace(ours$fit, "recalibration", list(NULL)), task$observations[1, ])
+    report("FlowJAX: 100,000 draws", theirs$draw_seconds, seconds(function(k) sample(post, 1e5), 5))
+  }
 }
 
 #' Time an epoch on 4,000 data sets, with each embedding's default size
@@ -216,6 +244,8 @@ jobs <- list(
   maf = function() epoch("npe", "maf", 50),
   torch = function() epoch("npe", "maf", 50, backend = "torch"),
   nsf = function() epoch("npe", "nsf", 50, hidden = c(64, 64), n_transforms = 3, n_bins = 10),
+  flowjax_maf = function() flowjax("maf"),
+  flowjax_nsf = function() flowjax("nsf", hidden = c(64, 64), n_transforms = 3, n_bins = 10),
   mdn = function() epoch("npe", "mdn", 50, hidden = c(36, 36)),
   wide = function() epoch("npe", "maf", 256, hidden = c(230, 230)),
   nle = function() epoch("nle", "maf", 50, hidden = c(36, 36)),
@@ -232,6 +262,6 @@ jobs <- list(
   checks_npe = diagnostics,
   checks_nle = mcmc_sbc
 )
-cat(sprintf("| Job, %d thread(s) | sbi | neuralsbi | Ratio | sbi and neuralsbi |\n", threads))
+cat(sprintf("| Job, %d thread(s) | Peer | neuralsbi | Ratio | Peer and neuralsbi |\n", threads))
 cat("|---|---|---|---|---|\n")
 for (job in jobs[grep(pattern, names(jobs))]) job()
